@@ -1,0 +1,37 @@
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo 0.0.0)
+SDK      := github.com/edgexfoundry/app-functions-sdk-go/v3
+LDFLAGS   = -s -w -X $(SDK)/internal.ApplicationVersion=$(VERSION) \
+            -X $(SDK)/internal.SDKVersion=$(shell go list -m -f '{{.Version}}' $(SDK))
+GOBUILD   = CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
+FUZZTIME ?= 30s
+
+SHELL       := bash
+.SHELLFLAGS := -o pipefail -ec
+
+.PHONY: build run test lint bench fuzz clean
+
+build:
+	$(GOBUILD) -o bin/app-historian ./cmd/app-historian
+
+run: build
+	bin/app-historian demo
+
+# Prints a line per package and names each skipped test. TESTFLAGS goes to go test.
+test:
+	go test -v $(TESTFLAGS) ./... 2>&1 | awk -f .ci/results.awk
+
+lint:
+	golangci-lint run
+
+bench: build
+	$(GOBUILD) -o bin/historian-bench ./cmd/historian-bench
+	bin/historian-bench $(BENCHFLAGS)
+
+# Runs each fuzz target in turn for FUZZTIME.
+fuzz:
+	grep -rEo --include='*_test.go' '^func Fuzz\w+' cmd pkg | while IFS=': ' read -r file _ target; do \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")"; \
+	done
+
+clean:
+	rm -rf bin dist
