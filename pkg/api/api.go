@@ -1,0 +1,75 @@
+// Package api is the service's HTTP interface: core-data's REST API and the
+// historian's own routes, as plain net/http handlers in one table.
+//
+// To add routes, write a file with a method that returns them, list that
+// method in New, and describe them in a file under res/openapi.
+package api
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+)
+
+// Base is the prefix of every EdgeX-style route.
+const Base = "/api/v3"
+
+// Settings bound what one request may ask for.
+type Settings struct {
+	// MaxResultCount is the most rows on a page, and the meaning of limit=-1.
+	MaxResultCount int
+}
+
+// Validate names the first setting that is out of range.
+func (s Settings) Validate() error {
+	if s.MaxResultCount < 1 {
+		return errors.New("MaxResultCount must be at least 1")
+	}
+	return nil
+}
+
+// Services are the parts that the routes answer from.
+type Services struct{}
+
+// API serves the route table. It checks no credentials: whoever mounts it
+// asks Match for the role that a request needs.
+type API struct {
+	settings Settings
+	services Services
+	log      logger.LoggingClient
+	table    []entry
+
+	monitorsLock sync.Mutex
+	monitors     []Monitor
+}
+
+// New builds the route table. It calls none of the services.
+func New(settings Settings, services Services, log logger.LoggingClient) *API {
+	a := &API{settings: settings, services: services, log: log}
+	a.Add(slices.Concat(
+		a.monitorRoutes(),
+	)...)
+	return a
+}
+
+// ServeHTTP answers with the route that Match finds, or with 404 or 405. It
+// reads the path itself, so it can be mounted under any pattern of any router.
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if id := r.Header.Get(correlationHeader); id != "" {
+		w.Header().Set(correlationHeader, id)
+	}
+	segments := splitPath(r.URL)
+	found := a.find(r.Method, segments)
+	if found == nil {
+		a.refuse(w, segments)
+		return
+	}
+	found.setPathValues(r, segments)
+	if err := found.Handler(w, r); err != nil {
+		a.fail(w, r, err)
+	}
+}

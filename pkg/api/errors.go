@@ -1,0 +1,57 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// statuses gives the HTTP status of the errors that other packages return.
+var statuses = []struct {
+	cause  error
+	status int
+}{
+	{context.Canceled, http.StatusServiceUnavailable},
+	{context.DeadlineExceeded, http.StatusServiceUnavailable},
+}
+
+type statusError struct {
+	error
+	status int
+}
+
+// Errorf makes an error that a Handler returns to answer with the given
+// status. Any other error is a 500, unless its cause is a well-known one.
+func Errorf(status int, format string, args ...any) error {
+	return statusError{fmt.Errorf(format, args...), status}
+}
+
+func badRequest(format string, args ...any) error {
+	return Errorf(http.StatusBadRequest, format, args...)
+}
+
+func statusOf(err error) int {
+	if stated, ok := errors.AsType[statusError](err); ok {
+		return stated.status
+	}
+	for _, known := range statuses {
+		if errors.Is(err, known.cause) {
+			return known.status
+		}
+	}
+	return http.StatusInternalServerError
+}
+
+// WriteError answers with an EdgeX-style error.
+func WriteError(w http.ResponseWriter, status int, message string) {
+	_ = newBody(status).text("message", message).send(w)
+}
+
+func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
+	status := statusOf(err)
+	if status == http.StatusInternalServerError {
+		a.log.Errorf("%s %s failed: %v", r.Method, r.URL.EscapedPath(), err)
+	}
+	WriteError(w, status, err.Error())
+}

@@ -1,0 +1,45 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/dustin/go-humanize"
+)
+
+// maxDocumentBytes bounds the bodies that carry no events, such as a list of names.
+const maxDocumentBytes = 1 << 20
+
+// readBody reads the whole body, or refuses one of more than limit bytes with 413.
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	tooLarge := func() error {
+		return Errorf(http.StatusRequestEntityTooLarge, "the request body is over the limit of %s", humanize.IBytes(uint64(limit)))
+	}
+	if r.ContentLength > limit {
+		return nil, tooLarge()
+	}
+	// ReadAll grows with what arrives, not with what the header claims.
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge()
+	}
+	if err != nil {
+		return nil, badRequest("reading the request body: %v", err)
+	}
+	return data, nil
+}
+
+// readJSON decodes a small JSON body. An empty body leaves into as it is.
+func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
+	data, err := readBody(w, r, maxDocumentBytes)
+	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); err != nil || len(data) == 0 {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return badRequest("the request body is not the JSON expected: %v", err)
+	}
+	return nil
+}

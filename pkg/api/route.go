@@ -1,0 +1,115 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Role is the least that a caller must be to use a route.
+type Role string
+
+// The roles, from the least guarded to the most.
+const (
+	Open     Role = "open"     // anyone, without credentials
+	Viewer   Role = "viewer"   // reads
+	Operator Role = "operator" // adds data and acts on the plant
+	Admin    Role = "admin"    // deletes data and changes how the service works
+)
+
+// Handler answers a request, or returns an error before it has written
+// anything. See Errorf for the status that an error gets.
+type Handler func(http.ResponseWriter, *http.Request) error
+
+// Route is one row of the table.
+type Route struct {
+	Method string
+	// Path is written as in OpenAPI. A segment such as {name} stands for any
+	// text, which the handler gets, decoded, from Request.PathValue.
+	Path    string
+	Role    Role // Admin when left out
+	Handler Handler
+}
+
+type entry struct {
+	Route
+	pattern []string
+}
+
+// Add puts routes in the table, before the API is served. Where two routes
+// fit one request, the earlier wins.
+func (a *API) Add(routes ...Route) {
+	for _, route := range routes {
+		route.Role = cmp.Or(route.Role, Admin)
+		a.table = append(a.table, entry{route, strings.Split(route.Path, "/")})
+	}
+}
+
+// Routes lists the table.
+func (a *API) Routes() []Route {
+	routes := make([]Route, len(a.table))
+	for i := range a.table {
+		routes[i] = a.table[i].Route
+	}
+	return routes
+}
+
+// Match returns the route that ServeHTTP would run for the request.
+func (a *API) Match(r *http.Request) (Route, bool) {
+	if found := a.find(r.Method, splitPath(r.URL)); found != nil {
+		return found.Route, true
+	}
+	return Route{}, false
+}
+
+// splitPath splits first and decodes second, and cleans nothing. Unlike
+// http.ServeMux, it so leaves "a/b" and ".." usable as names.
+func splitPath(u *url.URL) []string {
+	if u.RawPath == "" {
+		return strings.Split(u.Path, "/")
+	}
+	segments := strings.Split(u.RawPath, "/")
+	for i, segment := range segments {
+		if decoded, err := url.PathUnescape(segment); err == nil {
+			segments[i] = decoded
+		}
+	}
+	return segments
+}
+
+func (a *API) find(method string, segments []string) *entry {
+	for i := range a.table {
+		if e := &a.table[i]; e.Method == method && e.fits(segments) {
+			return e
+		}
+	}
+	return nil
+}
+
+func (e *entry) fits(segments []string) bool {
+	return slices.EqualFunc(e.pattern, segments, func(want, got string) bool {
+		return want == got || got != "" && strings.HasPrefix(want, "{")
+	})
+}
+
+func (e *entry) setPathValues(r *http.Request, segments []string) {
+	for i, part := range e.pattern {
+		if strings.HasPrefix(part, "{") {
+			r.SetPathValue(strings.Trim(part, "{}"), segments[i])
+		}
+	}
+}
+
+// refuse answers a request that fits no route, with a bare message as EdgeX does.
+func (a *API) refuse(w http.ResponseWriter, segments []string) {
+	status := http.StatusNotFound
+	for i := range a.table {
+		if e := &a.table[i]; e.fits(segments) {
+			status = http.StatusMethodNotAllowed
+			w.Header().Add("Allow", e.Method)
+		}
+	}
+	send(w, status, []byte(`{"message":"`+http.StatusText(status)+`"}`))
+}
