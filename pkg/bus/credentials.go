@@ -1,0 +1,71 @@
+package bus
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+)
+
+// Secrets returns the named secret, with EdgeX's keys: username, password, clientcert, clientkey
+// and cacert. It is asked before every connection, so a changed secret needs no restart.
+type Secrets func(name string) (map[string]string, error)
+
+type credentials struct {
+	username, password string
+	tls                *tls.Config // nil for plain TCP
+}
+
+// credentials takes each item from the secret, or else from its Optional key.
+func (c *config) credentials(secrets Secrets) (credentials, error) {
+	var secret map[string]string
+	var err error
+	if c.AuthMode != AuthNone {
+		if secret, err = secrets(c.SecretName); err != nil {
+			return credentials{}, fmt.Errorf("read the secret %q: %w", c.SecretName, err)
+		}
+	}
+	found := credentials{username: c.Optional["Username"], password: c.Optional["Password"]}
+	if c.AuthMode == AuthPassword {
+		found.username = cmp.Or(secret["username"], found.username)
+		found.password = cmp.Or(secret["password"], found.password)
+	}
+	if c.useTLS {
+		found.tls, err = c.tlsConfig(secret)
+	}
+	return found, err
+}
+
+func (c *config) tlsConfig(secret map[string]string) (*tls.Config, error) {
+	ca, caErr := c.pem(secret["cacert"], "Ca")
+	cert, certErr := c.pem(secret["clientcert"], "Cert")
+	key, keyErr := c.pem(secret["clientkey"], "Key")
+	if err := errors.Join(caErr, certErr, keyErr); err != nil {
+		return nil, err
+	}
+	conf := &tls.Config{ServerName: c.Host, InsecureSkipVerify: c.skipVerify} //nolint:gosec // the user's SkipCertVerify
+	if len(ca) > 0 || c.AuthMode == AuthCACert {
+		conf.RootCAs = x509.NewCertPool()
+		if !conf.RootCAs.AppendCertsFromPEM(ca) {
+			return nil, errors.New("the bus's cacert holds no PEM certificate")
+		}
+	}
+	if len(cert) > 0 || c.AuthMode == AuthClientCert {
+		pair, err := tls.X509KeyPair(cert, key)
+		if err != nil {
+			return nil, fmt.Errorf("read the bus's clientcert and clientkey: %w", err)
+		}
+		conf.Certificates = []tls.Certificate{pair}
+	}
+	return conf, nil
+}
+
+func (c *config) pem(fromSecret, kind string) ([]byte, error) {
+	text, path := cmp.Or(fromSecret, c.Optional[kind+"PEMBlock"]), c.Optional[kind+"File"]
+	if text == "" && path != "" {
+		return os.ReadFile(path) //nolint:gosec // a path from the settings
+	}
+	return []byte(text), nil
+}

@@ -1,0 +1,78 @@
+package bus
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// readPace is the pause before a read when the one before found little. At a steady rate one
+	// wake-up then serves many messages, and waking costs more than all else that a message needs.
+	readPace = 10 * time.Millisecond
+	// busyRead is the size of a read that shows a flood, when a pause would only fill the broker's queue.
+	busyRead     = 32 << 10
+	readBuffer   = 256 << 10
+	writeTimeout = 30 * time.Second
+	// leaveTimeout bounds the goodbye at Close.
+	leaveTimeout = time.Second
+)
+
+type traffic struct{ in, out atomic.Int64 }
+
+// A socket is a TCP connection that counts its bytes, paces its reads and bounds its waits.
+type socket struct {
+	net.Conn
+	traffic *traffic
+	// silence is how long a read may wait, or zero. Time spent in a handler does not count.
+	silence time.Duration
+	// paced is asked before each read, if set.
+	paced    func() bool
+	lastRead time.Time
+	lastSize int
+}
+
+// dialTCP returns a socket that closes when the link ends.
+func (l *link) dialTCP() (*socket, error) {
+	conn, err := new(net.Dialer).DialContext(l.ctx, "tcp", l.Address())
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(l.ctx, func() { _ = conn.Close() })
+	return &socket{Conn: conn, traffic: &l.client.traffic}, nil
+}
+
+// dial returns the connection to speak on, and the socket under it. They differ with TLS.
+func (l *link) dial() (net.Conn, *socket, error) {
+	s, err := l.dialTCP()
+	if err != nil || l.tls == nil {
+		return s, s, err
+	}
+	conn := tls.Client(s, l.tls)
+	return conn, s, conn.HandshakeContext(l.ctx)
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	if s.paced != nil && s.lastSize > 0 && s.paced() {
+		time.Sleep(readPace - time.Since(s.lastRead))
+	}
+	if s.silence > 0 {
+		_ = s.SetReadDeadline(time.Now().Add(s.silence)) // on a closed socket the read fails too
+	}
+	n, err := s.Conn.Read(p)
+	s.traffic.in.Add(int64(n))
+	s.lastRead, s.lastSize = time.Now(), n
+	if n == len(p) || n >= busyRead {
+		s.lastSize = 0
+	}
+	return n, err
+}
+
+func (s *socket) Write(p []byte) (int, error) {
+	_ = s.SetWriteDeadline(time.Now().Add(writeTimeout)) // on a closed socket the write fails too
+	n, err := s.Conn.Write(p)
+	s.traffic.out.Add(int64(n))
+	return n, err
+}
