@@ -1,0 +1,171 @@
+package simulate
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/color"
+	"image/png"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
+
+func plantDevices() []device {
+	const bakery, utilities, packing = `{"area":"bakery"}`, `{"area":"utilities"}`, `{"area":"packing"}`
+	return []device{
+		{"oven-1", "oven", 5 * time.Second, bakery, oven(220)},
+		{"oven-2", "oven", 10 * time.Second, bakery, oven(195)},
+		{"boiler-1", "boiler", 10 * time.Second, utilities, boiler},
+		{"chiller-1", "chiller", 15 * time.Second, utilities, chiller},
+		{"pump-1", "pump", 10 * time.Second, utilities, pump(42)},
+		{"pump-2", "pump", 15 * time.Second, utilities, pump(18)},
+		{"meter-main", "energy-meter", 10 * time.Second, utilities, meter(180)},
+		{"meter-packing", "energy-meter", 30 * time.Second, packing, meter(35)},
+		{"room-bakery", "room-climate", 30 * time.Second, bakery, room(27)},
+		{"room-store", "room-climate", time.Minute, packing, wireless(room(16))},
+		{"line-1", "packing-line", 10 * time.Second, packing, line},
+		{"camera-1", "camera", 10 * time.Minute, packing, camera},
+	}
+}
+
+// oven idles at night, cools while its door is open, and overshoots twice a day.
+func oven(baking float64) func(moment) []event.Reading {
+	return func(m moment) []event.Reading {
+		setpoint := 120 + (baking-120)*m.production()
+		progress, loading := m.episode("door", 45*minute, 5*minute)
+		temp := setpoint + 2.5*m.cycle(7*minute) + 2*m.drift("temp", hour) + 0.2*m.noise("temp") -
+			18*m.production()*m.spike("door", 45*minute, 5*minute) + 55*m.spike("overshoot", 12*hour, 8*minute)
+		return []event.Reading{
+			float("temp", "°C", temp, 1),
+			integer("setpoint", "°C", setpoint),
+			boolean("doorOpen", loading && progress < 0.2 && m.production() > 0),
+		}
+	}
+}
+
+func boiler(m moment) []event.Reading {
+	pressure := 6 + 1.5*m.production() + 0.35*m.cycle(12*minute) + 0.02*m.noise("pressure") +
+		2*m.spike("surge", day, 3*minute)
+	return []event.Reading{
+		float("pressure", "bar", pressure, 2),
+		float("temp", "°C", 100*math.Pow(pressure+1, 0.25)+0.1*m.noise("temp"), 1), // saturated steam
+		float("level", "%", 62+8*m.drift("level", 20*minute), 1),
+		boolean("burnerOn", math.Cos(2*math.Pi*m.seconds/(12*minute)) > 0),
+	}
+}
+
+func chiller(m moment) []event.Reading {
+	load := 40 + 25*m.production() + 15*m.daily(15) + 8*m.drift("load", 30*minute)
+	supply := 6 + 0.4*m.cycle(17*minute) + 0.05*m.noise("supply") + 5*m.spike("defrost", 8*hour, 20*minute)
+	return []event.Reading{
+		float("supplyTemp", "°C", supply, 1),
+		float("returnTemp", "°C", supply+load/14, 1),
+		integer("load", "%", load),
+	}
+}
+
+// pump has a flow sensor that answers with an error text a few times a day.
+func pump(rated float64) func(moment) []event.Reading {
+	return func(m moment) []event.Reading {
+		duty := 0.35 + 0.55*m.production() + 0.08*m.drift("duty", 15*minute)
+		flow := float("flow", "m³/h", rated*duty*(1+0.005*m.noise("flow")), 1)
+		if _, failing := m.episode("sensor", 8*hour, 15); failing {
+			flow.Value = "ERR"
+		}
+		vibration := 1 + 1.6*duty + 0.08*m.noise("vibration") + 5*m.spike("cavitation", 12*hour, 4*minute)
+		return []event.Reading{flow, integer("speed", "rpm", 2900*duty), float("vibration", "mm/s", vibration, 2)}
+	}
+}
+
+// meter draws a sum of waves, whose integral is the exact count of energy.
+func meter(mean float64) func(moment) []event.Reading {
+	waves := []struct{ share, period, phase float64 }{
+		{0.35, day, math.Pi}, {0.1, day / 2, 2}, {0.06, 97 * minute, 0}, {0.04, 23 * minute, 1}, {0.02, 191, 2},
+	}
+	installed := float64(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC).Unix())
+	return func(m moment) []event.Reading {
+		power, energy := mean, mean*(m.seconds-installed)
+		for _, w := range waves {
+			angle := 2*math.Pi*m.seconds/w.period + w.phase
+			power += mean * w.share * math.Cos(angle)
+			energy += mean * w.share * math.Sin(angle) * w.period / (2 * math.Pi)
+		}
+		return []event.Reading{
+			float("power", "kW", power*(1+0.004*m.noise("power")), 1),
+			{Resource: "energy", Type: "Int64", Units: "kWh", Value: strconv.FormatInt(int64(energy/hour), 10)},
+			float("voltage", "V", 403-4*power/mean+1.5*m.plant.drift(m.seconds/(10*minute))+0.2*m.noise("voltage"), 1),
+		}
+	}
+}
+
+func room(mean float64) func(moment) []event.Reading {
+	return func(m moment) []event.Reading {
+		warmth := 2.5*m.daily(15) + 0.8*m.drift("temp", 2*hour)
+		return []event.Reading{
+			float("temp", "°C", mean+warmth+0.04*m.noise("temp"), 1),
+			float("humidity", "%", 52-3*warmth+4*m.drift("humidity", hour), 1),
+			integer("co2", "ppm", 470+380*m.production()*(1+0.3*m.drift("co2", 40*minute))+4*m.noise("co2")),
+		}
+	}
+}
+
+// wireless loses its link for 40 minutes a day.
+func wireless(report func(moment) []event.Reading) func(moment) []event.Reading {
+	return func(m moment) []event.Reading {
+		if _, offline := m.episode("link", day, 40*minute); offline {
+			return nil
+		}
+		return report(m)
+	}
+}
+
+func line(m moment) []event.Reading {
+	const batchLength = 2 * hour
+	state, rate := "running", 0.0
+	_, jammed := m.episode("jam", 3*hour, 6*minute)
+	switch {
+	case m.production() < 0.5:
+		state = "cleaning"
+	case math.Mod(m.seconds, batchLength) < 8*minute:
+		state = "changeover"
+	case jammed:
+		state = "jammed"
+	default:
+		rate = 118 + 6*m.drift("rate", 10*minute) + m.noise("rate")
+	}
+	products := [...]string{"rye loaf", "baguette", "sourdough", "seeded roll"}
+	batch := int64(m.seconds / batchLength)
+	product := m.key.at(batch).below(int64(len(products)))
+	return []event.Reading{
+		{Resource: "state", Type: "String", Value: state},
+		boolean("running", rate > 0),
+		integer("rate", "packs/min", rate),
+		{Resource: "batch", Type: "Object", Kind: event.Object,
+			Value: fmt.Sprintf(`{"grams":%d,"number":%d,"product":%q}`, 250*(4-product), batch%10000, products[product])},
+	}
+}
+
+// camera shows loaves on a belt.
+func camera(m moment) []event.Reading {
+	const width, height, pitch = 160, 90, 52
+	const floor, belt, crust = 0, 1, 2
+	browning := uint8(150 + 30*m.drift("browning", hour))
+	frame := image.NewPaletted(image.Rect(0, 0, width, height), color.Palette{
+		floor: color.Gray{Y: 200}, belt: color.Gray{Y: 60}, crust: color.RGBA{R: browning + 50, G: browning - 20, B: 60, A: 255},
+	})
+	shift := int(m.key.at(int64(m.seconds)).below(pitch))
+	for y := 15; y < height-15; y++ {
+		for x := range width {
+			frame.SetColorIndex(x, y, belt)
+			if math.Hypot(float64((x+shift)%pitch-pitch/2)/16, float64(y-height/2)/24) < 1 {
+				frame.SetColorIndex(x, y, crust)
+			}
+		}
+	}
+	var file bytes.Buffer
+	_ = png.Encode(&file, frame) // a buffer takes any valid image
+	return []event.Reading{{Resource: "snapshot", Type: "Binary", MediaType: "image/png", Kind: event.Binary, Value: file.String()}}
+}
