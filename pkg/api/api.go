@@ -51,6 +51,7 @@ func New(settings Settings, services Services, log logger.LoggingClient) *API {
 	a := &API{settings: settings, services: services, log: log}
 	a.Add(slices.Concat(
 		a.monitorRoutes(),
+		openAPIRoutes(),
 	)...)
 	return a
 }

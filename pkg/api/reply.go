@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+
+	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
 const (
@@ -57,7 +59,7 @@ func (b *body) int(name string, value int64) *body {
 
 func (b *body) text(name, value string) *body {
 	b.key(name)
-	b.json = appendText(b.json, value)
+	b.json = wire.AppendString(b.json, value)
 	return b
 }
 
@@ -82,11 +84,6 @@ func (b *body) send(w http.ResponseWriter) error {
 		bodies.Put(b)
 	}
 	return nil
-}
-
-func appendText(dst []byte, text string) []byte {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return append(dst, quoted...)
 }
 
 func send(w http.ResponseWriter, status int, document []byte) {
