@@ -1,0 +1,86 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	keeperStem     = "edgex/v4/"
+	keeperKeys     = "/api/v3/kvs/key/"
+	keeperRegistry = "/api/v3/registry"
+
+	// Keeper has no waiting read. Its notices on the bus are lost while the
+	// broker is away, so we poll: often for our own keys, seldom for common ones.
+	keeperPoll       = time.Second
+	keeperCommonPoll = 10 * time.Second
+)
+
+// keeper is the provider and registry of EdgeX 4.0.
+type keeper struct{ *client }
+
+func (k keeper) read(ctx context.Context, folder string, version uint64) (map[string]string, uint64, error) {
+	switch {
+	case version > 0 && folder == commonFolder:
+		sleep(ctx, keeperCommonPoll)
+	case version > 0:
+		sleep(ctx, keeperPoll)
+	}
+	var reply struct {
+		Response []struct {
+			Key   string
+			Value any
+		}
+	}
+	_, err := k.call(ctx, request{method: http.MethodGet, path: keeperKeys + keeperStem + folder, query: "plaintext=true", reply: &reply})
+	if err != nil && !errors.Is(err, errNotFound) {
+		return nil, 0, err
+	}
+	keys := map[string]string{}
+	for _, pair := range reply.Response {
+		if key, inFolder := strings.CutPrefix(pair.Key, keeperStem+folder+"/"); inFolder {
+			if pair.Value == nil {
+				pair.Value = ""
+			}
+			keys[key] = fmt.Sprint(pair.Value)
+		}
+	}
+	return keys, 1, nil
+}
+
+func (k keeper) write(ctx context.Context, folder string, keys map[string]string) error {
+	_, err := k.call(ctx, request{
+		method: http.MethodPut, path: keeperKeys + keeperStem + folder, query: "flatten=true",
+		body: map[string]any{"apiVersion": "v3", "value": keys},
+	})
+	return err
+}
+
+func (k keeper) register(ctx context.Context, r Registration) error {
+	add := request{method: http.MethodPost, path: keeperRegistry, body: map[string]any{
+		"apiVersion": "v3",
+		"registration": map[string]any{
+			"serviceId": r.serviceKey, "host": r.Host, "port": r.Port,
+			"healthCheck": map[string]any{"interval": r.CheckInterval.String(), "path": pingPath, "type": r.Protocol},
+		},
+	}}
+	_, err := k.call(ctx, add)
+	if errors.Is(err, statusError(http.StatusConflict)) {
+		add.method = http.MethodPut
+		_, err = k.call(ctx, add)
+	}
+	return err
+}
+
+func (k keeper) isRegistered(ctx context.Context, serviceKey string) (bool, error) {
+	return k.exists(ctx, keeperRegistry+"/serviceId/"+serviceKey)
+}
+
+func (k keeper) unregister(ctx context.Context, serviceKey string) error {
+	_, err := k.call(ctx, request{method: http.MethodDelete, path: keeperRegistry + "/serviceId/" + serviceKey})
+	return err
+}

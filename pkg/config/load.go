@@ -1,0 +1,132 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/edgexfoundry/go-mod-bootstrap/v3/bootstrap/interfaces"
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+)
+
+// ownSection is where an unknown key can only be a mistake.
+const ownSection = "Historian"
+
+// edgexSections may hold keys that other EdgeX services read and we do not.
+var edgexSections = []string{
+	"Writable", "Service", "HttpServer", "Registry", "MessageBus", "Trigger", "Clients", "Database", "ApplicationSettings",
+}
+
+// Sources are the inputs of Load.
+type Sources struct {
+	Defaults []byte // YAML
+	// Presets replace defaults, and Forced values beat every layer. Both go by dotted path.
+	Presets, Forced map[string]string
+	Environ         []string
+	Flags           Flags
+	// Secrets gives the provider's access token, and headers for files behind a URL.
+	Secrets interfaces.SecretProviderExt
+	// Patience is how long Load waits for the provider and its common configuration.
+	Patience time.Duration
+	Log      logger.LoggingClient
+}
+
+// Live holds the settings in force. With a provider, Watch keeps them current.
+type Live[T any] struct {
+	sources  Sources
+	provider provider // nil without -cp
+	current  atomic.Pointer[T]
+	state    atomic.Pointer[State]
+
+	lock                                         sync.Mutex // guards what follows, and orders calls to followers
+	defaults, common, file, private, environment layer
+	applied                                      layer // what current was decoded from
+	followers                                    []follower[T]
+}
+
+// Load resolves and validates the settings. With a provider it waits for the
+// common configuration, and seeds the service's own keys once they prove valid.
+func Load[T any](ctx context.Context, sources Sources) (*Live[T], error) {
+	l := &Live[T]{sources: sources}
+	l.state.Store(&State{})
+	if err := l.readLocalLayers(); err != nil {
+		return nil, err
+	}
+	if sources.Flags.Provider != "" {
+		if err := l.readProvider(ctx); err != nil {
+			return nil, err
+		}
+	}
+	l.applied = l.merged()
+	settings, err := decode[T](l.applied)
+	if err != nil {
+		return nil, err
+	}
+	l.current.Store(settings)
+	if l.provider != nil {
+		if err := l.seed(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// Current returns the settings in force, which the caller must not change.
+func (l *Live[T]) Current() *T { return l.current.Load() }
+
+func (l *Live[T]) readLocalLayers() (err error) {
+	s := l.sources
+	if err = s.Flags.validate(); err != nil {
+		return err
+	}
+	if l.defaults, err = yamlLayer(s.Defaults, "the built-in defaults"); err != nil {
+		return err
+	}
+	l.defaults = merge(l.defaults, commandLayer(s.Presets))
+	if l.file, err = s.fileLayer(); err != nil {
+		return err
+	}
+	if l.environment, err = environmentLayer(reflect.TypeFor[T](), s.Environ); err != nil {
+		return err
+	}
+	if s.Flags.Provider == "" {
+		if l.common, err = s.commonFileLayer(); err != nil {
+			return err
+		}
+	}
+	return l.checkKeys(merge(l.defaults, l.file))
+}
+
+func commandLayer(texts map[string]string) layer {
+	l := layer{}
+	for path, text := range texts {
+		l.add(value{strings.Split(path, "."), text, "the command"})
+	}
+	return l
+}
+
+// checkKeys refuses keys that name no setting, and only warns of those in EdgeX's own sections.
+func (l *Live[T]) checkKeys(own layer) error {
+	for _, v := range own.sorted() {
+		err := checkPath(reflect.TypeFor[T](), v.path)
+		switch {
+		case err == nil:
+		case v.within(edgexSections...):
+			l.sources.Log.Warnf("%s (from %s) has no effect: %v", v.name(), v.source, err)
+		default:
+			return fmt.Errorf("%s (from %s) is not a setting: %w", v.name(), v.source, err)
+		}
+	}
+	return nil
+}
+
+func (l *Live[T]) merged() layer {
+	below := merge(l.defaults, l.common, l.file, l.private, l.environment)
+	return merge(below, l.sources.Flags.layer(below), commandLayer(l.sources.Forced))
+}
+
+func (l *Live[T]) isSetting(v value) bool { return checkPath(reflect.TypeFor[T](), v.path) == nil }
