@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
@@ -147,7 +148,7 @@ func parseDuration(text string) (time.Duration, error) {
 	for unit, hours := range map[string]time.Duration{"d": 24, "w": 7 * 24} {
 		if count, ok := strings.CutSuffix(text, unit); ok {
 			d, err := time.ParseDuration(count + "h")
-			if err != nil || d.Abs() > math.MaxInt64/hours {
+			if err != nil || strings.ContainsFunc(count, unicode.IsLetter) || d.Abs() > math.MaxInt64/hours {
 				return 0, errors.New("invalid duration " + strconv.Quote(text))
 			}
 			return d * hours, nil

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/api"
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/res/openapi"
 )
 
@@ -37,6 +39,11 @@ type Client struct {
 	T     testing.TB
 	URL   string // such as http://127.0.0.1:59760
 	Token string // sent as a bearer token, unless empty
+}
+
+// PostPath is where an event is POSTed.
+func PostPath(e *event.Event) string {
+	return "event/test/" + url.PathEscape(e.Profile) + "/" + url.PathEscape(e.Device) + "/" + url.PathEscape(e.Source)
 }
 
 // Reply is a whole answer.
