@@ -181,7 +181,7 @@ func validate(section reflect.Value, path []string) error {
 		return nil
 	}
 	err := validator.Validate()
-	if err == nil || len(path) == 0 {
+	if err == nil || len(path) == 0 || strings.HasPrefix(err.Error(), strings.Join(path, ".")+".") {
 		return err
 	}
 	// A message that starts with a field's name reads on from the path.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,14 +53,9 @@ func (s Sources) commonFileLayer() (layer, error) {
 	return common, nil
 }
 
-// commonLayer picks what concerns us from a stack's common configuration. Its
-// delivery options suit services that may lose messages, so ours stay.
+// commonLayer picks what concerns an application service from a stack's common configuration.
 func commonLayer(all layer) layer {
-	common := merge(all.section("all-services"), all.section("app-services"))
-	maps.DeleteFunc(common, func(_ string, v value) bool {
-		return v.within("MessageBus.Optional.Qos", "MessageBus.Optional.Durable", "MessageBus.Optional.ClientId")
-	})
-	return common
+	return merge(all.section("all-services"), all.section("app-services"))
 }
 
 func (s Sources) read(name string) ([]byte, error) {
