@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -32,7 +33,7 @@ type Client struct {
 	// These do not change after Start.
 	topics  []string
 	handler Handler
-	watches []watch
+	watches []subscription
 
 	receipts atomic.Uint64
 	stopped  atomic.Bool
@@ -52,9 +53,10 @@ type Client struct {
 	ready   chan struct{} // closed while connected
 }
 
-type watch struct {
+type subscription struct {
 	filter  string
 	handler Handler
+	acked   bool // false for a watch
 }
 
 // New checks the settings and does not connect. With Disabled set, the client never connects and
@@ -86,7 +88,7 @@ func (c *Client) Watch(filter string, handler Handler) error {
 	if err := ValidateFilter(filter); err != nil {
 		return err
 	}
-	c.watches = append(c.watches, watch{filter, handler})
+	c.watches = append(c.watches, subscription{filter: filter, handler: handler})
 	return nil
 }
 
@@ -224,7 +226,11 @@ func (c *Client) serve() {
 		c.down(context.Cause(ctx))
 		close(recorded)
 	})
-	drop(c.connect(&link{config: c.config, ctx: ctx, fail: drop, client: c}))
+	err := c.connect(&link{config: c.config, ctx: ctx, fail: drop, client: c})
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the broker closed the connection")
+	}
+	drop(err)
 	<-recorded
 }
 
@@ -232,14 +238,9 @@ func (c *Client) connect(l *link) (err error) {
 	if l.credentials, err = c.config.credentials(c.secrets); err != nil {
 		return err
 	}
-	// Only up stops this timer, so it bounds dialling, signing in and subscribing together.
 	timeout := time.AfterFunc(l.connectTimeout, func() { l.fail(fmt.Errorf("no answer from the broker in %s", l.connectTimeout)) })
-	defer timeout.Stop()
-	l.subscribed = func(protocol string) {
-		timeout.Stop()
-		c.up(l.ctx, protocol)
-	}
 	session, err := l.open()
+	timeout.Stop()
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package bus
 import (
 	"context"
 	"fmt"
+	"time"
 )
 
 // A session is one connection to one kind of broker. The Client makes a new one after each failure.
@@ -25,10 +26,63 @@ type link struct {
 	ctx    context.Context
 	fail   context.CancelCauseFunc
 	client *Client
-	// subscribed tells the Client that the session is ready.
-	subscribed func(protocol string)
 }
 
+// open dials and signs in.
 func (l *link) open() (session, error) {
-	return nil, fmt.Errorf("no client for %s", l.Type)
+	return openMQTT(l)
 }
+
+func (l *link) subscribed(protocol string) { l.client.up(l.ctx, protocol) }
+
+// receiving is false after StopReceiving, and for what is still in a dead connection's buffer
+// and will come again.
+func (l *link) receiving() bool { return !l.client.stopped.Load() && l.ctx.Err() == nil }
+
+// deliver hands over a message that the broker will not send again.
+func (l *link) deliver(handler Handler, m Message) {
+	if handler == nil || l.client.stopped.Load() {
+		l.client.ignored.Add(1)
+		return
+	}
+	handler(m)
+}
+
+// subscriptions are the topics given to Start, then the watches.
+func (l *link) subscriptions() []subscription {
+	var all []subscription
+	for _, filter := range l.client.topics {
+		all = append(all, subscription{filter: filter, handler: l.client.handler, acked: true})
+	}
+	return append(all, l.client.watches...)
+}
+
+// keepPinging runs beside the reader, so the broker hears from us while a handler blocks.
+func (l *link) keepPinging(interval time.Duration, ping func() error) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-ticker.C:
+			if err := ping(); err != nil {
+				l.fail(err)
+			}
+		}
+	}
+}
+
+// await takes one value, unless the caller gives up or the connection ends first.
+func await[T any](ctx context.Context, l *link, from <-chan T) (value T, err error) {
+	select {
+	case value = <-from:
+		return value, nil
+	case <-ctx.Done():
+		return value, ctx.Err()
+	case <-l.ctx.Done():
+		return value, l.lost()
+	}
+}
+
+func (l *link) lost() error { return fmt.Errorf("%w: %w", ErrNotConnected, context.Cause(l.ctx)) }

@@ -69,6 +69,7 @@ func (s Settings) Validate() error {
 type config struct {
 	Settings
 	clientID       string
+	deliver        string
 	useTLS         bool
 	skipVerify     bool
 	qos            byte
@@ -84,10 +85,11 @@ func (s Settings) parse() (*config, error) {
 	s.Protocol = p.oneOf("Protocol", cmp.Or(s.Protocol, "tcp"), slices.Concat(plainProtocols, tlsProtocols)...)
 	s.AuthMode = p.oneOf("AuthMode", cmp.Or(s.AuthMode, AuthNone), AuthNone, AuthPassword, AuthClientCert, AuthCACert)
 	p.oneOf("Optional.Format", cmp.Or(s.Optional["Format"], "nats"), "nats", "json")
-	p.oneOf("Optional.Deliver", cmp.Or(s.Optional["Deliver"], "new"), "new", "all", "last", "lastpersubject")
+	p.oneOf("Optional.ProtocolVersion", cmp.Or(s.Optional["ProtocolVersion"], "5"), "5", "3.1.1")
 	c := &config{
 		Settings:       s,
 		clientID:       s.Optional["ClientId"],
+		deliver:        p.oneOf("Optional.Deliver", cmp.Or(s.Optional["Deliver"], "all"), "all", "new", "last", "lastpersubject"),
 		useTLS:         slices.Contains(tlsProtocols, s.Protocol),
 		skipVerify:     p.flag("SkipCertVerify", false),
 		qos:            byte(min(p.number("Qos", 0, 0, 2), 1)),

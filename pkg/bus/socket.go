@@ -15,6 +15,7 @@ const (
 	// busyRead is the size of a read that shows a flood, when a pause would only fill the broker's queue.
 	busyRead     = 32 << 10
 	readBuffer   = 256 << 10
+	writeBuffer  = 32 << 10
 	writeTimeout = 30 * time.Second
 	// leaveTimeout bounds the goodbye at Close.
 	leaveTimeout = time.Second

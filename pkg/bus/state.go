@@ -22,7 +22,8 @@ type State struct {
 	OutageCount int64    `json:"outageCount"`
 	BytesIn     int64    `json:"bytesIn"`
 	BytesOut    int64    `json:"bytesOut"`
-	// Ignored counts messages on topics that we no longer subscribe to, and those after StopReceiving.
+	// Ignored counts messages on topics that we no longer subscribe to, and those after StopReceiving
+	// that the broker will not send again.
 	Ignored int64 `json:"ignored"`
 }
 
