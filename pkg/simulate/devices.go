@@ -67,13 +67,16 @@ func chiller(m moment) []event.Reading {
 	}
 }
 
+// sensorError stands where a number should.
+const sensorError = "ERR"
+
 // pump has a flow sensor that answers with an error text a few times a day.
 func pump(rated float64) func(moment) []event.Reading {
 	return func(m moment) []event.Reading {
 		duty := 0.35 + 0.55*m.production() + 0.08*m.drift("duty", 15*minute)
 		flow := float("flow", "m³/h", rated*duty*(1+0.005*m.noise("flow")), 1)
 		if _, failing := m.episode("sensor", 8*hour, 15); failing {
-			flow.Value = "ERR"
+			flow.Value = sensorError
 		}
 		vibration := 1 + 1.6*duty + 0.08*m.noise("vibration") + 5*m.spike("cavitation", 12*hour, 4*minute)
 		return []event.Reading{flow, integer("speed", "rpm", 2900*duty), float("vibration", "mm/s", vibration, 2)}

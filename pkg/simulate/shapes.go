@@ -27,7 +27,7 @@ func Workloads() []Workload {
 		{Name: "fast", About: "one series at 10 kHz",
 			Devices: 1, Readings: 1, Interval: 100 * time.Microsecond, describe: walkingFloat},
 		{Name: "origins", About: "as B, and each reading has its own origin, up to 5 seconds before its event's",
-			Devices: 100, Readings: 10, Interval: time.Second, describe: ownOrigin},
+			Devices: 100, Readings: 10, Interval: time.Second, Lag: 5 * time.Second, describe: mixed},
 		{Name: "noise", About: "100 devices, 10 unrelated floats a second with all 17 digits",
 			Devices: 100, Readings: 10, Interval: time.Second, describe: fullPrecision},
 		{Name: "strings", About: "100 devices, a state and a log line a second",
@@ -69,11 +69,6 @@ func mixed(r *event.Reading, at position) {
 	default:
 		walkingFloat(r, at)
 	}
-}
-
-func ownOrigin(r *event.Reading, at position) {
-	mixed(r, at)
-	r.Origin -= at.series.at(r.Origin).below(int64(5 * time.Second))
 }
 
 func fullPrecision(r *event.Reading, at position) {

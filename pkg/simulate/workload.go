@@ -23,6 +23,7 @@ type Workload struct {
 	Start    int64         // the origin of round 0
 	Interval time.Duration // from round to round; negative when history arrives backwards
 	Jitter   time.Duration // an event's origin is later than its round's by less than this
+	Lag      time.Duration // a reading's origin is earlier than its event's by less than this
 
 	// describe gives a reading its resource, type and value.
 	describe func(r *event.Reading, at position)
@@ -97,7 +98,11 @@ func (w Workload) Event(n int64) *event.Event {
 	for i := range e.Readings {
 		r := &e.Readings[i]
 		r.ID, r.Origin = own.at(int64(2+i)).id(), origin
-		w.describe(r, position{series: stream.at(int64(i)), round: round, column: source*w.Readings + i})
+		series := stream.at(int64(i))
+		if w.Lag > 0 {
+			r.Origin -= series.at(origin).below(int64(w.Lag))
+		}
+		w.describe(r, position{series: series, round: round, column: source*w.Readings + i})
 	}
 	if w.Readings == 1 {
 		e.Source = e.Readings[0].Resource
