@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+
+	"github.com/edgehistorian/app-historian/pkg/bus"
 )
 
 // Base is the prefix of every EdgeX-style route.
@@ -31,8 +33,12 @@ func (s Settings) Validate() error {
 	return nil
 }
 
-// Services are the parts that the routes answer from.
-type Services struct{}
+// Services are the parts that the routes answer from. New watches them itself,
+// which gives /status its counters, ingest, store and bus sections.
+// Store, Query and Ingest join Bus here once their packages exist.
+type Services struct {
+	Bus *bus.Client
+}
 
 // API serves the route table. It checks no credentials: whoever mounts it
 // asks Match for the role that a request needs.
@@ -71,6 +77,6 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	found.setPathValues(r, segments)
 	if err := found.Handler(w, r); err != nil {
-		a.fail(w, r, err)
+		_ = a.failure(r, err).send(w)
 	}
 }

@@ -48,10 +48,11 @@ func WriteError(w http.ResponseWriter, status int, message string) {
 	_ = newBody(status).text("message", message).send(w)
 }
 
-func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
+// failure is the answer to a Handler's error.
+func (a *API) failure(r *http.Request, err error) *body {
 	status := statusOf(err)
 	if status == http.StatusInternalServerError {
 		a.log.Errorf("%s %s failed: %v", r.Method, r.URL.EscapedPath(), err)
 	}
-	WriteError(w, status, err.Error())
+	return newBody(status).text("message", err.Error())
 }

@@ -6,17 +6,16 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/edgehistorian/app-historian/pkg/auth"
 )
 
-// Role is the least that a caller must be to use a route.
-type Role string
-
-// The roles, from the least guarded to the most.
+// The roles that a route may need.
 const (
-	Open     Role = "open"     // anyone, without credentials
-	Viewer   Role = "viewer"   // reads
-	Operator Role = "operator" // adds data and acts on the plant
-	Admin    Role = "admin"    // deletes data and changes how the service works
+	Open     = auth.Open
+	Viewer   = auth.Viewer
+	Operator = auth.Operator
+	Admin    = auth.Admin
 )
 
 // Handler answers a request, or returns an error before it has written
@@ -29,7 +28,7 @@ type Route struct {
 	// Path is written as in OpenAPI. A segment such as {name} stands for any
 	// text, which the handler gets, decoded, from Request.PathValue.
 	Path    string
-	Role    Role // Admin when left out
+	Role    auth.Role // Admin when left out
 	Handler Handler
 }
 
