@@ -1,0 +1,45 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"github.com/edgexfoundry/app-functions-sdk-go/v3/pkg/interfaces"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
+
+// Dedupe marks the events that the store or an earlier item of the group
+// already holds, so that rules never see a redelivery. Between concurrent
+// calls the store has the last word, in Sink.
+func (p *Pipeline) Dedupe(_ interfaces.AppFunctionContext, data any) (bool, any) {
+	return p.apply(dedupeStage, data, p.dedupe)
+}
+
+type identity struct {
+	origin     int64
+	id, device string
+}
+
+func (p *Pipeline) dedupe(g *Group) error {
+	events := make([]*event.Event, 0, len(g.Items))
+	for item := range g.pending() {
+		events = append(events, item.Event)
+	}
+	if len(events) == 0 {
+		return nil
+	}
+	stored, err := p.store.Contains(events)
+	if err != nil {
+		return fmt.Errorf("look for duplicates: %w", err)
+	}
+	seen := make(map[identity]struct{}, len(events))
+	i := 0
+	for item := range g.pending() {
+		e, before := item.Event, len(seen)
+		if seen[identity{e.Origin, e.ID, e.Device}] = struct{}{}; stored[i] || len(seen) == before {
+			item.Fate = Duplicate
+		}
+		i++
+	}
+	return nil
+}

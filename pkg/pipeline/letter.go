@@ -1,0 +1,66 @@
+package pipeline
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/wire"
+)
+
+// Letter is a dead letter: a message that could not be stored, and why.
+//
+// In the store it is the time (Unix nanoseconds) and Size as big-endian 64-bit
+// numbers; the topic, the reason and the content type, each after its length as
+// a uvarint; and the payload.
+type Letter struct {
+	ID          uint64    `json:"id"`
+	Time        time.Time `json:"time"`
+	Topic       string    `json:"topic"`
+	Reason      string    `json:"reason"`
+	ContentType string    `json:"contentType,omitempty"`
+	// Size is that of the payload as sent. Payload is shorter only past wire.MaxSize.
+	Size    int    `json:"size"`
+	Payload []byte `json:"payload"`
+}
+
+// DeadLetters is the log that holds the letters. ParseLetter reads its values.
+func (p *Pipeline) DeadLetters() Log { return p.letters }
+
+func newLetter(input Input, reason error) []byte {
+	if input.Ready != nil {
+		input.Payload, input.ContentType = wire.AppendEvent(nil, input.Ready, false), wire.ContentType
+	}
+	value := binary.BigEndian.AppendUint64(nil, uint64(time.Now().UnixNano()))
+	value = binary.BigEndian.AppendUint64(value, uint64(max(input.Size, len(input.Payload))))
+	for _, text := range []string{input.Topic, reason.Error(), input.ContentType} {
+		value = append(binary.AppendUvarint(value, uint64(len(text))), text...)
+	}
+	return append(value, input.Payload...)
+}
+
+var errDamagedLetter = errors.New("the dead letter is damaged")
+
+// ParseLetter reads one value of the log. The result shares no memory with it.
+func ParseLetter(id uint64, value []byte) (Letter, error) {
+	const fixedSize = 16
+	if len(value) < fixedSize {
+		return Letter{}, errDamagedLetter
+	}
+	letter := Letter{
+		ID:   id,
+		Time: time.Unix(0, int64(binary.BigEndian.Uint64(value))).UTC(),
+		Size: int(binary.BigEndian.Uint64(value[8:])),
+	}
+	value = value[fixedSize:]
+	for _, text := range []*string{&letter.Topic, &letter.Reason, &letter.ContentType} {
+		size, n := binary.Uvarint(value)
+		if n <= 0 || size > uint64(len(value)-n) {
+			return Letter{}, errDamagedLetter
+		}
+		*text, value = string(value[n:n+int(size)]), value[n+int(size):]
+	}
+	letter.Payload = bytes.Clone(value)
+	return letter, nil
+}
