@@ -55,9 +55,27 @@ func (k keeper) read(ctx context.Context, folder string, version uint64) (map[st
 func (k keeper) write(ctx context.Context, folder string, keys map[string]string) error {
 	_, err := k.call(ctx, request{
 		method: http.MethodPut, path: keeperKeys + keeperStem + folder, query: "flatten=true",
-		body: map[string]any{"apiVersion": "v3", "value": keys},
+		body: map[string]any{"apiVersion": "v3", "value": nest(keys)},
 	})
 	return err
+}
+
+// nest turns paths into nested maps. Keeper on Redis takes a key with slashes, but then cannot find it.
+func nest(keys map[string]string) map[string]any {
+	root := map[string]any{}
+	for key, text := range keys {
+		path, folder := strings.Split(key, "/"), root
+		for _, name := range path[:len(path)-1] {
+			child, exists := folder[name].(map[string]any)
+			if !exists {
+				child = map[string]any{}
+				folder[name] = child
+			}
+			folder = child
+		}
+		folder[path[len(path)-1]] = text
+	}
+	return root
 }
 
 func (k keeper) register(ctx context.Context, r Registration) error {

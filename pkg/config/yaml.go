@@ -1,7 +1,11 @@
 package config
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -16,9 +20,13 @@ const (
 
 // yamlLayer keeps each value as it was typed, so a password such as 007 stays whole.
 func yamlLayer(content []byte, name string) (layer, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(content, &document); err != nil {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(content))
+	if err := cmp.Or(decoder.Decode(&document), decoder.Decode(&second)); err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
+		return nil, fmt.Errorf("%s: line %d: more than one document; join them", name, second.Line)
 	}
 	reader := yamlReader{name: name, values: layer{}}
 	for _, root := range document.Content {
