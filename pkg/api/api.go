@@ -14,6 +14,7 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
 	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/ingest"
 )
 
 // Base is the prefix of every EdgeX-style route.
@@ -35,9 +36,10 @@ func (s Settings) Validate() error {
 
 // Services are the parts that the routes answer from. New watches them itself,
 // which gives /status its counters, ingest, store and bus sections.
-// Store, Query and Ingest join Bus here once their packages exist.
+// Store and Query join them once their packages exist.
 type Services struct {
-	Bus *bus.Client
+	Ingest *ingest.Queue
+	Bus    *bus.Client
 }
 
 // API serves the route table. It checks no credentials: whoever mounts it
@@ -56,9 +58,11 @@ type API struct {
 func New(settings Settings, services Services, log logger.LoggingClient) *API {
 	a := &API{settings: settings, services: services, log: log}
 	a.Add(slices.Concat(
+		a.deadLetterRoutes(),
 		a.monitorRoutes(),
 		openAPIRoutes(),
 	)...)
+	a.watchServices()
 	return a
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+
+	"github.com/edgehistorian/app-historian/pkg/ingest"
 )
 
 // statuses gives the HTTP status of the errors that other packages return.
@@ -12,6 +14,10 @@ var statuses = []struct {
 	cause  error
 	status int
 }{
+	{ingest.ErrInvalid, http.StatusBadRequest},
+	{ingest.ErrDuplicate, http.StatusConflict},
+	{ingest.ErrStalled, http.StatusServiceUnavailable},
+	{ingest.ErrClosed, http.StatusServiceUnavailable},
 	{context.Canceled, http.StatusServiceUnavailable},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable},
 }

@@ -104,6 +104,14 @@ func (q *Queue) Post(ctx context.Context, address pipeline.Address, body []byte)
 	}
 }
 
+// CountRefusal counts a POST that was refused before it reached Post, such as one too large to read.
+func (q *Queue) CountRefusal() {
+	q.lock.Lock()
+	defer q.lock.Unlock()
+	q.tally.Received++
+	q.tally.Refused++
+}
+
 // Batch is ready events from one source, such as the simulator or an import.
 type Batch struct {
 	// Source stands as the topic of dead letters.

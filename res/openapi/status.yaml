@@ -43,3 +43,65 @@ components:
   schemas:
     Status:
       type: object
+      properties:
+        counters:
+          description: Events since the start. At every moment, received is the sum of the others.
+          allOf:
+            - $ref: '#/components/schemas/Fates'
+            - required: [received, refused, returned, shed, pending]
+              properties:
+                received: &count {$ref: '#/components/schemas/Count'}
+                refused: *count
+                returned: *count
+                shed: *count
+                pending: *count
+        ingest:
+          type: object
+          properties:
+            readingsStored: *count
+            readingsFlagged: *count
+            readingsDroppedByRule: *count
+            readingsDeadLettered: *count
+            queueBytes: *count
+            oldestPendingSeconds: {type: number}
+            lagSeconds: {type: number, description: From the latest live event's origin to its commit.}
+            slowedSeconds: {type: number, description: How long a full queue has held up the bus.}
+            stalled: {type: boolean}
+            writeFailures: *count
+            deadLettersKept: *count
+            deadLetterBytes: *count
+            deadLettersEvicted: *count
+            oddClocks:
+              description: Devices whose origins do not look like nanoseconds.
+              type: array
+              items:
+                type: object
+                required: [deviceName, unit, origin]
+                properties:
+                  deviceName: {type: string}
+                  unit: {type: string, enum: [seconds, milliseconds, microseconds]}
+                  origin: {type: integer, format: int64}
+        bus:
+          type: object
+          required: [type, address, connected, outages]
+          properties:
+            disabled: {type: boolean}
+            type: {type: string}
+            address: {type: string}
+            connected: {type: boolean, description: True once the broker has confirmed every subscription.}
+            protocol: {type: string}
+            outages:
+              description: The latest ones, oldest first.
+              type: array
+              items:
+                type: object
+                required: [start, cause]
+                properties:
+                  start: &time {type: string, format: date-time}
+                  end: *time
+                  cause: {type: string}
+                  lastError: {type: string}
+            outageCount: *count
+            bytesIn: *count
+            bytesOut: *count
+            ignored: *count
