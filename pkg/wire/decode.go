@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,7 @@ const (
 
 type decoder struct {
 	scanner
+	measured bool // see readings
 }
 
 // unwrap reads an envelope, a request or a bare event. An object with
@@ -151,14 +153,23 @@ func (d *decoder) readings() []event.Reading {
 	if d.null() || !d.open('[', "a list of readings") {
 		return nil
 	}
-	// Counting braces is quick, and nearly always gives the exact number.
-	const leastUsualSize, mostGuessed = 48, 4096
-	rest := d.text[d.pos:]
-	readings := make([]event.Reading, 0, min(strings.Count(rest, "{"), len(rest)/leastUsualSize+1, mostGuessed))
+	// Counting braces is quick, and nearly always gives the exact number. Only a message's
+	// first list is measured, or one that repeats the key would take quadratic time.
+	const mostGuessed = 256
+	start, measure := d.pos, !d.measured
+	d.measured = true
+	var readings []event.Reading
+	if measure {
+		readings = make([]event.Reading, 0, min(strings.Count(d.text[start:], "{"), mostGuessed))
+	}
 	for more := true; more; more = d.more(']') {
 		if len(readings) == MaxReadings {
 			d.fail(errTooManyReadings)
 			break
+		}
+		if measure && len(readings) == mostGuessed {
+			usualSize := (d.pos - start) / mostGuessed
+			readings = slices.Grow(readings, min((len(d.text)-d.pos)/usualSize+1, MaxReadings-mostGuessed))
 		}
 		readings = append(readings, event.Reading{})
 		d.reading(&readings[len(readings)-1])
