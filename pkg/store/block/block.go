@@ -1,0 +1,140 @@
+package block
+
+import (
+	"slices"
+
+	"github.com/edgehistorian/app-historian/pkg/store/record"
+)
+
+// Source returns size bytes of a block's body. They must never change.
+type Source func(offset, size int) ([]byte, error)
+
+// Bytes is the Source of a body that is in memory.
+func Bytes(body []byte) Source {
+	return func(offset, size int) ([]byte, error) {
+		if offset+size > len(body) {
+			return nil, record.ErrMalformed
+		}
+		return body[offset : offset+size], nil
+	}
+}
+
+// Block reads a block, fetching each section when it is first needed.
+// It is not safe for concurrent use.
+type Block struct {
+	*Header
+	read Source
+
+	origins, seqs, received ints
+	fields                  [len(eventFields)]texts
+	shapes                  [][]int32 // lists of columns
+	shapeOf                 []int64   // for each event; nil if there is one shape
+	eventIDs, readingIDs    ids
+
+	columns      []*column
+	eventOrigins []int64
+	owners       [][]int32
+}
+
+// Open reads the section that describes the block's events.
+func Open(h *Header, read Source) (*Block, error) {
+	data, err := read(h.rows.offset, h.rows.size)
+	if err != nil {
+		return nil, err
+	}
+	r := record.NewReader(data)
+	b := &Block{Header: h, read: read, columns: make([]*column, len(h.Columns))}
+	b.origins, b.seqs, b.received = readInts(&r, h.Events), readInts(&r, h.Events), readInts(&r, h.Events)
+	for i := range b.fields {
+		b.fields[i] = readTexts(&r, h.Events)
+	}
+	b.readShapes(&r)
+	b.eventIDs = readIDs(&r, h.Events, h.filter.end())
+	b.readingIDs = readIDs(&r, h.Readings, b.eventIDs.uuids.end())
+	r.Require(b.readingIDs.uuids.end() == h.Size)
+	if r.Err() == nil {
+		rows, _ := b.rowsBefore(h.Events)
+		r.Require(slices.EqualFunc(rows, h.Columns, func(n int, c Column) bool { return n == c.Count }))
+	}
+	return b, r.Err()
+}
+
+func (b *Block) readShapes(r *record.Reader) {
+	b.shapes = make([][]int32, r.Items())
+	for i := range b.shapes {
+		b.shapes[i] = make([]int32, r.Items())
+		for j := range b.shapes[i] {
+			b.shapes[i][j] = int32(r.Count(len(b.Columns) - 1))
+		}
+	}
+	shapeOf := readInts(r, b.Events)
+	if len(b.shapes) != 1 {
+		b.shapeOf = shapeOf.slice(nil, 0, b.Events)
+		r.Require(slices.Min(b.shapeOf) >= 0 && slices.Max(b.shapeOf) < int64(len(b.shapes)))
+	}
+}
+
+// shape lists the column of each of an event's readings.
+func (b *Block) shape(index int) []int32 {
+	if b.shapeOf == nil {
+		return b.shapes[0]
+	}
+	return b.shapes[b.shapeOf[index]]
+}
+
+// rowsBefore counts the readings of the first n events, in each column and in all.
+func (b *Block) rowsBefore(n int) (rows []int, total int) {
+	uses := []int{n}
+	if b.shapeOf != nil {
+		uses = make([]int, len(b.shapes))
+		for _, shape := range b.shapeOf[:n] {
+			uses[shape]++
+		}
+	}
+	rows = make([]int, len(b.Columns))
+	for shape, count := range uses {
+		for _, index := range b.shapes[shape] {
+			rows[index] += count
+			total += count
+		}
+	}
+	return rows, total
+}
+
+// Origins returns the events' origins, which ascend. Callers must not change them.
+func (b *Block) Origins() []int64 {
+	if b.eventOrigins == nil {
+		b.eventOrigins = b.origins.slice(nil, 0, b.Events)
+		for i := range b.eventOrigins {
+			b.eventOrigins[i] += b.EventSpan.Start
+		}
+	}
+	return b.eventOrigins
+}
+
+// Seqs returns the commit sequence of events [from, to).
+func (b *Block) Seqs(from, to int) []uint64 {
+	seqs := make([]uint64, to-from)
+	for i, distance := range b.seqs.slice(nil, from, to) {
+		seqs[i] = b.FirstSeq + uint64(distance)
+	}
+	return seqs
+}
+
+// EventIDs returns the ids of events [from, to).
+func (b *Block) EventIDs(from, to int) ([]string, error) {
+	list, targets := make([]string, to-from), make([]*string, to-from)
+	for i := range list {
+		targets[i] = &list[i]
+	}
+	return list, b.eventIDs.fill(b.read, from, targets)
+}
+
+// MayHold reports false if the block surely has no event with this id. It reads only the filter.
+func (h *Header) MayHold(read Source, id string) (bool, error) {
+	if h.filter.size == 0 {
+		return true, nil
+	}
+	data, err := read(h.filter.offset, h.filter.size)
+	return err == nil && idFilter.Contains(data, filterKey(id)), err
+}

@@ -1,0 +1,143 @@
+package block
+
+import (
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/record"
+)
+
+// The text fields of a reading besides its id, resource and value. A column
+// has a vector for one only if some row differs from what the header implies.
+const (
+	fieldType = iota
+	fieldUnits
+	fieldFlags
+	fieldTags
+	fieldMediaType
+	fieldDevice
+	fieldProfile
+	fieldExtra
+	fieldOriginal
+	fieldCount
+)
+
+func fieldsOf(r *event.Reading) [fieldCount]*string {
+	return [...]*string{&r.Type, &r.Units, &r.Flags, &r.Tags, &r.MediaType, &r.Device, &r.Profile, &r.Extra, &r.Original}
+}
+
+// columnRows is one resource's readings on their way into a block.
+type columnRows struct {
+	resource string
+	readings []*event.Reading
+	offsets  []int64 // each reading's origin less its event's
+	rank     int     // place among the columns, by name
+}
+
+// appendColumn writes a column's section and describes it.
+func (e *Encoder) appendColumn(dst []byte, rows *columnRows) ([]byte, Column) {
+	c := Column{Resource: rows.resource, Count: len(rows.readings), Span: event.Never}
+	for _, r := range rows.readings {
+		if r.Origin >= c.Span.End {
+			c.Type, c.Units = r.Type, r.Units
+		}
+		c.Span = c.Span.Union(event.At(r.Origin))
+	}
+	implied := [fieldCount]string{fieldType: c.Type, fieldUnits: c.Units}
+	present := 0
+	for _, r := range rows.readings {
+		if r.Type == c.Type && r.Units == c.Units && r.Size() == len(r.ID)+len(r.Resource)+len(r.Type)+len(r.Units)+len(r.Value) {
+			continue
+		}
+		for field, text := range fieldsOf(r) {
+			if *text != implied[field] {
+				present |= 1 << field
+			}
+		}
+	}
+	start := len(dst)
+	dst = e.values.append(appendInts(record.AppendCount(dst, present), rows.offsets), rows.readings)
+	for field := range fieldCount {
+		if present&(1<<field) != 0 {
+			dst = appendTextsOf(e, dst, rows.readings, func(r *event.Reading) string { return *fieldsOf(r)[field] })
+		}
+	}
+	c.body = section{start, len(dst) - start}
+	return dst, c
+}
+
+// column is a column's section, read.
+type column struct {
+	*Column
+	offsets ints
+	values  values
+	fields  *[fieldCount]*texts // nil if no field has a vector
+
+	times []int64 // see Block.Times
+	order []int32 // the row behind each of times; nil if they are in row order
+}
+
+func (b *Block) column(index int) (*column, error) {
+	if b.columns[index] != nil {
+		return b.columns[index], nil
+	}
+	c := &column{Column: &b.Columns[index]}
+	data, err := b.read(c.body.offset, c.body.size)
+	if err != nil {
+		return nil, err
+	}
+	r := record.NewReader(data)
+	present := r.Count(1<<fieldCount - 1)
+	c.offsets, c.values = readInts(&r, c.Count), readValues(&r, c.Count)
+	if present != 0 {
+		c.fields = new([fieldCount]*texts)
+		for field := range fieldCount {
+			if present&(1<<field) != 0 {
+				c.fields[field] = new(readTexts(&r, c.Count))
+			}
+		}
+	}
+	if r.Err() != nil {
+		return nil, r.Err()
+	}
+	b.columns[index] = c
+	return c, nil
+}
+
+// field returns rows [from, to) of a text field, or nil if it has no vector.
+func (c *column) field(field, from, to int) ([]string, error) {
+	if c.fields == nil || c.fields[field] == nil {
+		return nil, nil
+	}
+	return c.fields[field].slice(nil, from, to)
+}
+
+// fill completes readings, which hold their events' origins, from the rows
+// that start at from. Numbers are written out at the end of work.text.
+func (c *column) fill(work *workspace, from int, readings []*event.Reading) error {
+	to := from + len(readings)
+	if err := c.values.unpack(&work.values, from, to); err != nil {
+		return err
+	}
+	work.ints = c.offsets.slice(work.ints, from, to)
+	verbatim := work.values.verbatim
+	for i, r := range readings {
+		r.Resource, r.Type, r.Units = c.Resource, c.Type, c.Units
+		r.Origin += work.ints[i]
+		if style := work.values.styles[i]; style < styleBool {
+			r.Kind, r.Value, verbatim = event.Kind(style), verbatim[0], verbatim[1:]
+		} else {
+			start := len(work.text)
+			work.text = c.values.appendText(work.text, style, work.values.mantissas[i])
+			r.Value = record.String(work.text[start:])
+		}
+	}
+	for field := 0; field < fieldCount && c.fields != nil; field++ {
+		texts, err := c.field(field, from, to)
+		if err != nil {
+			return err
+		}
+		for i, text := range texts {
+			*fieldsOf(readings[i])[field] = text
+		}
+	}
+	return nil
+}

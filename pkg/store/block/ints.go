@@ -1,0 +1,238 @@
+package block
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/edgehistorian/app-historian/pkg/store/record"
+)
+
+// An integer vector is one repeated value, or bit-packed pages. Each page has
+// its own width, so an outlier costs one page and a few rows are read without
+// the rest.
+const (
+	pageLength = 128
+	deltaFlag  = 0x80
+	// widestPacked is the most bits that one unaligned 8-byte load can hold.
+	widestPacked = 56
+)
+
+func isConstant[T comparable](values []T) bool {
+	for _, v := range values {
+		if v != values[0] {
+			return false
+		}
+	}
+	return true
+}
+
+// appendInts writes values, which must not be empty.
+func appendInts(dst []byte, values []int64) []byte {
+	if isConstant(values) {
+		return binary.AppendVarint(append(dst, 0), values[0])
+	}
+	dst = append(dst, 1)
+	var buffer [pageLength]int64
+	for page := range slices.Chunk(values, pageLength) {
+		deltas := buffer[:len(page)-1]
+		for i := range deltas {
+			deltas[i] = page[i+1] - page[i]
+		}
+		plain, stepped := fit(page), fit(deltas)
+		if stepped.width < plain.width {
+			dst = binary.AppendVarint(append(dst, byte(stepped.width)|deltaFlag), page[0])
+			dst = stepped.pack(dst, deltas)
+		} else {
+			dst = plain.pack(append(dst, byte(plain.width)), page)
+		}
+	}
+	return dst
+}
+
+// frame says that each value is base + step×n, with n in width bits.
+type frame struct {
+	base  int64
+	step  uint64
+	width uint
+}
+
+func fit(values []int64) frame {
+	if len(values) == 0 {
+		return frame{}
+	}
+	low, high := values[0], values[0]
+	for _, v := range values {
+		low, high = min(low, v), max(high, v)
+	}
+	if low == high {
+		return frame{base: low}
+	}
+	step := uint64(high - low)
+	for i := 0; i < len(values) && step > 1; i++ {
+		for rest := uint64(values[i]-low) % step; rest != 0; {
+			step, rest = rest, step%rest
+		}
+	}
+	width := uint(bits.Len64(uint64(high-low) / step))
+	if width > widestPacked {
+		width = 64
+	}
+	return frame{low, step, width}
+}
+
+func (f frame) pack(dst []byte, values []int64) []byte {
+	dst = binary.AppendVarint(dst, f.base)
+	if f.width == 0 {
+		return dst
+	}
+	dst = binary.AppendUvarint(dst, f.step)
+	var pending uint64
+	var filled uint
+	for _, v := range values {
+		n := uint64(v - f.base)
+		if f.step > 1 {
+			n /= f.step
+		}
+		pending |= n << filled
+		if filled += f.width; filled >= 64 {
+			dst = binary.LittleEndian.AppendUint64(dst, pending)
+			filled -= 64
+			pending = n >> (f.width - filled)
+		}
+	}
+	for ; filled > 0; filled -= min(filled, 8) {
+		dst = append(dst, byte(pending))
+		pending >>= 8
+	}
+	return dst
+}
+
+// unpack fills dst with the first len(dst) values.
+func (f frame) unpack(dst []int64, packed []byte) {
+	if f.width == 0 {
+		for i := range dst {
+			dst[i] = f.base
+		}
+		return
+	}
+	if cap(packed) < len(packed)+8 {
+		packed = append(make([]byte, 0, len(packed)+8), packed...)
+	}
+	packed = packed[:len(packed)+8]
+	mask := ^uint64(0) >> (64 - f.width)
+	var at uint
+	for i := range dst {
+		n := binary.LittleEndian.Uint64(packed[at>>3:]) >> (at & 7) & mask
+		dst[i] = f.base + int64(n*f.step)
+		at += f.width
+	}
+}
+
+type page struct {
+	frame
+	isDelta bool
+	first   int64
+	packed  []byte
+}
+
+func readPage(r *record.Reader, length int) page {
+	head := r.Byte()
+	p := page{isDelta: head&deltaFlag != 0, frame: frame{width: uint(head &^ deltaFlag)}}
+	r.Require(p.width <= widestPacked || p.width == 64)
+	if p.isDelta {
+		p.first = r.Int()
+		length--
+	}
+	p.base = r.Int()
+	if p.width > 0 {
+		p.step = r.Uint()
+		p.packed = r.Take((length*int(p.width) + 7) / 8)
+	}
+	return p
+}
+
+// decode fills dst with the page's first len(dst) values.
+func (p *page) decode(dst []int64) {
+	if !p.isDelta {
+		p.unpack(dst, p.packed)
+		return
+	}
+	p.unpack(dst[1:], p.packed)
+	sum := p.first
+	dst[0] = 0
+	for i, delta := range dst {
+		sum += delta
+		dst[i] = sum
+	}
+}
+
+// ints is an integer vector whose structure has been checked.
+type ints struct {
+	length   int
+	constant int64
+	pages    []byte // nil for a constant
+}
+
+func readInts(r *record.Reader, length int) ints {
+	if r.Count(1) == 0 {
+		return ints{length: length, constant: r.Int()}
+	}
+	pages := r.Rest()
+	for at := 0; at < length; at += pageLength {
+		readPage(r, min(pageLength, length-at))
+	}
+	if r.Err() != nil {
+		return ints{length: length}
+	}
+	return ints{length: length, pages: pages}
+}
+
+func (v ints) isConstant() bool { return v.pages == nil }
+
+// slice returns values [from, to), in buffer if they fit there.
+func (v ints) slice(buffer []int64, from, to int) []int64 {
+	dst := sized(buffer, to-from)
+	if v.isConstant() {
+		frame{base: v.constant}.unpack(dst, nil)
+		return dst
+	}
+	r := record.NewReader(v.pages)
+	for at := 0; at < to; at += pageLength {
+		p := readPage(&r, min(pageLength, v.length-at))
+		end := min(at+pageLength, to)
+		if at >= from {
+			p.decode(dst[at-from : end-from])
+		} else if end > from {
+			var whole [pageLength]int64
+			p.decode(whole[:end-at])
+			copy(dst, whole[from-at:end-at])
+		}
+	}
+	return dst
+}
+
+// countBelow counts the values under limit among the first n.
+func (v ints) countBelow(limit int64, n int) int {
+	if v.isConstant() {
+		if v.constant < limit {
+			return n
+		}
+		return 0
+	}
+	count := 0
+	for _, value := range v.slice(nil, 0, n) {
+		if value < limit {
+			count++
+		}
+	}
+	return count
+}
+
+// sized returns n elements of any content, in buffer if they fit there.
+func sized[T any](buffer []T, n int) []T {
+	if cap(buffer) < n {
+		return make([]T, n)
+	}
+	return buffer[:n]
+}

@@ -1,0 +1,176 @@
+package block
+
+import (
+	"math"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/record"
+)
+
+// exactInFloat is the size up to which a float64 holds every integer.
+const exactInFloat = 1 << 53
+
+// Points is a stretch of one series as numbers, in order of origin.
+type Points struct {
+	Times []int64
+	// Values is NaN where a reading has no number; see event.Reading.Number.
+	Values []float64
+	// Integer says that the values are integers.
+	Integer bool
+	// Exact is nil unless Values and Integer cannot tell the numbers: a large
+	// integer, or integers among floats.
+	Exact []event.Number
+
+	rows valueRows
+}
+
+// Number returns point i, whose value must not be NaN.
+func (p *Points) Number(i int) event.Number {
+	if p.Exact != nil {
+		return p.Exact[i]
+	}
+	return p.number(p.Values[i])
+}
+
+func (p *Points) number(value float64) event.Number {
+	if p.Integer {
+		return event.Int(int64(value))
+	}
+	return event.Float(value)
+}
+
+// Set makes point i hold n. Times and Values must have their full length.
+func (p *Points) Set(i int, n event.Number) {
+	value := n.Float64()
+	if p.Exact == nil && (n.IsFloat() == p.Integer || p.Integer && math.Abs(value) >= exactInFloat) {
+		p.Exact = make([]event.Number, len(p.Values))
+		for j, earlier := range p.Values {
+			p.Exact[j] = p.number(earlier)
+		}
+	}
+	if p.Values[i] = value; p.Exact != nil {
+		p.Exact[i] = n
+	}
+}
+
+// Slice returns points [from, to), sharing their memory.
+func (p *Points) Slice(from, to int) Points {
+	part := Points{Times: p.Times[from:to], Values: p.Values[from:to], Integer: p.Integer}
+	if p.Exact != nil {
+		part.Exact = p.Exact[from:to]
+	}
+	return part
+}
+
+// Summary describes the points.
+func (p *Points) Summary() (s event.Summary) {
+	first, last, count := 0, 0, 0
+	low, high, sum := math.Inf(1), math.Inf(-1), 0.0
+	for i, v := range p.Values {
+		if math.IsNaN(v) {
+			continue
+		}
+		if count == 0 {
+			first = i
+		}
+		if v < low {
+			low = v
+		}
+		if v > high {
+			high = v
+		}
+		last, count, sum = i, count+1, sum+v
+	}
+	s.Skipped = int64(len(p.Values) - count)
+	if count == 0 {
+		return s
+	}
+	if p.Exact != nil || p.Integer && max(-low, high)*float64(count) >= exactInFloat {
+		for i, v := range p.Values {
+			if !math.IsNaN(v) {
+				n, at := p.Number(i), p.Times[i]
+				s.Merge(event.Summary{Count: 1, Min: n, Max: n, Sum: n, First: n, Last: n, FirstAt: at, LastAt: at})
+			}
+		}
+		return s
+	}
+	s.Count, s.Min, s.Max, s.Sum = int64(count), p.number(low), p.number(high), p.number(sum)
+	s.First, s.FirstAt, s.Last, s.LastAt = p.Number(first), p.Times[first], p.Number(last), p.Times[last]
+	return s
+}
+
+// Points reads a column into p, reusing p's buffers.
+func (b *Block) Points(index int, p *Points) error {
+	c, err := b.column(index)
+	if err != nil {
+		return err
+	}
+	if p.Times, err = b.Times(index); err != nil {
+		return err
+	}
+	if err := c.values.unpack(&p.rows, 0, c.Count); err != nil {
+		return err
+	}
+	types, err := c.field(fieldType, 0, c.Count)
+	if err != nil {
+		return err
+	}
+	flags, err := c.field(fieldFlags, 0, c.Count)
+	if err != nil {
+		return err
+	}
+	c.toNumbers(p, types, flags)
+	p.Values, p.Exact = arrange(p.Values, c.order), arrange(p.Exact, c.order)
+	return nil
+}
+
+// toNumbers turns p.rows into p.Values. Most rows are a mantissa and a power
+// of ten that a float64 holds exactly, so that one operation gives what
+// parsing their text would. The others are parsed.
+func (c *column) toNumbers(p *Points, types, flags []string) {
+	const largestExactPower = 22
+	class, _ := event.ClassOf(c.Type)
+	p.Values, p.Exact, p.Integer = sized(p.Values, c.Count), nil, class != event.Real
+	exponent := c.values.exponent
+	scale := math.Pow10(max(exponent, -exponent))
+	scalable := max(exponent, -exponent) <= largestExactPower
+	verbatim := p.rows.verbatim
+	var text []byte
+	for i, style := range p.rows.styles {
+		mantissa := p.rows.mantissas[i]
+		value := float64(mantissa)
+		if style >= stylePlain && exponent < 0 {
+			value /= scale
+		} else if style >= stylePlain {
+			value *= scale
+		}
+		direct := style == styleBool && class == event.Boolean
+		if style >= stylePlain && scalable && -exactInFloat < mantissa && mantissa < exactInFloat {
+			direct = class == event.Real || style == stylePlain && exponent >= 0 && math.Abs(value) < exactInFloat &&
+				(class == event.Signed || class == event.Unsigned && mantissa >= 0)
+		}
+		if direct && p.Exact == nil && (types == nil || types[i] == c.Type) && (flags == nil || flags[i] == "") {
+			p.Values[i] = value
+			continue
+		}
+
+		r := event.Reading{Type: c.Type}
+		if style < styleBool {
+			r.Kind, r.Value, verbatim = event.Kind(style), verbatim[0], verbatim[1:]
+		} else {
+			text = c.values.appendText(text[:0], style, mantissa)
+			r.Value = record.String(text)
+		}
+		if types != nil {
+			r.Type = types[i]
+		}
+		if flags != nil {
+			r.Flags = flags[i]
+		}
+		if n, ok := r.Number(); ok {
+			p.Set(i, n)
+		} else {
+			p.Values[i] = math.NaN()
+		}
+	}
+}

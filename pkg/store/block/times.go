@@ -1,0 +1,140 @@
+package block
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// ownersOf returns the event behind each row of a column, or nil if row i is event i.
+func (b *Block) ownersOf(index int) []int32 {
+	if b.shapeOf == nil && b.Columns[index].Count == b.Events {
+		return nil
+	}
+	if b.owners == nil {
+		b.owners = make([][]int32, len(b.Columns))
+		room := make([]int32, b.Readings)
+		for i := range b.Columns {
+			b.owners[i], room = room[:0], room[b.Columns[i].Count:]
+		}
+		for i := range b.Events {
+			for _, column := range b.shape(i) {
+				b.owners[column] = append(b.owners[column], int32(i))
+			}
+		}
+	}
+	return b.owners[index]
+}
+
+func owner(owners []int32, row int) int {
+	if owners == nil {
+		return row
+	}
+	return int(owners[row])
+}
+
+// rowOrigins returns the origins of a column's readings in stored order.
+func (b *Block) rowOrigins(index int) ([]int64, error) {
+	origins, owners := b.Origins(), b.ownersOf(index)
+	if !b.ownOrigins && owners == nil {
+		return origins, nil
+	}
+	c, err := b.column(index)
+	if err != nil {
+		return nil, err
+	}
+	times := c.offsets.slice(nil, 0, c.Count)
+	for row := range times {
+		times[row] += origins[owner(owners, row)]
+	}
+	return times, nil
+}
+
+// Times returns the origins of a column's readings, ascending, with equal ones
+// in commit order. Callers must not change them.
+func (b *Block) Times(index int) ([]int64, error) {
+	if !b.ownOrigins && b.ownersOf(index) == nil {
+		return b.Origins(), nil
+	}
+	c, err := b.column(index)
+	if err != nil {
+		return nil, err
+	}
+	if c.times == nil {
+		if c.times, err = b.rowOrigins(index); err == nil && b.ownOrigins {
+			b.sortTimes(c, b.ownersOf(index))
+		}
+	}
+	return c.times, err
+}
+
+func (b *Block) sortTimes(c *column, owners []int32) {
+	rising := true
+	for row := 1; row < len(c.times) && rising; row++ {
+		rising = c.times[row-1] < c.times[row]
+	}
+	if rising {
+		return
+	}
+	seqs := b.Seqs(0, b.Events)
+	c.order = make([]int32, c.Count)
+	for row := range c.order {
+		c.order[row] = int32(row)
+	}
+	slices.SortFunc(c.order, func(x, y int32) int {
+		return cmp.Or(cmp.Compare(c.times[x], c.times[y]),
+			cmp.Compare(seqs[owner(owners, int(x))], seqs[owner(owners, int(y))]), cmp.Compare(x, y))
+	})
+	c.times = arrange(c.times, c.order)
+}
+
+// arrange returns rows in the given order. A nil order or nil rows change nothing.
+func arrange[T any](rows []T, order []int32) []T {
+	if order == nil || rows == nil {
+		return rows
+	}
+	arranged := make([]T, len(order))
+	for i, row := range order {
+		arranged[i] = rows[row]
+	}
+	return arranged
+}
+
+// SeqsOf returns the commit sequence behind each of Times.
+func (b *Block) SeqsOf(index int) ([]uint64, error) {
+	c, err := b.column(index)
+	if err == nil {
+		_, err = b.Times(index)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return arrange(arrange(b.Seqs(0, b.Events), b.ownersOf(index)), c.order), nil
+}
+
+// Reach bounds the origins of the readings in the chosen columns: none from
+// event i on is before low[i], and none up to event i is after high[i]. Both ascend.
+func (b *Block) Reach(parts Parts) (low, high []int64, err error) {
+	if !b.ownOrigins {
+		return b.Origins(), b.Origins(), nil
+	}
+	low, high = slices.Repeat([]int64{math.MaxInt64}, b.Events), slices.Repeat([]int64{math.MinInt64}, b.Events)
+	for index := range b.Columns {
+		if !parts.has(index) {
+			continue
+		}
+		times, err := b.rowOrigins(index)
+		if err != nil {
+			return nil, nil, err
+		}
+		owners := b.ownersOf(index)
+		for row, origin := range times {
+			i := owner(owners, row)
+			low[i], high[i] = min(low[i], origin), max(high[i], origin)
+		}
+	}
+	for i, j := 1, b.Events-2; i < b.Events; i, j = i+1, j-1 {
+		high[i], low[j] = max(high[i], high[i-1]), min(low[j], low[j+1])
+	}
+	return low, high, nil
+}

@@ -1,0 +1,87 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+)
+
+// catalog holds every stream. It grows with the series, not with the history.
+type catalog struct {
+	devices          map[string][]*Stream // in order of lane
+	streams, series  int
+	events, readings int64
+	tailBytes        int64
+}
+
+func newCatalog() catalog { return catalog{devices: map[string][]*Stream{}} }
+
+// streamID names a stream across its versions.
+type streamID struct {
+	device string
+	lane   uint32
+}
+
+func (s *Stream) id() streamID { return streamID{s.Device, s.key.lane()} }
+
+func findLane(streams []*Stream, lane uint32) (int, bool) {
+	return slices.BinarySearchFunc(streams, lane, func(s *Stream, lane uint32) int { return cmp.Compare(s.key.lane(), lane) })
+}
+
+// get returns nil for an unknown stream.
+func (c *catalog) get(id streamID) *Stream {
+	streams := c.devices[id.device]
+	if at, ok := findLane(streams, id.lane); ok {
+		return streams[at]
+	}
+	return nil
+}
+
+// put adds or replaces a stream, or removes it if it is empty.
+func (c *catalog) put(stream *Stream) {
+	streams := c.devices[stream.Device]
+	at, known := findLane(streams, stream.key.lane())
+	if known {
+		c.count(streams[at], -1)
+		streams[at] = stream
+	} else {
+		streams = slices.Insert(streams, at, stream)
+	}
+	if stream.totals.Events > 0 {
+		c.count(stream, 1)
+	} else {
+		streams = slices.Delete(streams, at, at+1)
+	}
+	if c.devices[stream.Device] = streams; len(streams) == 0 {
+		delete(c.devices, stream.Device)
+	}
+}
+
+func (c *catalog) count(s *Stream, sign int) {
+	c.streams += sign
+	c.series += sign * len(s.totals.Series)
+	c.events += int64(sign) * s.totals.Events
+	c.readings += int64(sign) * s.totals.Readings
+	c.tailBytes += int64(sign) * s.tail.bytes
+}
+
+// of lists the streams of some devices, or of all if none is named.
+func (c *catalog) of(devices []string) []*Stream {
+	var streams []*Stream
+	for _, device := range sortedSet(devices) {
+		streams = append(streams, c.devices[device]...)
+	}
+	if len(devices) == 0 {
+		streams = make([]*Stream, 0, c.streams)
+		for _, some := range c.devices {
+			streams = append(streams, some...)
+		}
+	}
+	return streams
+}
+
+func sortedSet(names []string) []string {
+	if len(names) < 2 {
+		return names
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}

@@ -1,0 +1,165 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+)
+
+// Check reads the whole store and returns an ErrDamaged for the first thing
+// that is not as it should be: a block that does not decode or that differs
+// from its header, totals that differ from the blocks, a record that nothing
+// points to, or an event out of its segment.
+func (s *Store) Check(ctx context.Context) error {
+	view, err := s.View(nil)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	c := checker{View: view, want: map[byte]int{}, segmentBytes: map[uint64]int64{}}
+	for _, stream := range view.Streams {
+		if err := c.checkStream(ctx, stream); err != nil {
+			return fmt.Errorf("device %q: %w", stream.Device, err)
+		}
+	}
+	for _, g := range view.segments {
+		if g.bytes != c.segmentBytes[g.firstBlock] {
+			return damaged(g.key(), fmt.Errorf("the segment claims %d bytes and holds %d", g.bytes, c.segmentBytes[g.firstBlock]))
+		}
+	}
+	if err := c.checkRecords(ctx); err != nil {
+		return err
+	}
+	return c.checkLogs(s)
+}
+
+type checker struct {
+	*View
+	encoder      block.Encoder
+	want         map[byte]int // records that the streams account for, by prefix
+	segmentBytes map[uint64]int64
+}
+
+func (c *checker) checkStream(ctx context.Context, stream *Stream) error {
+	counted := stream.emptied()
+	var seqs []event.Span // of each block; the merger keeps them apart
+	err := c.eachStored(stream, event.Always, func(ref Ref) error {
+		counted.add(ref)
+		seqs = append(seqs, event.Span{Start: int64(ref.FirstSeq), End: int64(ref.LastSeq)})
+		if err := c.checkBlock(ref); err != nil {
+			return damaged(ref.shelfKey(), err)
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(seqs, func(a, b event.Span) int { return cmp.Compare(a.Start, b.Start) })
+	for i := 1; i < len(seqs); i++ {
+		if seqs[i].Overlaps(seqs[i-1]) {
+			return damaged(streamRecordKey(stream.key), errors.New("two blocks hold the same stretch of commits"))
+		}
+	}
+	a, b := &counted.totals, &stream.totals
+	sameSeries := slices.EqualFunc(a.Series, b.Series, func(x, y Series) bool {
+		return x.Resource == y.Resource && x.Count == y.Count && x.Span == y.Span
+	})
+	sameShelves := len(counted.shelves) == len(stream.shelves) &&
+		!slices.ContainsFunc(counted.shelves, func(sh shelf) bool { return !slices.Contains(stream.shelves, sh) })
+	if !sameSeries || !sameShelves || a.Events != b.Events || a.EventSpan != b.EventSpan || counted.tail != stream.tail ||
+		counted.lastSeq != stream.lastSeq || stream.lastSeq > c.lastSeq || stream.key != streamKeyOf(stream.Device, stream.key.lane()) {
+		return damaged(streamRecordKey(stream.key), errors.New("the stream's totals differ from its blocks"))
+	}
+	return nil
+}
+
+// checkBlock decodes a block and encodes it again, which must give the same header.
+func (c *checker) checkBlock(ref Ref) error {
+	decoded, err := c.decode(ref, block.Parts{})
+	if err != nil {
+		return err
+	}
+	events := pointersTo(nil, decoded)
+	if ref.number == 0 {
+		c.want[prefixTail]++
+		if ref.FirstSeq <= c.openSegment().after {
+			return errors.New("a small block holds events of a closed segment")
+		}
+		again, _ := c.encoder.Small(events)
+		return ref.Agrees(again)
+	}
+	c.want[prefixIndex]++
+	c.want[prefixDirectory]++
+	c.want[prefixData] += (ref.Size + pageSize - 1) / pageSize
+	if ref.number < c.segments[0].firstBlock || ref.number >= c.nextBlock {
+		return errors.New("the block is in no segment")
+	}
+	g := c.segmentOf(ref.number)
+	if c.segmentBytes[g.firstBlock] += int64(ref.Size); ref.FirstSeq <= g.after || ref.LastSeq > min(g.through, c.foldedSeq) {
+		return errors.New("the block holds events of another segment")
+	}
+	entry, err := c.get(ref.directoryKey())
+	if err != nil || !bytes.Equal(entry, ref.Append(ref.stream[:], false)) {
+		return errors.Join(errors.New("the directory does not list the block"), err)
+	}
+	for _, e := range [...]*event.Event{events[0], events[len(events)-1]} {
+		if may, err := ref.MayHold(c.source(ref), e.ID); !may {
+			return errors.Join(errors.New("the id filter lacks an event"), err)
+		}
+	}
+	again, _, err := c.encoder.Large(events)
+	if err != nil {
+		return err
+	}
+	return ref.Agrees(again)
+}
+
+// checkRecords reads every record, and finds the ones that no stream accounts for.
+func (c *checker) checkRecords(ctx context.Context) error {
+	have := map[byte]int{}
+	err := c.scan(nil, false, func(key, _ []byte) error {
+		have[key[0]]++
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	for _, prefix := range []byte{prefixData, prefixDirectory, prefixIndex, prefixTail} {
+		if have[prefix] != c.want[prefix] {
+			return damaged([]byte{prefix}, fmt.Errorf("there are %d records of this kind, and the streams account for %d", have[prefix], c.want[prefix]))
+		}
+	}
+	return nil
+}
+
+func (c *checker) checkLogs(s *Store) error {
+	var names []string
+	if err := c.Scan(logStates, "", func(name string, _ []byte) bool { names = append(names, name); return true }); err != nil {
+		return err
+	}
+	for _, name := range names {
+		log := s.Log(name, 0)
+		state, err := log.state(c.version)
+		if err != nil {
+			return err
+		}
+		counted := LogStats{Evicted: state.Evicted}
+		err = log.scan(c.version, 0, func(_ uint64, value []byte) bool {
+			counted.Entries, counted.Bytes = counted.Entries+1, counted.Bytes+entrySize(value)
+			return true
+		})
+		if err != nil {
+			return err
+		}
+		if counted != state.LogStats {
+			return damaged(tableKey(logStates, name), errors.New("the log's totals differ from its entries"))
+		}
+	}
+	return nil
+}

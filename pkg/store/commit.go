@@ -1,0 +1,157 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+)
+
+// Outcome is what Commit did with an event.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Stored        Outcome = iota
+	Duplicate             // the store, or this commit, has it already
+	TooManySeries         // it would take the store past Settings.MaxSeries
+)
+
+// Commit stores events in one synced batch, and sets Seq and Received on those
+// it stores. Each needs a device, an id and a reading. After an error, some or
+// all may have landed: commit them again.
+func (s *Store) Commit(events []*event.Event) ([]Outcome, error) {
+	var outcomes []Outcome
+	behind := false
+	err := s.Update(func(t *Tx) (err error) {
+		outcomes, err = t.Commit(events)
+		for _, stream := range t.edited {
+			behind = behind || stream.tail.fills(mostBlocksBehind)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.wakeMerger()
+	if behind {
+		// Slow the writer to the merger's pace. The events are safe whatever
+		// comes of this, and the merger reports its own failures.
+		_ = s.mergeAll(foldsOnly)
+	}
+	return outcomes, nil
+}
+
+// Commit is Store.Commit as part of a larger change. A Tx may call it once.
+func (t *Tx) Commit(events []*event.Event) ([]Outcome, error) {
+	for _, e := range events {
+		if e.Device == "" || e.ID == "" || len(e.Readings) == 0 || len(e.Readings) > block.MaxReadings/2 {
+			return nil, fmt.Errorf("event %q of device %q, with %d readings, cannot be stored", e.ID, e.Device, len(e.Readings))
+		}
+	}
+	known, err := t.contains(t.store.catalog.lateAmong(events), events)
+	if err != nil {
+		return nil, err
+	}
+	type identity struct {
+		device, id string
+		origin     int64
+	}
+	outcomes, seen := make([]Outcome, len(events)), make(map[identity]bool, len(events))
+	groups, quota := map[streamID][]*event.Event{}, t.newSeriesQuota(events)
+	var order []streamID
+	received := time.Now().UnixMilli() * int64(time.Millisecond)
+	for i, e := range events {
+		id, who := streamID{e.Device, laneOf(e)}, identity{e.Device, e.ID, e.Origin}
+		if known[i] || seen[who] {
+			outcomes[i] = Duplicate
+			continue
+		}
+		if !quota.admit(id, e) {
+			outcomes[i] = TooManySeries
+			continue
+		}
+		t.lastSeq++
+		e.Seq, e.Received, seen[who] = t.lastSeq, received, true
+		group := groups[id]
+		if groups[id] = append(group, e); group == nil {
+			order = append(order, id)
+		}
+	}
+	for _, id := range order {
+		t.appendToTail(t.edit(id), groups[id])
+	}
+	return outcomes, nil
+}
+
+// appendToTail writes events, which are in commit order, in as few blocks as hold them.
+func (t *Tx) appendToTail(stream *Stream, events []*event.Event) {
+	stream.arrived(events[len(events)-1])
+	for len(events) > 0 {
+		var chunk load
+		for chunk.events < len(events) && !chunk.fills(1) {
+			e := events[chunk.events]
+			chunk.add(1, len(e.Readings), e.Size())
+		}
+		stream.add(t.putSmall(stream.key, events[:chunk.events]))
+		t.unsettled += int64(len(t.scratch))
+		events = events[chunk.events:]
+	}
+}
+
+// seriesQuota holds a commit to Settings.MaxSeries.
+type seriesQuota struct {
+	catalog *catalog
+	room    int
+	fresh   map[freshSeries]bool // nil if the commit is too small to reach the limit
+}
+
+type freshSeries struct {
+	streamID
+	resource string
+}
+
+func (t *Tx) newSeriesQuota(events []*event.Event) seriesQuota {
+	quota := seriesQuota{catalog: &t.store.catalog, room: max(0, t.store.settings.MaxSeries-t.store.catalog.series)}
+	readings := 0
+	for _, e := range events {
+		readings += len(e.Readings)
+	}
+	if readings > quota.room {
+		quota.fresh = map[freshSeries]bool{}
+	}
+	return quota
+}
+
+func (q *seriesQuota) admit(id streamID, e *event.Event) bool {
+	if q.fresh == nil {
+		return true
+	}
+	stream := q.catalog.get(id)
+	var added []freshSeries
+	for i := range e.Readings {
+		series, known := freshSeries{id, e.Readings[i].Resource}, false
+		if stream != nil {
+			_, known = stream.totals.Find(series.resource)
+		}
+		if !known && !q.fresh[series] {
+			q.fresh[series], added = true, append(added, series)
+		}
+	}
+	if len(q.fresh) <= q.room {
+		return true
+	}
+	for _, series := range added {
+		delete(q.fresh, series)
+	}
+	return false
+}
+
+// Committed returns a channel that the next commit closes. Take it before
+// reading, so that no commit falls between the read and the wait.
+func (s *Store) Committed() <-chan struct{} {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.committed
+}

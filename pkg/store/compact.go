@@ -1,0 +1,105 @@
+package store
+
+import (
+	"github.com/syndtr/goleveldb/leveldb/util"
+)
+
+// LevelDB frees deleted records only when it compacts them, which it may not
+// do for a long time. This file asks it to, where that pays.
+
+// dirtySegment returns a segment with garbage worth freeing, or nil. Freeing
+// rewrites the live blocks among the dead ones, and the whole tail too.
+func (s *Store) dirtySegment(level effort) *segment {
+	least := s.settings.SegmentSize / 16
+	if level >= whileIdle {
+		least = min(least, leastUnsettled)
+	}
+	for i := range s.current.segments {
+		g := &s.current.segments[i]
+		if g.garbage == 0 {
+			continue
+		}
+		share := float64(g.lastDirty-g.firstDirty+1) / float64(s.current.endBlock(i)-g.firstBlock)
+		pays := g.garbage >= least && float64(g.garbage) >= share*float64(g.bytes+g.garbage)/8
+		if pays || g.bytes == 0 && g.through != stillOpen || level == everything {
+			return g
+		}
+	}
+	return nil
+}
+
+// compact runs beside commits. It fails if the database is closed under it.
+func (s *Store) compact(keys *util.Range) error {
+	v, err := s.acquire(nil)
+	if err != nil {
+		return err
+	}
+	v.release()
+	return classify(v.db.CompactRange(*keys))
+}
+
+func (s *Store) freeGarbage(level effort) error {
+	for {
+		var dirty *segment
+		if err := s.Update(func(*Tx) error { dirty = s.dirtySegment(level); return nil }); err != nil || dirty == nil {
+			return err
+		}
+		err := s.compact(&util.Range{Start: pageKey(dirty.firstDirty, 0), Limit: pageKey(dirty.lastDirty+1, 0)})
+		if err == nil {
+			err = s.Update(func(t *Tx) error {
+				t.segmentOf(dirty.firstBlock).garbage -= dirty.garbage
+				return nil
+			})
+		}
+		if err == nil {
+			err = s.mergeAll(urgent)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// tidyTail leaves each stream at most one small block, and frees what the tail has shed.
+func (s *Store) tidyTail(always bool) error {
+	var streams []*Stream
+	var unsettled int64
+	err := s.Update(func(t *Tx) error {
+		if always || s.isUnsettled() {
+			streams, unsettled = s.catalog.of(nil), t.unsettled
+		}
+		return nil
+	})
+	for err == nil && len(streams) > 0 {
+		err = s.Update(func(t *Tx) error {
+			if s.backlog.closingThrough > 0 {
+				return t.foldForClosing()
+			}
+			for ; len(streams) > 0 && !t.isLarge(); streams = streams[1:] {
+				if err := t.tidy(t.stream(streams[0].id())); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	if err != nil || unsettled == 0 {
+		return err
+	}
+	if err := s.compact(prefixed(prefixTail)); err != nil {
+		return err
+	}
+	return s.Update(func(t *Tx) error { t.unsettled -= unsettled; return nil })
+}
+
+func (t *Tx) tidy(stream *Stream) error {
+	switch {
+	case stream == nil:
+		return nil
+	case stream.tail.readings >= leastFolded || stream.tail.weight >= fullWeight/8:
+		return t.fold(stream, stream.lastSeq)
+	case stream.tail.blocks > 1:
+		return t.gather(stream, 0)
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/syndtr/goleveldb/leveldb"
+	dberrors "github.com/syndtr/goleveldb/leveldb/errors"
+	"github.com/syndtr/goleveldb/leveldb/opt"
+	"github.com/syndtr/goleveldb/leveldb/storage"
+	"github.com/syndtr/goleveldb/leveldb/util"
+)
+
+// database is one opening of LevelDB. It can be closed under its readers,
+// which LevelDB itself does not allow: they get an error.
+type database struct {
+	*leveldb.DB
+	readers atomic.Int32
+	closed  atomic.Pointer[error]
+}
+
+func openDatabase(files storage.Storage, readOnly bool) (*database, error) {
+	db, err := leveldb.Open(files, &opt.Options{
+		ReadOnly:               readOnly,
+		Compression:            opt.NoCompression, // blocks are packed already
+		WriteBuffer:            4 * opt.MiB,
+		BlockCacheCapacity:     4 * opt.MiB,
+		CompactionTableSize:    4 * opt.MiB,
+		OpenFilesCacheCapacity: 200,
+		NoWriteMerge:           true,
+		// A failed large-batch transaction keeps the write lock for good, and
+		// compacting after seeks would make queries wear the flash.
+		DisableLargeBatchTransaction: true,
+		DisableSeeksCompaction:       true,
+	})
+	if err != nil {
+		return nil, classify(err)
+	}
+	return &database{DB: db}, nil
+}
+
+// classify marks LevelDB's corruption errors as ErrDamaged.
+func classify(err error) error {
+	if dberrors.IsCorrupted(err) {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return err
+}
+
+// damaged reports a record that is missing or that does not parse.
+func damaged(key []byte, cause error) error {
+	return fmt.Errorf("%w: record %x: %w", ErrDamaged, key, cause)
+}
+
+func (d *database) err() error {
+	if reason := d.closed.Load(); reason != nil {
+		return *reason
+	}
+	return nil
+}
+
+func (d *database) close(reason error) error {
+	d.closed.Store(&reason)
+	for d.readers.Load() > 0 {
+		time.Sleep(time.Millisecond)
+	}
+	return d.Close()
+}
+
+// snapshot reads the database as it was after one batch.
+type snapshot struct {
+	db    *database
+	state *leveldb.Snapshot
+}
+
+// get returns a value that the caller may keep, or ErrNotFound.
+func (s snapshot) get(key []byte) ([]byte, error) {
+	s.db.readers.Add(1)
+	defer s.db.readers.Add(-1)
+	if err := s.db.err(); err != nil {
+		return nil, err
+	}
+	value, err := s.state.Get(key, nil)
+	if errors.Is(err, leveldb.ErrNotFound) {
+		return nil, ErrNotFound
+	}
+	return value, classify(err)
+}
+
+// errEnough ends a scan early without failing it.
+var errEnough = errors.New("enough")
+
+// scan visits the records in keys. Key and value are valid during the visit,
+// which must not wait for anything slow: closing the database waits for it.
+func (s snapshot) scan(keys *util.Range, descending bool, visit func(key, value []byte) error) error {
+	s.db.readers.Add(1)
+	defer s.db.readers.Add(-1)
+	if err := s.db.err(); err != nil {
+		return err
+	}
+	records := s.state.NewIterator(keys, nil)
+	defer records.Release()
+	first, next := records.First, records.Next
+	if descending {
+		first, next = records.Last, records.Prev
+	}
+	for ok := first(); ok; ok = next() {
+		err := s.db.err()
+		if err == nil {
+			err = visit(records.Key(), records.Value())
+		}
+		if errors.Is(err, errEnough) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return classify(records.Error())
+}
+
+func prefixed(prefix ...byte) *util.Range { return util.BytesPrefix(prefix) }

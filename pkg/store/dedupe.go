@@ -1,0 +1,108 @@
+package store
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
+
+// Contains reports which events the store holds: the same device, origin and
+// id. It reads nothing for an origin newer than its device's newest.
+func (s *Store) Contains(events []*event.Event) ([]bool, error) {
+	var late []lateEvents
+	v, err := s.acquire(func(c *catalog) { late = c.lateAmong(events) })
+	if err != nil {
+		return nil, err
+	}
+	defer v.release()
+	return v.contains(late, events)
+}
+
+// lateEvents are events of one device that its streams might hold.
+type lateEvents struct {
+	streams []*Stream
+	newest  int64
+	indexes []int
+}
+
+func (c *catalog) lateAmong(events []*event.Event) (late []lateEvents) {
+	devices := map[string]*lateEvents{}
+	for i, e := range events {
+		device := devices[e.Device]
+		if device == nil {
+			device = &lateEvents{streams: c.devices[e.Device], newest: math.MinInt64}
+			for _, stream := range device.streams {
+				device.newest = max(device.newest, stream.totals.EventSpan.End)
+			}
+			devices[e.Device] = device
+		}
+		if e.Origin <= device.newest {
+			device.indexes = append(device.indexes, i)
+		}
+	}
+	for _, device := range devices {
+		if device.indexes != nil {
+			device.streams = slices.Clone(device.streams)
+			late = append(late, *device)
+		}
+	}
+	return late
+}
+
+func (v *version) contains(late []lateEvents, events []*event.Event) ([]bool, error) {
+	known := make([]bool, len(events))
+	within := func(indexes []int, span event.Span) []int {
+		indexes = indexes[sort.Search(len(indexes), func(i int) bool { return events[indexes[i]].Origin >= span.Start }):]
+		return indexes[:sort.Search(len(indexes), func(i int) bool { return events[indexes[i]].Origin > span.End })]
+	}
+	for _, device := range late {
+		slices.SortFunc(device.indexes, func(a, b int) int { return cmp.Compare(events[a].Origin, events[b].Origin) })
+		for _, stream := range device.streams {
+			indexes := within(device.indexes, stream.totals.EventSpan)
+			if len(indexes) == 0 {
+				continue
+			}
+			span := event.Span{Start: events[indexes[0]].Origin, End: events[indexes[len(indexes)-1]].Origin}
+			err := v.Each(stream, span, func(ref Ref) error {
+				return v.findIn(ref, within(indexes, ref.EventSpan), events, known)
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return known, nil
+}
+
+// findIn sets known for the events at indexes, in order of origin, that the block holds.
+func (v *version) findIn(ref Ref, indexes []int, events []*event.Event, known []bool) error {
+	if len(indexes) == 0 {
+		return nil
+	}
+	b, err := v.Open(ref)
+	if err != nil {
+		return err
+	}
+	origins := b.Origins()
+	var ids []string
+	for n, i := range indexes {
+		origin := events[i].Origin
+		if n == 0 || origin != events[indexes[n-1]].Origin {
+			ids = nil
+			if from, ok := slices.BinarySearch(origins, origin); ok {
+				to := sort.Search(len(origins), func(j int) bool { return origins[j] > origin })
+				if ids, err = b.EventIDs(from, to); err != nil {
+					return err
+				}
+				slices.Sort(ids)
+			}
+		}
+		if _, ok := slices.BinarySearch(ids, events[i].ID); ok {
+			known[i] = true
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package store
+
+import (
+	"context"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
+
+// Deletion says what to delete, among the events committed so far. An event goes with its last reading.
+type Deletion struct {
+	Selection
+	// FirstSeq and LastSeq narrow it to a stretch of commit order. 0 is no bound.
+	FirstSeq, LastSeq uint64
+}
+
+// DeleteEvents deletes whole events by their device and origin.
+func (s *Store) DeleteEvents(f event.Filter) error { return s.Delete(Deletion{Selection: Events(f)}) }
+
+// DeleteReadings deletes readings by their device, resource and own origin.
+func (s *Store) DeleteReadings(f event.Filter) error {
+	return s.Delete(Deletion{Selection: Readings(f)})
+}
+
+// DeleteEvent deletes the event that View.Find returns.
+func (s *Store) DeleteEvent(ctx context.Context, id string) error {
+	view, err := s.View(nil)
+	if err != nil {
+		return err
+	}
+	e, err := view.Find(ctx, id)
+	view.Close()
+	if err != nil {
+		return err
+	}
+	return s.Delete(Deletion{Events(event.Filter{Devices: []string{e.Device}, Span: event.At(e.Origin)}), e.Seq, e.Seq})
+}
+
+// Delete hides the data from every later View. A small deletion is carried out
+// at once; the merger finishes a large one.
+func (s *Store) Delete(deletions ...Deletion) error {
+	err := s.Update(func(t *Tx) error {
+		for _, d := range deletions {
+			t.Delete(d)
+		}
+		return t.reclaim()
+	})
+	s.wakeMerger()
+	return err
+}
+
+// Delete commits a marker as part of a larger change. The merger carries it out.
+func (t *Tx) Delete(d Deletion) {
+	m := marker{Selection: d.Selection, firstSeq: d.FirstSeq, lastSeq: t.lastSeq}
+	if d.LastSeq != 0 {
+		m.lastSeq = min(d.LastSeq, t.lastSeq)
+	}
+	if len(t.markers) > 0 {
+		m.id = t.markers[len(t.markers)-1].id + 1
+	}
+	touches := false
+	for _, stream := range t.store.catalog.of(d.Devices) {
+		if m.mayTouch(stream) {
+			t.edit(stream.id()).marked, touches = true, true
+		}
+	}
+	if touches {
+		t.markers = append(t.markers, m)
+		t.batch.Put(m.key(), m.encode())
+		t.store.wakeMerger()
+	}
+}
+
+// reclaim carries out one batch of the markers' work, and removes them when none is left.
+func (t *Tx) reclaim() error {
+	marked := map[streamID]bool{}
+	for id := range t.store.backlog.marked {
+		marked[id] = true
+	}
+	for id, stream := range t.edited {
+		marked[id] = stream.marked
+	}
+	streams := 0
+	for id := range marked {
+		if streams++; streams > stepStreams || len(t.batch.Dump()) >= stepBytes {
+			return nil
+		}
+		if err := t.reclaimStream(t.stream(id)); err != nil || t.stream(id).marked {
+			return err
+		}
+	}
+	for i := range t.markers {
+		t.batch.Delete(t.markers[i].key())
+	}
+	t.markers = nil
+	return nil
+}
+
+// reclaimStream drops or rewrites a stream's marked blocks until the batch is large, and counts the stream anew.
+func (t *Tx) reclaimStream(stream *Stream) error {
+	next, before := stream.emptied(), t.batch.Len()
+	err := t.eachStored(stream, event.Always, func(ref Ref) error {
+		if len(t.batch.Dump()) >= stepBytes {
+			next.marked = true
+			next.add(ref)
+			return nil
+		}
+		left, changed, err := t.survivors(ref)
+		if err != nil {
+			return err
+		}
+		if changed {
+			if ref, err = t.replace(ref, left); err != nil || left == nil {
+				return err
+			}
+		}
+		next.add(ref)
+		return nil
+	})
+	if t.edited[next.id()] = next; t.batch.Len() > before {
+		t.putStream(next)
+	}
+	return err
+}
+
+// replace rewrites a block in its place with the events that are left of it, if any.
+func (t *Tx) replace(ref Ref, left []*event.Event) (Ref, error) {
+	if t.drop(ref); ref.number == 0 {
+		t.unsettled += int64(ref.Size)
+	}
+	switch {
+	case left == nil:
+		return Ref{}, nil
+	case ref.number == 0:
+		return t.putSmall(ref.stream, left), nil
+	}
+	return t.putLarge(ref.stream, ref.number, left)
+}

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"container/heap"
+	"math"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
+
+// Position is a place in the order of all readings: by origin, then by the
+// event's commit sequence, then by the place in the event.
+type Position struct {
+	Origin int64
+	Seq    uint64
+	Index  int32
+}
+
+// Before reports whether p comes before o.
+func (p Position) Before(o Position) bool {
+	if p.Origin != o.Origin {
+		return p.Origin < o.Origin
+	}
+	return p.Seq < o.Seq || p.Seq == o.Seq && p.Index < o.Index
+}
+
+// Direction is the order of a walk. Walks see positions and spans through
+// Turn and TurnSpan, and so always go upwards.
+type Direction bool
+
+// The directions.
+const (
+	Ascending  Direction = false
+	Descending Direction = true
+)
+
+// Turn mirrors p if the walk descends. It is its own inverse.
+func (d Direction) Turn(p Position) Position {
+	if d == Descending {
+		return Position{^p.Origin, ^p.Seq, ^p.Index}
+	}
+	return p
+}
+
+// TurnSpan mirrors s if the walk descends. It is its own inverse.
+func (d Direction) TurnSpan(s event.Span) event.Span {
+	if d == Descending {
+		return event.Span{Start: ^s.End, End: ^s.Start}
+	}
+	return s
+}
+
+// Entry is where a walk first meets events of that span and those sequences, turned.
+func (d Direction) Entry(span event.Span, firstSeq, lastSeq uint64) Position {
+	if d == Descending {
+		return d.Turn(Position{span.End, lastSeq, math.MaxInt32})
+	}
+	return Position{span.Start, firstSeq, math.MinInt32}
+}
+
+// Frontier holds a walk's unfinished work, lowest position first.
+type Frontier[T any] struct{ items frontierItems[T] }
+
+type frontierItem[T any] struct {
+	at   Position
+	work T
+}
+
+// Add puts work on the frontier.
+func (f *Frontier[T]) Add(at Position, work T) {
+	f.items = append(f.items, frontierItem[T]{at, work})
+	heap.Fix(&f.items, len(f.items)-1)
+}
+
+// Peek returns the lowest position, if there is any work.
+func (f *Frontier[T]) Peek() (at Position, work T, ok bool) {
+	if len(f.items) == 0 {
+		return at, work, false
+	}
+	return f.items[0].at, f.items[0].work, true
+}
+
+// Drop removes the work that Peek returns.
+func (f *Frontier[T]) Drop() { heap.Pop(&f.items) }
+
+// Move gives the work that Peek returns a later position.
+func (f *Frontier[T]) Move(to Position) {
+	f.items[0].at = to
+	heap.Fix(&f.items, 0)
+}
+
+type frontierItems[T any] []frontierItem[T]
+
+func (h *frontierItems[T]) Len() int           { return len(*h) }
+func (h *frontierItems[T]) Less(i, j int) bool { return (*h)[i].at.Before((*h)[j].at) }
+func (h *frontierItems[T]) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *frontierItems[T]) Push(item any)      { *h = append(*h, item.(frontierItem[T])) }
+
+func (h *frontierItems[T]) Pop() any {
+	last := len(*h) - 1
+	(*h)[last], *h = frontierItem[T]{}, (*h)[:last]
+	return nil
+}

@@ -1,0 +1,119 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+)
+
+// The size of a full block. Longer ones pack little better, and cost more to
+// merge and to open. Events with very many readings get a longer block, as
+// each column has a fixed cost.
+const (
+	fullEvents       = 4096
+	fullReadings     = 8192
+	leastEvents      = 32
+	fullWideReadings = 32768
+	fullWeight       = 2 << 20
+
+	// mostBlocksBehind is how many full blocks a stream's tail may hold before commits wait for the merger.
+	mostBlocksBehind = 3
+	// gatherBlocks is how many tiny blocks are gathered into one, which stays
+	// in the tail. It keeps a slow stream's tail short while a block fills.
+	gatherBlocks = 32
+	// leastFolded is the fewest readings worth a large block when the store is idle.
+	leastFolded = 1024
+)
+
+// load measures events against the size of a block.
+type load struct {
+	events, readings int
+	weight           int64
+}
+
+func (l *load) add(events, readings, weight int) {
+	l.events, l.readings, l.weight = l.events+events, l.readings+readings, l.weight+int64(weight)
+}
+
+// fills reports whether the load would fill that many blocks.
+func (l *load) fills(blocks int) bool {
+	return l.events >= blocks*fullEvents || l.readings >= blocks*fullReadings && l.events >= blocks*leastEvents ||
+		l.readings >= blocks*fullWideReadings || l.weight >= int64(blocks)*fullWeight
+}
+
+func (t *tail) needsGathering() bool {
+	return t.loose >= gatherBlocks && t.looseReadings < t.loose*leastFolded/gatherBlocks
+}
+
+// sortedTail returns a stream's small blocks in commit order.
+func (t *Tx) sortedTail(stream *Stream) ([]Ref, error) {
+	refs, err := t.tailOf(stream, 0)
+	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.LastSeq, b.LastSeq) })
+	return refs, err
+}
+
+// take drops small blocks and returns their events.
+func (t *Tx) take(refs []Ref) (events []*event.Event, err error) {
+	for _, ref := range refs {
+		decoded, err := t.decode(ref, block.Parts{})
+		if err != nil {
+			return nil, err
+		}
+		events = pointersTo(events, decoded)
+		t.drop(ref)
+	}
+	return events, nil
+}
+
+// fold moves the oldest of a stream's tail, up to a sequence, into one large block.
+func (t *Tx) fold(stream *Stream, through uint64) error {
+	refs, err := t.sortedTail(stream)
+	if err != nil {
+		return err
+	}
+	var taken load
+	count := 0
+	for ; count < len(refs) && refs[count].LastSeq <= through && !taken.fills(1); count++ {
+		taken.add(refs[count].Events, refs[count].Readings, refs[count].Weight)
+	}
+	if count == 0 {
+		return damaged(streamRecordKey(stream.key), errTailMissing)
+	}
+	events, err := t.take(refs[:count])
+	if err != nil {
+		return err
+	}
+	large, err := t.putLarge(stream.key, t.nextBlock, events)
+	if err != nil {
+		return err
+	}
+	t.nextBlock++
+	stream = t.edit(stream.id())
+	stream.shelve(large)
+	stream.setTail(refs[count:])
+	t.putStream(stream)
+	return nil
+}
+
+// gather makes one small block of those in a stream's tail that follow a sequence.
+func (t *Tx) gather(stream *Stream, after uint64) error {
+	refs, err := t.sortedTail(stream)
+	if err != nil {
+		return err
+	}
+	kept := slices.IndexFunc(refs, func(ref Ref) bool { return ref.LastSeq > after })
+	if kept < 0 {
+		return damaged(streamRecordKey(stream.key), errTailMissing)
+	}
+	events, err := t.take(refs[kept:])
+	if err != nil {
+		return err
+	}
+	stream = t.edit(stream.id())
+	stream.tail.gatheredSeq = stream.lastSeq
+	stream.setTail(append(refs[:kept], t.putSmall(stream.key, events)))
+	t.putStream(stream)
+	return nil
+}

@@ -1,0 +1,33 @@
+package store
+
+import "time"
+
+// Stats describes the store. The counts include data whose deletion the merger has yet to finish.
+type Stats struct {
+	Bytes            int64 // of the data folder
+	Events, Readings int64
+	Devices, Series  int
+	Segments         int
+	// PendingMerges is the merger's backlog. It reaches 0 a few seconds after
+	// the last commit, and Bytes is then as small as it will get.
+	PendingMerges int
+	LastSeq       uint64
+	LastCommit    time.Time // zero if there was none since the start
+	// BytesWritten and Syncs count since the start.
+	BytesWritten, Syncs int64
+}
+
+// Stats never waits for a write.
+func (s *Store) Stats() Stats {
+	s.mu.RLock()
+	stats := Stats{
+		Events: s.catalog.events, Readings: s.catalog.readings, Devices: len(s.catalog.devices), Series: s.catalog.series,
+		PendingMerges: s.pending, LastCommit: s.lastCommit, BytesWritten: s.files.written.Load(), Syncs: s.files.syncs.Load(),
+	}
+	if s.current != nil {
+		stats.Segments, stats.LastSeq = len(s.current.segments), s.current.lastSeq
+	}
+	s.mu.RUnlock()
+	stats.Bytes = folderSize(s.settings.Dir)
+	return stats
+}

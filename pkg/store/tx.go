@@ -1,0 +1,158 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/syndtr/goleveldb/leveldb"
+	"github.com/syndtr/goleveldb/leveldb/opt"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/record"
+)
+
+// largestKeptBatch stops a batch that grew for an image from staying that size.
+const largestKeptBatch = 2 << 20
+
+// Tx is one atomic, synced change. Its reads see the store as it was before it.
+type Tx struct {
+	version // the next one; its snapshot is still the last one's
+	store   *Store
+	batch   *leveldb.Batch
+	edited  map[streamID]*Stream
+	logs    map[string]*logState
+	scratch []byte
+}
+
+// Update runs change under the writer lock and then writes what it asked for.
+// If Update fails, the change may still have landed.
+func (s *Store) Update(change func(*Tx) error) error {
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	if s.isClosed() {
+		return ErrClosed
+	}
+	if s.failure != nil {
+		if err := s.reopen(); err != nil {
+			return err
+		}
+	}
+	if s.batch.Reset(); cap(s.batch.Dump()) > largestKeptBatch {
+		s.batch = leveldb.Batch{}
+	}
+	t := &Tx{version: *s.current, store: s, batch: &s.batch, edited: map[streamID]*Stream{}}
+	t.segments, t.markers = slices.Clone(t.segments), slices.Clone(t.markers)
+	if err := change(t); err != nil {
+		return err
+	}
+	if t.batch.Len() == 0 && t.meta == s.current.meta && slices.Equal(t.segments, s.current.segments) {
+		s.publish(t, nil)
+		return nil
+	}
+	t.putSegments(s.current.segments)
+	t.batch.Put([]byte{prefixMeta}, t.meta.encode())
+	err := t.db.Write(t.batch, &opt.WriteOptions{Sync: true})
+	next := t.version
+	if err == nil {
+		err = next.pin(t.db)
+	}
+	if err != nil {
+		err = fmt.Errorf("write: %w", classify(err))
+		s.fail(err)
+		return err
+	}
+	s.publish(t, &next)
+	return nil
+}
+
+// publish shows readers what t changed. next is nil if it wrote nothing.
+func (s *Store) publish(t *Tx, next *version) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, stream := range t.edited {
+		s.catalog.put(stream)
+		s.backlog.note(stream)
+	}
+	if next != nil {
+		if next.lastSeq != s.current.lastSeq {
+			close(s.committed)
+			s.committed, s.lastCommit = make(chan struct{}), time.Now()
+		}
+		s.current.release()
+		s.current = next
+	}
+	s.pending = s.countPending()
+}
+
+// stream returns a stream as t has left it so far, or nil.
+func (t *Tx) stream(id streamID) *Stream {
+	if stream, ok := t.edited[id]; ok {
+		return stream
+	}
+	return t.store.catalog.get(id)
+}
+
+// edit returns t's own copy of a stream, making the stream if need be.
+func (t *Tx) edit(id streamID) *Stream {
+	stream, ok := t.edited[id]
+	if ok {
+		return stream
+	}
+	if stream = t.store.catalog.get(id); stream != nil {
+		stream = stream.clone()
+	} else {
+		stream = newStream(streamKeyOf(id.device, id.lane), id.device)
+	}
+	t.edited[stream.id()] = stream
+	return stream
+}
+
+// putStream records a stream after any change but a commit.
+func (t *Tx) putStream(stream *Stream) {
+	t.edited[stream.id()] = stream
+	if stream.totals.Events == 0 {
+		t.batch.Delete(streamRecordKey(stream.key))
+	} else {
+		t.batch.Put(streamRecordKey(stream.key), stream.encode())
+	}
+}
+
+// putSmall writes events to the tail. The Ref it returns is good for its header only.
+func (t *Tx) putSmall(stream streamKey, events []*event.Event) Ref {
+	header, body := t.store.encoder.Small(events)
+	ref := Ref{Header: header, stream: stream}
+	t.scratch = append(header.Append(t.scratch[:0], false), body...)
+	t.batch.Put(ref.shelfKey(), t.scratch)
+	return ref
+}
+
+// putLarge writes events as the large block of that number.
+func (t *Tx) putLarge(stream streamKey, number uint64, events []*event.Event) (Ref, error) {
+	header, body, err := t.store.encoder.Large(events)
+	if err != nil {
+		return Ref{}, err
+	}
+	ref := Ref{Header: header, stream: stream, number: number}
+	for at := 0; at < len(body); at += pageSize {
+		t.batch.Put(pageKey(number, at/pageSize), body[at:min(at+pageSize, len(body))])
+	}
+	t.batch.Put(ref.directoryKey(), header.Append(stream[:], false))
+	t.batch.Put(ref.shelfKey(), header.Append(record.AppendCount(nil, number), true))
+	t.segmentOf(number).bytes += int64(ref.Size)
+	t.foldedSeq = max(t.foldedSeq, ref.LastSeq)
+	return ref, nil
+}
+
+// drop removes a block's records.
+func (t *Tx) drop(ref Ref) {
+	t.batch.Delete(ref.shelfKey())
+	if ref.number == 0 {
+		return
+	}
+	t.batch.Delete(ref.directoryKey())
+	for at := 0; at < ref.Size; at += pageSize {
+		t.batch.Delete(pageKey(ref.number, at/pageSize))
+	}
+	t.segmentOf(ref.number).discard(ref)
+}

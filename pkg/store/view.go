@@ -1,0 +1,60 @@
+package store
+
+import (
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
+
+// View is the store at one moment. Commits, merges and deletes change nothing
+// in it, and the space they would free stays taken until it is closed.
+type View struct {
+	*version
+	// Streams are those of the devices asked for, in no order.
+	Streams []*Stream
+}
+
+// View returns a view of some devices, or of all if none is named. Close it.
+func (s *Store) View(devices []string) (*View, error) {
+	view := &View{}
+	var err error
+	view.version, err = s.acquire(func(c *catalog) { view.Streams = c.of(devices) })
+	return view, err
+}
+
+// acquire returns the current version, to be released. read, if set, sees the catalog that goes with it.
+func (s *Store) acquire(read func(*catalog)) (*version, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.current == nil {
+		return nil, s.failure
+	}
+	if read != nil {
+		read(&s.catalog)
+	}
+	s.current.users.Add(1)
+	return s.current, nil
+}
+
+// Close ends the view. Events already read from it stay valid.
+func (v *View) Close() { v.release() }
+
+// LastSeq is the sequence of the last event committed.
+func (v *version) LastSeq() uint64 { return v.lastSeq }
+
+// Each visits a stream's blocks that may overlap span, in no order.
+// visit must not wait for anything slow.
+func (v *version) Each(stream *Stream, span event.Span, visit func(Ref) error) error {
+	return v.eachStored(stream, span, v.live(visit))
+}
+
+// Totals sums up a stream, which callers must not change. It reads nothing
+// unless a deletion is under way.
+func (v *version) Totals(stream *Stream) (*Totals, error) {
+	if !stream.marked {
+		return &stream.totals, nil
+	}
+	totals := &stream.emptied().totals
+	return totals, v.Each(stream, event.Always, func(ref Ref) error {
+		totals.add(ref.Header)
+		return nil
+	})
+}

@@ -1,0 +1,114 @@
+package store
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/syndtr/goleveldb/leveldb/util"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
+
+// mostHeadersAtOnce caps the doubling of how many headers a walk reads from a shelf.
+const mostHeadersAtOnce = 64
+
+// Walk yields the blocks that may hold selected data, in the order in which a
+// reader going one way first needs them. It reads a stream's headers only as
+// it reaches them, so the newest block of 10,000 devices costs one seek.
+type Walk struct {
+	version   *version
+	selection Selection
+	direction Direction
+	frontier  Frontier[step]
+}
+
+// step is a whole stream, the rest of one of its shelves, or a block.
+type step struct {
+	stream *Stream
+	rest   *shelfRest
+	ref    *Ref
+}
+
+type shelfRest struct {
+	*shelf
+	keys  *util.Range
+	batch int
+}
+
+// Walk starts a walk over some of the view's streams.
+func (v *View) Walk(streams []*Stream, selection Selection, direction Direction) *Walk {
+	w := &Walk{version: v.version, selection: selection, direction: direction}
+	w.frontier.items = make(frontierItems[step], 0, len(streams)+8)
+	for _, stream := range streams {
+		if count, span := selection.InTotals(&stream.totals); count > 0 && span.Overlaps(selection.Span) {
+			w.frontier.Add(direction.Entry(span, 0, stream.lastSeq), step{stream: stream})
+		}
+	}
+	return w
+}
+
+// Breadth is how many streams, shelves and blocks the walk has in hand.
+func (w *Walk) Breadth() int { return len(w.frontier.items) }
+
+// Next returns the next block and its turned entry position, unless that lies
+// beyond limit. No block after it holds anything before that position.
+func (w *Walk) Next(limit Position) (ref Ref, at Position, ok bool, err error) {
+	for err == nil {
+		at, next, ok := w.frontier.Peek()
+		if !ok || limit.Before(at) {
+			break
+		}
+		w.frontier.Drop()
+		switch {
+		case next.ref != nil:
+			return *next.ref, at, true, nil
+		case next.rest != nil:
+			err = w.readShelf(next)
+		default:
+			w.openStream(next.stream)
+		}
+	}
+	return ref, at, false, err
+}
+
+// End is a limit for Next that admits every block.
+var End = Position{math.MaxInt64, math.MaxUint64, math.MaxInt32}
+
+func (w *Walk) openStream(stream *Stream) {
+	for i := range stream.shelves {
+		if sh := &stream.shelves[i]; sh.span.Overlaps(w.selection.Span) {
+			rest := &shelfRest{sh, sh.keys(stream.key, w.selection.Span), 1}
+			w.frontier.Add(w.direction.Entry(sh.span, 0, stream.lastSeq), step{stream: stream, rest: rest})
+		}
+	}
+}
+
+// readShelf takes a batch of headers. It looks one key further, to know where the rest begins.
+func (w *Walk) readShelf(from step) error {
+	rest, taken := from.rest, 0
+	add := w.version.live(func(ref Ref) error {
+		if count, span := w.selection.InBlock(ref.Header); count > 0 {
+			w.frontier.Add(w.direction.Entry(span, ref.FirstSeq, ref.LastSeq), step{ref: &ref})
+		}
+		return nil
+	})
+	return w.version.scan(rest.keys, w.direction == Descending, func(key, value []byte) error {
+		if taken++; taken <= rest.batch {
+			ref, err := readRef(key, value)
+			if err != nil {
+				return err
+			}
+			return add(ref)
+		}
+		keys := *rest.keys
+		if w.direction == Descending {
+			keys.Limit = append(bytes.Clone(key), 0)
+		} else {
+			keys.Start = bytes.Clone(key)
+		}
+		rest.keys, rest.batch = &keys, min(4*rest.batch, mostHeadersAtOnce)
+		end, lastSeq := splitShelfKey(key)
+		w.frontier.Add(w.direction.Entry(event.Span{Start: rest.earliest(end), End: end}, 0, lastSeq), from)
+		return errEnough
+	})
+}
