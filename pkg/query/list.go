@@ -1,0 +1,114 @@
+package query
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
+)
+
+// MaxPageBytes ends a page of large values early. A page always holds one item.
+const MaxPageBytes = 16 << 20
+
+// ErrBadCursor is returned for a Page.After that is no Result.Next.
+var ErrBadCursor = errors.New("the cursor is not one that an earlier page gave")
+
+// Page says which part of a list to return. Ascending order is by origin, then
+// by the order in which the events were committed, then by the place in the
+// event. Descending order is its reverse.
+type Page struct {
+	Offset    int64 // counted from After, if that is set
+	Limit     int
+	Ascending bool
+	After     string
+	SkipCount bool
+}
+
+// Result is one page of a list.
+type Result[T any] struct {
+	Items []T
+	// Total counts the whole list, whatever the page. It is 0 with SkipCount.
+	Total int64
+	// Next is the After of the next page, or empty on the last.
+	Next string
+}
+
+// Row is a reading and its event. The event has no ID, and only some of its Readings.
+type Row struct {
+	Event   *event.Event
+	Reading *event.Reading
+}
+
+// Events lists events by their device and origin.
+func (e *Engine) Events(ctx context.Context, f event.Filter, page Page) (Result[*event.Event], error) {
+	return viewing(e, f.Devices, func(view *store.View) (Result[*event.Event], error) {
+		return list(ctx, view, store.Events(f), page, func(row Row) (*event.Event, int) { return row.Event, row.Event.Size() })
+	})
+}
+
+// Readings lists readings by their device, resource and own origin.
+func (e *Engine) Readings(ctx context.Context, f event.Filter, page Page) (Result[Row], error) {
+	return viewing(e, f.Devices, func(view *store.View) (Result[Row], error) {
+		return list(ctx, view, store.Readings(f), page, func(row Row) (Row, int) { return row, row.Reading.Size() })
+	})
+}
+
+func list[T any](ctx context.Context, view *store.View, selection store.Selection, page Page, item func(Row) (T, int)) (result Result[T], err error) {
+	direction := store.Direction(!page.Ascending)
+	after, err := parseCursor(page.After)
+	if err != nil {
+		return result, err
+	}
+	if !page.SkipCount {
+		if result.Total, err = count(ctx, view, selection); err != nil || page.Offset >= result.Total {
+			return result, err
+		}
+	}
+	if page.Limit <= 0 {
+		return result, nil
+	}
+	if after == nil {
+		if selection.Span, page.Offset, err = skip(ctx, view, selection, direction, page.Offset); err != nil {
+			return result, err
+		}
+	}
+	rows := newScan(ctx, view, view.Streams, selection, direction, after, page.Offset+int64(page.Limit)+1)
+	result.Items = make([]T, 0, min(page.Limit, 1024))
+	var last store.Position
+	for bytes := 0; ; page.Offset-- {
+		row, at, ok, err := rows.next()
+		if err != nil || !ok {
+			return result, err
+		}
+		if page.Offset > 0 {
+			continue
+		}
+		value, size := item(row)
+		if bytes += size; len(result.Items) == page.Limit || bytes > MaxPageBytes && len(result.Items) > 0 {
+			result.Next = formatCursor(last)
+			return result, nil
+		}
+		result.Items, last = append(result.Items, value), at
+	}
+}
+
+func formatCursor(at store.Position) string {
+	raw, _ := binary.Append(nil, binary.BigEndian, at) // a Position has a fixed size
+	return base64.RawURLEncoding.EncodeToString(raw)
+}
+
+func parseCursor(text string) (at *store.Position, err error) {
+	if text == "" {
+		return at, nil
+	}
+	at = new(store.Position)
+	raw, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || len(raw) != binary.Size(at) {
+		return nil, ErrBadCursor
+	}
+	_, err = binary.Decode(raw, binary.BigEndian, at)
+	return at, err
+}

@@ -1,0 +1,32 @@
+// Package query is the read path. Each call answers from one view of the
+// store, and stops when its context ends.
+package query
+
+import (
+	"context"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
+)
+
+// Engine answers queries. It is safe for concurrent use.
+type Engine struct{ store *store.Store }
+
+// New returns an Engine over s.
+func New(s *store.Store) *Engine { return &Engine{s} }
+
+// viewing runs read on a view of some devices, or of all if none is named.
+func viewing[T any](e *Engine, devices []string, read func(*store.View) (T, error)) (result T, err error) {
+	view, err := e.store.View(devices)
+	if err != nil {
+		return result, err
+	}
+	defer view.Close()
+	return read(view)
+}
+
+// Event returns the event with that id, or store.ErrNotFound. If the id was
+// used again, it returns the last one committed.
+func (e *Engine) Event(ctx context.Context, id string) (*event.Event, error) {
+	return viewing(e, nil, func(view *store.View) (*event.Event, error) { return view.Find(ctx, id) })
+}

@@ -1,0 +1,173 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"sort"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+)
+
+// mostRowsAtOnce bounds what a scan decodes from a block in one go.
+const mostRowsAtOnce = 2048
+
+// scan yields selected rows in order. It decodes a few events of a block at a
+// time, and only when the order has reached them.
+type scan struct {
+	ctx       context.Context
+	view      *store.View
+	selection store.Selection
+	direction store.Direction
+	after     *store.Position // turned; nil at the start of the list
+	blocks    *store.Walk
+	frontier  store.Frontier[*piece]
+	firstRows int // how many rows to take from a block at first
+}
+
+// piece is some undecoded events of a block, or decoded rows in order.
+type piece struct {
+	rows []placedRow
+
+	block     *block.Block
+	parts     block.Parts
+	low, high []int64 // see block.Reach
+	from, to  int
+	perEvent  int // selected rows in an event, roughly
+	nextRows  int
+}
+
+type placedRow struct {
+	Row
+	at store.Position // turned
+}
+
+// newScan starts after a position, if one is given. wanted is a guess at the rows that will be read.
+func newScan(ctx context.Context, view *store.View, streams []*store.Stream, selection store.Selection, direction store.Direction, after *store.Position, wanted int64) *scan {
+	s := &scan{ctx: ctx, view: view, selection: selection, direction: direction}
+	if after != nil {
+		s.after = new(direction.Turn(*after))
+		span := direction.TurnSpan(selection.Span)
+		span.Start = max(span.Start, s.after.Origin)
+		s.selection.Span = direction.TurnSpan(span)
+	}
+	s.blocks = view.Walk(streams, s.selection, direction)
+	s.firstRows = int(min(wanted/int64(max(s.blocks.Breadth(), 1))+1, mostRowsAtOnce))
+	return s
+}
+
+// next returns a row and its position. For events, the row has no Reading.
+func (s *scan) next() (row Row, at store.Position, ok bool, err error) {
+	for err == nil {
+		limit, top, ok := s.frontier.Peek()
+		if !ok {
+			limit = store.End
+		}
+		ref, _, found, walkErr := s.blocks.Next(limit)
+		switch {
+		case walkErr != nil || !found && !ok:
+			return row, at, false, walkErr
+		case found:
+			err = s.open(ref)
+		case top.block != nil:
+			s.frontier.Drop()
+			err = s.decodeSome(top)
+		default:
+			first := top.rows[0]
+			if top.rows = top.rows[1:]; len(top.rows) > 0 {
+				s.frontier.Move(top.rows[0].at)
+			} else {
+				s.frontier.Drop()
+			}
+			return first.Row, s.direction.Turn(first.at), true, nil
+		}
+	}
+	return row, at, false, err
+}
+
+func (s *scan) open(ref store.Ref) (err error) {
+	count, span := s.selection.InBlock(ref.Header)
+	if s.after != nil {
+		// Where the opposite walk would enter the block is where this one leaves it.
+		exit := s.direction.Turn((!s.direction).Turn((!s.direction).Entry(span, ref.FirstSeq, ref.LastSeq)))
+		if !s.after.Before(exit) {
+			return nil
+		}
+	}
+	p := &piece{perEvent: max(1, int(count)/ref.Events), nextRows: s.firstRows}
+	if p.block, err = s.view.Open(ref); err != nil {
+		return err
+	}
+	if s.selection.WholeEvents {
+		p.low, p.high = p.block.Origins(), p.block.Origins()
+	} else {
+		p.parts = block.Parts{NoEventIDs: true, Columns: make([]bool, len(ref.Columns))}
+		for i := range ref.Columns {
+			// By name alone, so that a reading's place in its event does not depend on the span.
+			p.parts.Columns[i] = s.selection.HasResource(ref.Columns[i].Resource)
+		}
+		if p.low, p.high, err = p.block.Reach(p.parts); err != nil {
+			return err
+		}
+	}
+	p.from = sort.Search(ref.Events, func(i int) bool { return p.high[i] >= s.selection.Start })
+	p.to = sort.Search(ref.Events, func(i int) bool { return p.low[i] > s.selection.End })
+	s.addUndecoded(p)
+	return nil
+}
+
+func (s *scan) addUndecoded(p *piece) {
+	if p.from < p.to {
+		span := event.Span{Start: p.low[p.from], End: p.high[p.to-1]}
+		s.frontier.Add(s.direction.Entry(span, p.block.FirstSeq, p.block.LastSeq), p)
+	}
+}
+
+// decodeSome turns the near end of p into rows.
+func (s *scan) decodeSome(p *piece) error {
+	count := min((p.nextRows+p.perEvent-1)/p.perEvent, p.to-p.from)
+	p.nextRows = min(2*p.nextRows, mostRowsAtOnce)
+	from := p.from
+	if s.direction == store.Descending {
+		p.to -= count
+		from = p.to
+	} else {
+		p.from += count
+	}
+	events, err := p.block.Decode(from, from+count, p.parts)
+	if err != nil {
+		return err
+	}
+	s.addUndecoded(p)
+
+	rows := make([]placedRow, 0, count*p.perEvent)
+	add := func(row Row, at store.Position) {
+		if turned := s.direction.Turn(at); s.selection.Has(at.Origin) && (s.after == nil || s.after.Before(turned)) {
+			rows = append(rows, placedRow{row, turned})
+		}
+	}
+	for i := range events {
+		e := &events[i]
+		if s.selection.WholeEvents {
+			add(Row{Event: e}, store.Position{Origin: e.Origin, Seq: e.Seq})
+			continue
+		}
+		for j := range e.Readings {
+			add(Row{e, &e.Readings[j]}, store.Position{Origin: e.Readings[j].Origin, Seq: e.Seq, Index: int32(j)})
+		}
+	}
+	if s.direction == store.Descending {
+		slices.Reverse(rows)
+	}
+	slices.SortFunc(rows, func(a, b placedRow) int {
+		if a.at.Before(b.at) {
+			return -1
+		}
+		return 1
+	})
+	if len(rows) > 0 {
+		s.frontier.Add(rows[0].at, &piece{rows: rows})
+	}
+	return s.ctx.Err()
+}

@@ -1,0 +1,51 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+)
+
+// SeriesSummary describes one series over a span. Profile, Type and Units are those of its newest reading there.
+type SeriesSummary struct {
+	Device, Profile, Resource, Type, Units string
+	event.Summary
+}
+
+// Summaries describes each series that has readings in the span, by device and then resource.
+func (e *Engine) Summaries(ctx context.Context, f event.Filter) ([]SeriesSummary, error) {
+	return viewing(e, f.Devices, func(view *store.View) (summaries []SeriesSummary, err error) {
+		all, err := seriesIn(view, f)
+		for i := 0; i < len(all) && err == nil; i++ {
+			s := &all[i]
+			newest, _, ok, err := newScan(ctx, view, s.streams, s.selection(f.Span), store.Descending, nil, 0).next()
+			if err != nil {
+				return nil, err
+			} else if !ok {
+				continue
+			}
+			var total summarySink
+			if err := s.read(ctx, view, f.Span, &total); err != nil {
+				return nil, err
+			}
+			// Copies, so that the answer does not pin a block for each series.
+			r := newest.Reading
+			profile := strings.Clone(cmp.Or(r.Profile, newest.Event.Profile))
+			summaries = append(summaries, SeriesSummary{s.device, profile, s.Resource, strings.Clone(r.Type), strings.Clone(r.Units), total.Summary})
+		}
+		return summaries, err
+	})
+}
+
+type summarySink struct{ event.Summary }
+
+func (s *summarySink) summary(_ event.Span, part event.Summary) bool {
+	s.Merge(part)
+	return true
+}
+
+func (s *summarySink) points(p *block.Points) { s.Merge(p.Summary()) }
