@@ -1,6 +1,6 @@
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo 0.0.0)
 SDK      := github.com/edgexfoundry/app-functions-sdk-go/v3
-LDFLAGS   = -s -w -X $(SDK)/internal.ApplicationVersion=$(VERSION) \
+LDFLAGS   = -s -w -X main.version=$(VERSION) -X $(SDK)/internal.ApplicationVersion=$(VERSION) \
             -X $(SDK)/internal.SDKVersion=$(shell go list -m -f '{{.Version}}' $(SDK))
 GOBUILD   = CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
 FUZZTIME ?= 30s

@@ -21,6 +21,14 @@ const (
 
 var tokenRoles = []Role{Viewer, Operator, Admin}
 
+// Validate refuses a role that no token can have.
+func (r Role) Validate() error {
+	if !slices.Contains(tokenRoles, r) {
+		return fmt.Errorf("the role is %q; it must be viewer, operator or admin", r)
+	}
+	return nil
+}
+
 // includes holds a role that it does not know to be Admin's.
 func (r Role) includes(needed Role) bool {
 	rank := slices.Index(tokenRoles, needed)

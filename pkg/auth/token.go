@@ -2,8 +2,6 @@ package auth
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -18,9 +16,6 @@ type claims struct {
 
 // Sign makes a token.
 func (k Key) Sign(role Role, expires time.Time) (string, error) {
-	if !slices.Contains(tokenRoles, role) {
-		return "", fmt.Errorf("the role is %q; it must be viewer, operator or admin", role)
-	}
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
 		jwt.RegisteredClaims{Issuer: issuer, ExpiresAt: jwt.NewNumericDate(expires)}, role,
 	}).SignedString([]byte(k))

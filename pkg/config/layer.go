@@ -31,6 +31,9 @@ func envName(path ...string) string {
 	return strings.ToUpper(separators.Replace(strings.Join(path, "_")))
 }
 
+// SameName reports whether two names are one to the environment, as "My-Cloud" and "my_cloud" are.
+func SameName(a, b string) bool { return envName(a) == envName(b) }
+
 var separators = strings.NewReplacer("-", "_", ".", "_")
 
 func (l layer) add(v value) { l[envName(v.path...)] = v }
