@@ -107,7 +107,7 @@ func (c *Client) Start(topics []string, handler Handler) error {
 		return errors.New("the bus client is already started")
 	case c.config == nil:
 		return nil
-	case len(topics) > 0 && c.config.clientID == "":
+	case len(topics)+len(c.watches) > 0 && c.config.clientID == "":
 		return errors.New("MessageBus.Optional.ClientId is empty; it names our session on the broker")
 	}
 	c.started, c.topics, c.handler = true, slices.Compact(slices.Sorted(slices.Values(topics))), handler
@@ -226,11 +226,7 @@ func (c *Client) serve() {
 		c.down(context.Cause(ctx))
 		close(recorded)
 	})
-	err := c.connect(&link{config: c.config, ctx: ctx, fail: drop, client: c})
-	if errors.Is(err, io.EOF) {
-		err = errors.New("the broker closed the connection")
-	}
-	drop(err)
+	drop(c.connect(&link{config: c.config, ctx: ctx, fail: drop, client: c}))
 	<-recorded
 }
 
@@ -271,6 +267,9 @@ func (c *Client) down(cause error) {
 	defer c.mu.Unlock()
 	if c.state.Connected {
 		c.state.Connected, c.ready = false, make(chan struct{})
+	}
+	if errors.Is(cause, io.EOF) {
+		cause = errors.New("the broker closed the connection")
 	}
 	if !c.stopped.Load() && c.state.recordDown(cause.Error()) {
 		c.log.Warnf("No connection to the message bus at %s; we keep trying: %v", c.state.Address, cause)

@@ -37,18 +37,24 @@ func (c *Client) PublishEnvelope(ctx context.Context, topic string, envelope typ
 	if err != nil {
 		return err
 	}
-	if headers, ok := session.(headerPublisher); ok && !strings.EqualFold(c.config.Optional["Format"], "json") {
-		return headers.publishHeaders(ctx, topic, envelope)
+	if own, ok := session.(envelopePublisher); ok {
+		return own.publishEnvelope(ctx, topic, envelope)
 	}
-	payload, err := json.Marshal(envelope)
+	messages, err := inJSON(topic, envelope)
 	if err != nil {
 		return err
 	}
-	return session.publish(ctx, []Message{{Topic: topic, Payload: payload}})
+	return session.publish(ctx, messages)
 }
 
-type headerPublisher interface {
-	publishHeaders(ctx context.Context, topic string, envelope types.MessageEnvelope) error
+// An envelopePublisher is a session with its own way to send an envelope.
+type envelopePublisher interface {
+	publishEnvelope(ctx context.Context, topic string, envelope types.MessageEnvelope) error
+}
+
+func inJSON(topic string, envelope types.MessageEnvelope) ([]Message, error) {
+	payload, err := json.Marshal(envelope)
+	return []Message{{Topic: topic, Payload: payload}}, err
 }
 
 func (c *Client) connected() (session, error) {

@@ -30,7 +30,18 @@ type link struct {
 
 // open dials and signs in.
 func (l *link) open() (session, error) {
-	return openMQTT(l)
+	switch l.Type {
+	case Redis:
+		return openRedisPubSub(l)
+	case RedisStreams:
+		return openRedisStreams(l)
+	case NATSCore:
+		return openNATS(l)
+	case NATSJetStream:
+		return openJetStream(l)
+	default:
+		return openMQTT(l)
+	}
 }
 
 func (l *link) subscribed(protocol string) { l.client.up(l.ctx, protocol) }

@@ -69,7 +69,7 @@ func (s Settings) Validate() error {
 type config struct {
 	Settings
 	clientID       string
-	deliver        string
+	deliverFrom    string
 	useTLS         bool
 	skipVerify     bool
 	qos            byte
@@ -89,7 +89,7 @@ func (s Settings) parse() (*config, error) {
 	c := &config{
 		Settings:       s,
 		clientID:       s.Optional["ClientId"],
-		deliver:        p.oneOf("Optional.Deliver", cmp.Or(s.Optional["Deliver"], "all"), "all", "new", "last", "lastpersubject"),
+		deliverFrom:    p.oneOf("Optional.Deliver", cmp.Or(s.Optional["Deliver"], "all"), "all", "new", "last", "lastpersubject"),
 		useTLS:         slices.Contains(tlsProtocols, s.Protocol),
 		skipVerify:     p.flag("SkipCertVerify", false),
 		qos:            byte(min(p.number("Qos", 0, 0, 2), 1)),

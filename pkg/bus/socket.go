@@ -29,7 +29,9 @@ type socket struct {
 	traffic *traffic
 	// silence is how long a read may wait, or zero. Time spent in a handler does not count.
 	silence time.Duration
-	// paced is asked before each read, if set.
+	// gate, if set, may block before each read.
+	gate func()
+	// paced, if set, is asked whether to pause after a small read.
 	paced    func() bool
 	lastRead time.Time
 	lastSize int
@@ -56,6 +58,9 @@ func (l *link) dial() (net.Conn, *socket, error) {
 }
 
 func (s *socket) Read(p []byte) (int, error) {
+	if s.gate != nil {
+		s.gate()
+	}
 	if s.paced != nil && s.lastSize > 0 && s.paced() {
 		time.Sleep(readPace - time.Since(s.lastRead))
 	}

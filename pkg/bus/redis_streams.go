@@ -1,0 +1,201 @@
+package bus
+
+import (
+	"bufio"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/edgexfoundry/go-mod-messaging/v3/pkg/types"
+)
+
+const (
+	envelopeField = "envelope"
+	keptEnvelopes = "10000"
+	// readCount is how many entries one read asks for, over all streams.
+	readCount = 2048
+	// Redis announces no new stream, so we search its keys: every searchPause, or less often where
+	// that would take more than one part in searchShare of the time.
+	searchPause = time.Second
+	searchShare = 50
+	// newEntries is the cursor of a stream whose pending entries have all been read again.
+	newEntries = ">"
+)
+
+// redisStreams reads every stream whose key matches a topic, in a consumer group named by ClientId.
+type redisStreams struct {
+	*redisSession
+	streams map[string]*stream
+	unacked ledger[streamEntry]
+}
+
+type stream struct {
+	subscription
+	key, topic string
+	cursor     string
+	// resumed is where the last read of pending entries began.
+	resumed string
+}
+
+type streamEntry struct{ key, id string }
+
+func openRedisStreams(l *link) (session, error) {
+	s, err := openRedis(l)
+	return &redisStreams{redisSession: s, streams: map[string]*stream{}}, err
+}
+
+func (s *redisStreams) receive() error {
+	var nextSearch time.Time
+	for s.listener.err == nil && s.ctx.Err() == nil {
+		if began := time.Now(); !began.Before(nextSearch) {
+			if s.search(); s.listener.err != nil {
+				break
+			}
+			nextSearch = time.Now().Add(max(searchPause, searchShare*time.Since(began)))
+			s.subscribed("Redis Streams")
+		}
+		pause := time.Until(nextSearch)
+		if len(s.streams) > 0 && s.receiving() {
+			before := s.client.traffic.in.Load()
+			s.read(min(pause, s.keepAlive))
+			if pause = readPace; s.client.traffic.in.Load()-before >= busyRead {
+				continue
+			}
+		}
+		select {
+		case <-time.After(pause):
+		case <-s.ctx.Done():
+		}
+	}
+	return s.listener.err
+}
+
+// search joins new streams. Their keys may part levels with dots, as EdgeX does on Redis, or with slashes.
+func (s *redisStreams) search() {
+	c := s.listener
+	c.do("PING") // with nothing to search, this alone shows a lost connection
+	for _, sub := range s.subscriptions() {
+		for _, pattern := range redisPatterns(sub.filter) {
+			var keys []string
+			for cursor := ""; cursor != "0" && c.err == nil; {
+				c.call("SCAN", max(cursor, "0"), "MATCH", strings.ReplaceAll(pattern, "/", "[./]"), "COUNT", "1000", "TYPE", "stream")
+				c.array()
+				cursor = c.text()
+				c.each(func() { keys = append(keys, c.text()) })
+			}
+			for _, key := range keys {
+				if s.streams[key] == nil {
+					s.join(key, sub)
+				}
+			}
+		}
+	}
+}
+
+// join starts a new group at the stream's first entry, so finding a stream late loses nothing.
+// In an existing group it claims what any consumer has left pending.
+func (s *redisStreams) join(key string, sub subscription) {
+	c := s.listener
+	s.streams[key] = &stream{subscription: sub, key: key, topic: slashed(key), cursor: "0"}
+	c.do("XGROUP", "CREATE", key, s.clientID, "0")
+	if !c.forgive("BUSYGROUP") {
+		return
+	}
+	for cursor := "0"; cursor != "0-0" && c.err == nil; {
+		c.call("XAUTOCLAIM", key, s.clientID, s.clientID, "0", cursor, "COUNT", "1000", "JUSTID")
+		items := c.array()
+		cursor = c.text()
+		c.skip(1)
+		if items > 2 {
+			c.each(func() { // entries that were trimmed away while pending
+				c.skip(1)
+				s.client.ignored.Add(1)
+			})
+		}
+	}
+}
+
+func (s *redisStreams) read(wait time.Duration) {
+	c := s.listener
+	var keys, cursors []string
+	for _, st := range s.streams {
+		keys, cursors, st.resumed = append(keys, st.key), append(cursors, st.cursor), st.cursor
+	}
+	c.call(slices.Concat([]string{
+		"XREADGROUP", "GROUP", s.clientID, s.clientID, "COUNT", strconv.Itoa(max(readCount/len(keys), 16)),
+		"BLOCK", strconv.FormatInt(max(wait.Milliseconds(), 1), 10), "STREAMS",
+	}, keys, cursors)...)
+	c.each(func() {
+		c.array()
+		if st := s.streams[c.text()]; st != nil {
+			c.each(func() { s.readEntry(st) })
+		} else {
+			c.skip(1)
+		}
+	})
+	for _, st := range s.streams {
+		if st.cursor == st.resumed {
+			st.cursor = newEntries
+		}
+	}
+}
+
+// readEntry delivers an entry without the envelope field too, as an empty payload, so that it is seen.
+func (s *redisStreams) readEntry(st *stream) {
+	c := s.listener
+	c.array()
+	entry, m := streamEntry{st.key, c.text()}, Message{Topic: st.topic}
+	fields := c.array() / 2
+	for i := 0; i < fields && c.err == nil; i++ {
+		if c.text() == envelopeField {
+			m.Payload, m.Size = c.payload()
+		} else {
+			c.skip(1)
+		}
+	}
+	if st.cursor != newEntries {
+		st.cursor = entry.id
+	}
+	switch {
+	case c.err != nil || !s.receiving():
+	case fields == 0: // trimmed away while pending
+		s.client.ignored.Add(1)
+		c.err = s.xack([]streamEntry{entry})
+	case st.acked:
+		s.unacked.deliver(s.client, m, entry, c.socket.lastRead)
+	default:
+		s.deliver(st.handler, m)
+		c.err = s.xack([]streamEntry{entry})
+	}
+}
+
+func (s *redisStreams) ack(upTo Receipt) error { return s.xack(s.unacked.take(upTo, time.Now())) }
+
+func (s *redisStreams) xack(entries []streamEntry) error {
+	ids := map[string][]string{}
+	for _, entry := range entries {
+		ids[entry.key] = append(ids[entry.key], entry.id)
+	}
+	keys := slices.Collect(maps.Keys(ids))
+	return s.pipeline(len(keys), func(w *bufio.Writer, i int) {
+		writeCommand(w, nil, append([]string{"XACK", keys[i], s.clientID}, ids[keys[i]]...)...)
+	})
+}
+
+func (s *redisStreams) publish(ctx context.Context, messages []Message) error {
+	return s.publishWith(ctx, messages, func(key string) []string { return []string{"XADD", key, "*", envelopeField} })
+}
+
+// publishEnvelope trims its stream, since nobody may ever read a service's telemetry and notices.
+func (s *redisStreams) publishEnvelope(ctx context.Context, topic string, envelope types.MessageEnvelope) error {
+	messages, err := inJSON(topic, envelope)
+	if err != nil {
+		return err
+	}
+	return s.publishWith(ctx, messages, func(key string) []string {
+		return []string{"XADD", key, "MAXLEN", "~", keptEnvelopes, "*", envelopeField}
+	})
+}
