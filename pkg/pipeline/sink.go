@@ -7,6 +7,7 @@ import (
 	"github.com/edgexfoundry/app-functions-sdk-go/v3/pkg/interfaces"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 // ErrTooManySeries is the reason given for an event that the store has no room to name.
@@ -94,9 +95,9 @@ func (p *Pipeline) commit(all []*Item) error {
 	}
 	for i, item := range items {
 		switch {
-		case outcomes[i] == OutcomeTooManySeries:
+		case outcomes[i] == store.TooManySeries:
 			item.Reject(ErrTooManySeries)
-		case outcomes[i] == OutcomeDuplicate && !item.attempted:
+		case outcomes[i] == store.Duplicate && !item.attempted:
 			item.Fate = Duplicate
 		default:
 			item.Fate = Stored

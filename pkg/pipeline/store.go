@@ -1,24 +1,14 @@
 package pipeline
 
-import "github.com/edgehistorian/app-historian/pkg/event"
-
-// Outcome is the store's word on one event.
-type Outcome uint8
-
-// The outcomes.
-const (
-	OutcomeStored Outcome = iota
-	OutcomeDuplicate
-	OutcomeTooManySeries
+import (
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
-
-// LogStats describes a Log.
-type LogStats struct{ Entries, Bytes, Evicted int64 }
 
 // Store is what the pipeline needs of *store.Store.
 type Store interface {
 	Contains(events []*event.Event) ([]bool, error)
-	Commit(events []*event.Event) ([]Outcome, error)
+	Commit(events []*event.Event) ([]store.Outcome, error)
 }
 
 // Log is what the pipeline needs of *store.Log.
@@ -27,5 +17,5 @@ type Log interface {
 	Scan(after uint64, visit func(id uint64, value []byte) bool) error
 	Remove(ids ...uint64) error
 	Clear() error
-	Stats() LogStats
+	Stats() store.LogStats
 }
