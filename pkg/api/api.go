@@ -6,6 +6,7 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
+	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 // Base is the prefix of every EdgeX-style route.
@@ -36,10 +39,13 @@ func (s Settings) Validate() error {
 
 // Services are the parts that the routes answer from. New watches them itself,
 // which gives /status its counters, ingest, store and bus sections.
-// Store and Query join them once their packages exist.
 type Services struct {
+	Store  *store.Store
+	Query  *query.Engine
 	Ingest *ingest.Queue
 	Bus    *bus.Client
+	// Posted, unless nil, is told of each POST that is stored, before its answer.
+	Posted func(context.Context, Post)
 }
 
 // API serves the route table. It checks no credentials: whoever mounts it
@@ -49,6 +55,8 @@ type API struct {
 	services Services
 	log      logger.LoggingClient
 	table    []entry
+	// largeBody has room for the one large POST that may be in memory.
+	largeBody chan struct{}
 
 	monitorsLock sync.Mutex
 	monitors     []Monitor
@@ -56,8 +64,9 @@ type API struct {
 
 // New builds the route table. It calls none of the services.
 func New(settings Settings, services Services, log logger.LoggingClient) *API {
-	a := &API{settings: settings, services: services, log: log}
+	a := &API{settings: settings, services: services, log: log, largeBody: make(chan struct{}, 1)}
 	a.Add(slices.Concat(
+		a.coreDataRoutes(),
 		a.deadLetterRoutes(),
 		a.monitorRoutes(),
 		openAPIRoutes(),

@@ -7,6 +7,8 @@ import (
 	"net/http"
 
 	"github.com/edgehistorian/app-historian/pkg/ingest"
+	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 // statuses gives the HTTP status of the errors that other packages return.
@@ -18,6 +20,9 @@ var statuses = []struct {
 	{ingest.ErrDuplicate, http.StatusConflict},
 	{ingest.ErrStalled, http.StatusServiceUnavailable},
 	{ingest.ErrClosed, http.StatusServiceUnavailable},
+	{query.ErrBadCursor, http.StatusBadRequest},
+	{store.ErrNotFound, http.StatusNotFound},
+	{store.ErrClosed, http.StatusServiceUnavailable},
 	{context.Canceled, http.StatusServiceUnavailable},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable},
 }

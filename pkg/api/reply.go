@@ -11,7 +11,8 @@ import (
 
 const (
 	correlationHeader = "X-Correlation-ID"
-	// maxPooledBytes keeps one page of images from pinning its buffer.
+	pieceBytes        = 256 << 10
+	// maxPooledBytes keeps an image from pinning its buffer.
 	maxPooledBytes = 1 << 20
 )
 
@@ -63,31 +64,51 @@ func (b *body) text(name, value string) *body {
 	return b
 }
 
-// list adds an array of n items, each appended by item.
-func (b *body) list(name string, n int, item func(dst []byte, i int) []byte) *body {
-	dst := append(b.key(name).json, '[')
-	for i := range n {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = item(dst, i)
-	}
-	b.json = append(dst, ']')
-	return b
-}
-
 // send writes the answer and gives up the body. It returns nil, to end a Handler.
 func (b *body) send(w http.ResponseWriter) error {
 	b.json = append(b.json, '}')
 	send(w, b.status, b.json)
-	if cap(b.json) <= maxPooledBytes {
-		bodies.Put(b)
-	}
+	b.release()
 	return nil
 }
 
+// sendList is send, after adding an array of n items that item appends. A long
+// answer leaves in pieces, so that it is never in memory whole.
+func (b *body) sendList(w http.ResponseWriter, name string, n int, item func(dst []byte, i int) []byte) error {
+	b.json = append(b.key(name).json, '[')
+	begun := false
+	for i := range n {
+		if len(b.json) >= pieceBytes {
+			if !begun {
+				w.Header().Set("Content-Type", wire.ContentType)
+				w.WriteHeader(b.status)
+			}
+			if _, err := w.Write(b.json); err != nil {
+				return nil //nolint:nilerr // the caller has left
+			}
+			b.json, begun = b.json[:0], true
+		}
+		if i > 0 {
+			b.json = append(b.json, ',')
+		}
+		b.json = item(b.json, i)
+	}
+	if b.json = append(b.json, ']'); !begun {
+		return b.send(w)
+	}
+	_, _ = w.Write(append(b.json, '}')) // as in send
+	b.release()
+	return nil
+}
+
+func (b *body) release() {
+	if cap(b.json) <= maxPooledBytes {
+		bodies.Put(b)
+	}
+}
+
 func send(w http.ResponseWriter, status int, document []byte) {
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", wire.ContentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(document)))
 	w.WriteHeader(status)
 	_, _ = w.Write(document) // a failure means that the caller has left

@@ -1,13 +1,19 @@
 package api
 
 import (
+	"time"
+
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 func (a *API) watchServices() {
 	if a.services.Ingest != nil {
 		a.Watch(countersMonitor(a.services.Ingest), ingestMonitor(a.services.Ingest))
+	}
+	if a.services.Store != nil {
+		a.Watch(storeMonitor(a.services.Store))
 	}
 	if a.services.Bus != nil {
 		a.Watch(busMonitor(a.services.Bus))
@@ -54,6 +60,39 @@ func ingestMonitor(queue *ingest.Queue) Monitor {
 			m.Gauge("dead_letters", float64(s.DeadLettersKept))
 			m.Gauge("dead_letter_bytes", float64(s.DeadLetterBytes))
 			m.Counter("dead_letters_evicted_total", float64(s.DeadLettersEvicted))
+		},
+	}
+}
+
+func storeMonitor(st *store.Store) Monitor {
+	return Monitor{
+		Name: "store",
+		Status: func() any {
+			s := st.Stats()
+			section := Fields{
+				"bytes": s.Bytes, "events": s.Events, "readings": s.Readings, "devices": s.Devices, "series": s.Series, "segments": s.Segments,
+				"pendingMerges": s.PendingMerges, "lastSequence": s.LastSeq, "bytesWritten": s.BytesWritten, "syncs": s.Syncs,
+			}
+			if !s.LastCommit.IsZero() {
+				section["lastCommit"] = s.LastCommit.UTC()
+			}
+			return section
+		},
+		Health: st.Health,
+		Metrics: func(m Metrics) {
+			s := st.Stats()
+			m.Gauge("store_bytes", float64(s.Bytes))
+			m.Gauge("store_events", float64(s.Events))
+			m.Gauge("store_readings", float64(s.Readings))
+			m.Gauge("store_devices", float64(s.Devices))
+			m.Gauge("store_series", float64(s.Series))
+			m.Gauge("store_segments", float64(s.Segments))
+			m.Gauge("store_pending_merges", float64(s.PendingMerges))
+			m.Counter("store_written_bytes_total", float64(s.BytesWritten))
+			m.Counter("store_syncs_total", float64(s.Syncs))
+			if !s.LastCommit.IsZero() {
+				m.Gauge("store_last_commit_timestamp_seconds", float64(s.LastCommit.UnixNano())/float64(time.Second))
+			}
 		},
 	}
 }

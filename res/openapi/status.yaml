@@ -81,6 +81,21 @@ components:
                   deviceName: {type: string}
                   unit: {type: string, enum: [seconds, milliseconds, microseconds]}
                   origin: {type: integer, format: int64}
+        store:
+          type: object
+          required: [bytes, pendingMerges]
+          properties:
+            bytes: *count
+            events: *count
+            readings: *count
+            devices: *count
+            series: *count
+            segments: *count
+            pendingMerges: *count
+            lastSequence: *count
+            lastCommit: {type: string, format: date-time, description: Absent until the first commit since the start.}
+            bytesWritten: *count
+            syncs: *count
         bus:
           type: object
           required: [type, address, connected, outages]
@@ -97,8 +112,8 @@ components:
                 type: object
                 required: [start, cause]
                 properties:
-                  start: &time {type: string, format: date-time}
-                  end: *time
+                  start: &moment {type: string, format: date-time}
+                  end: *moment
                   cause: {type: string}
                   lastError: {type: string}
             outageCount: *count

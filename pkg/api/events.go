@@ -1,0 +1,84 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/wire"
+)
+
+func (a *API) listEvents(w http.ResponseWriter, r *http.Request) error {
+	p := paramsOf(r)
+	filter, page, numeric := p.pathFilter(r), p.page(a.settings.MaxResultCount), p.bool("numeric")
+	if p.err != nil {
+		return p.err
+	}
+	result, err := a.services.Query.Events(r.Context(), filter, page)
+	if err != nil {
+		return err
+	}
+	return sendPage(w, "events", page, result, func(dst []byte, e *event.Event) []byte {
+		return wire.AppendEvent(dst, e, numeric)
+	})
+}
+
+func (a *API) getEvent(w http.ResponseWriter, r *http.Request) error {
+	p := paramsOf(r)
+	id, numeric := r.PathValue("id"), p.bool("numeric")
+	if p.err != nil {
+		return p.err
+	}
+	e, err := a.services.Query.Event(r.Context(), id)
+	if err != nil {
+		return explainMissing(id, err)
+	}
+	b := newBody(http.StatusOK).key("event")
+	b.json = wire.AppendEvent(b.json, e, numeric)
+	return b.send(w)
+}
+
+func (a *API) deleteEvent(w http.ResponseWriter, r *http.Request) error {
+	id := r.PathValue("id")
+	if err := a.services.Store.DeleteEvent(r.Context(), id); err != nil {
+		return explainMissing(id, err)
+	}
+	return Reply(w, http.StatusOK, nil)
+}
+
+// explainMissing judges an id's form only after the search, since the bus
+// accepts events whose id is no UUID.
+func explainMissing(id string, err error) error {
+	if !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if uuid.Validate(id) != nil {
+		return badRequest("event id %q is not a UUID", id)
+	}
+	return Errorf(http.StatusNotFound, "no event has the id %s", id)
+}
+
+func (a *API) deleteEventsOfDevice(w http.ResponseWriter, r *http.Request) error {
+	return a.deleteEvents(w, new(params).pathFilter(r))
+}
+
+func (a *API) deleteEventsByAge(w http.ResponseWriter, r *http.Request) error {
+	var p params
+	age := time.Duration(p.pathNanoseconds(r, "age"))
+	if p.err != nil {
+		return p.err
+	}
+	return a.deleteEvents(w, event.Filter{Span: event.Span{Start: event.Always.Start, End: originOf(time.Now().Add(-age))}})
+}
+
+// deleteEvents answers 202, as core-data does, though only freeing the space is left to do.
+func (a *API) deleteEvents(w http.ResponseWriter, filter event.Filter) error {
+	if err := a.services.Store.DeleteEvents(filter); err != nil {
+		return err
+	}
+	return Reply(w, http.StatusAccepted, nil)
+}

@@ -1,0 +1,57 @@
+package api
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+
+	"github.com/edgehistorian/app-historian/pkg/pipeline"
+	"github.com/edgehistorian/app-historian/pkg/wire"
+)
+
+// Post is an AddEventRequest as it was sent. Body must not be changed.
+type Post struct {
+	Service string
+	pipeline.Address
+	CorrelationID, ContentType string
+	Body                       []byte
+}
+
+func (a *API) postEvent(w http.ResponseWriter, r *http.Request) error {
+	// Large bodies take turns, so that many callers cannot hold many of them in memory.
+	size := r.ContentLength
+	if size < 0 { // unknown, but most are small
+		start, _ := io.ReadAll(io.LimitReader(r.Body, maxDocumentBytes+1)) // readBody meets the error again
+		size, r.Body = int64(len(start)), io.NopCloser(io.MultiReader(bytes.NewReader(start), r.Body))
+	}
+	if size > maxDocumentBytes && size <= wire.MaxSize {
+		select {
+		case a.largeBody <- struct{}{}:
+			defer func() { <-a.largeBody }()
+		case <-r.Context().Done():
+			return r.Context().Err()
+		}
+	}
+	data, err := readBody(w, r, wire.MaxSize)
+	if err != nil {
+		a.services.Ingest.CountRefusal()
+		return err
+	}
+	address := pipeline.Address{
+		Profile: r.PathValue("profile"), Device: r.PathValue("device"), Source: r.PathValue("source"),
+	}
+	e, err := a.services.Ingest.Post(r.Context(), address, data)
+	var b *body
+	if err != nil {
+		b = a.failure(r, err)
+	} else {
+		b = newBody(http.StatusCreated).text("id", e.ID)
+		if posted := a.services.Posted; posted != nil {
+			posted(r.Context(), Post{r.PathValue("service"), address, r.Header.Get(correlationHeader), r.Header.Get("Content-Type"), data})
+		}
+	}
+	if id := wire.RequestID(data); id != "" {
+		b.text("requestId", id)
+	}
+	return b.send(w)
+}

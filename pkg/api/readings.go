@@ -1,0 +1,47 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/wire"
+)
+
+func (a *API) listReadings(w http.ResponseWriter, r *http.Request) error {
+	return a.sendReadings(w, r, nil)
+}
+
+// listNamedReadings serves the one GET of core-data that may have a body.
+func (a *API) listNamedReadings(w http.ResponseWriter, r *http.Request) error {
+	var wanted struct {
+		ResourceNames []string `json:"resourceNames"`
+	}
+	if err := readJSON(w, r, &wanted); err != nil {
+		return err
+	}
+	return a.sendReadings(w, r, wanted.ResourceNames)
+}
+
+func (a *API) sendReadings(w http.ResponseWriter, r *http.Request, resources []string) error {
+	p := paramsOf(r)
+	filter, page, numeric := p.pathFilter(r), p.page(a.settings.MaxResultCount), p.bool("numeric")
+	filter.Resources = append(filter.Resources, resources...)
+	function := p.choice("aggregateFunc", "MIN", "MAX", "SUM", "AVG", "COUNT")
+	if p.err != nil {
+		return p.err
+	}
+	if function != "" {
+		summaries, err := a.services.Query.Summaries(r.Context(), filter)
+		if err != nil {
+			return err
+		}
+		return sendSummaries(w, function, page, summaries)
+	}
+	result, err := a.services.Query.Readings(r.Context(), filter, page)
+	if err != nil {
+		return err
+	}
+	return sendPage(w, "readings", page, result, func(dst []byte, row query.Row) []byte {
+		return wire.AppendReading(dst, row.Event, row.Reading, numeric)
+	})
+}
