@@ -61,6 +61,7 @@ type Queue struct {
 	started, closing, closed bool
 	stalled, suspended       bool
 	failure                  error // of the latest try to write
+	failuresInARow           int
 
 	tally tally
 }

@@ -17,6 +17,10 @@ const (
 	readingCost = int64(unsafe.Sizeof(event.Reading{}))
 )
 
+// posterPatience is how many failed writes a POST sits out. Were it to wait for
+// StallTimeout, the HTTP server would answer first, and not name the cause.
+const posterPatience = 3
+
 // An entry is one event in the queue.
 type entry struct {
 	pipeline.Item
@@ -174,12 +178,13 @@ func (q *Queue) send(ctx context.Context, entries []*entry) error {
 	q.lock.Lock()
 	defer q.lock.Unlock()
 	c := &call{unsettled: len(entries)}
+	posted := len(entries) == 1 && entries[0].Posted != nil
 	for c.unsettled > 0 {
 		var err error
 		switch {
 		case q.closed || (q.closing && len(entries) > 0):
 			err = ErrClosed
-		case q.stalled:
+		case q.stalled || (posted && q.failuresInARow >= posterPatience):
 			err = q.stallError()
 		default:
 			err = ctx.Err()

@@ -175,15 +175,20 @@ func (q *Queue) isolate(entries []*entry, run pipeline.Runner, cause error) erro
 func (q *Queue) noteFailure(err error) {
 	q.lock.Lock()
 	defer q.lock.Unlock()
-	if err != nil {
-		q.tally.writeFailures++
-		if q.failure == nil {
-			q.log.Errorf("A write failed and is being retried: %v", err)
+	if err == nil {
+		if q.failure != nil || q.stalled {
+			q.log.Info("The store takes writes again")
 		}
-	} else if q.failure != nil || q.stalled {
-		q.log.Info("The store takes writes again")
+		q.failure, q.failuresInARow = nil, 0
+		return
+	}
+	if q.failure == nil {
+		q.log.Errorf("A write failed and is being retried: %v", err)
 	}
 	q.failure = err
+	q.failuresInARow++
+	q.tally.writeFailures++
+	q.progress.Broadcast()
 }
 
 // settle counts the first entries of the group being written, frees their room, and wakes their senders.

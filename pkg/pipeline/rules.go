@@ -1,6 +1,12 @@
 package pipeline
 
-import "github.com/edgexfoundry/app-functions-sdk-go/v3/pkg/interfaces"
+import (
+	"cmp"
+
+	"github.com/edgexfoundry/app-functions-sdk-go/v3/pkg/interfaces"
+
+	"github.com/edgehistorian/app-historian/pkg/wire"
+)
 
 // SetRules puts apply in force from the next group on; nil means no rules. It is
 // given each new event once, and may change the item's Event or call its Sift, Drop
@@ -20,7 +26,7 @@ func (p *Pipeline) Rules(_ interfaces.AppFunctionContext, data any) (bool, any) 
 				continue
 			}
 			// What rules leave behind must still be fit to store.
-			if err := checkPlaceable(item.Event); err != nil {
+			if err := cmp.Or(checkPlaceable(item.Event), wire.CheckLimits(item.Event)); err != nil {
 				item.Reject(err)
 			} else {
 				flatten(item.Event)
