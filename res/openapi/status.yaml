@@ -96,6 +96,12 @@ components:
             lastCommit: {type: string, format: date-time, description: Absent until the first commit since the start.}
             bytesWritten: *count
             syncs: *count
+        settings:
+          type: object
+          properties:
+            provider: {type: string}
+            refused: {type: string, description: Why the provider's settings are not in force.}
+            restartNeeded: {type: array, items: {type: string}, description: Settings that have changed and wait for a restart.}
         bus:
           type: object
           required: [type, address, connected, outages]

@@ -1,0 +1,70 @@
+package app
+
+import (
+	"strings"
+
+	"github.com/edgehistorian/app-historian/pkg/api"
+	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/ingest"
+	"github.com/edgehistorian/app-historian/pkg/pipeline"
+	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/store"
+)
+
+// These steps build the way from the bus to the store and out through the API.
+
+func (a *App) openStore() (err error) {
+	if a.store, err = store.Open(a.settings.Current().Historian.Store, a.log); err != nil {
+		return err
+	}
+	a.onStop(a.store.Close)
+	a.query = query.New(a.store)
+	return nil
+}
+
+func (a *App) makeBus() (err error) {
+	if a.bus, err = bus.New(a.settings.Current().MessageBus, a.secret, a.log); err != nil {
+		return err
+	}
+	a.onStop(func() error { a.bus.Close(); return nil })
+	return nil
+}
+
+func (a *App) makeQueue() (err error) {
+	a.pipeline = pipeline.New(a.store, a.store.DeadLetters(), a.log)
+	if a.queue, err = ingest.New(a.settings.Current().Historian.Ingest, a.pipeline, a.bus, a.log); err != nil {
+		return err
+	}
+	a.settings.Follow(func(s *Settings) {
+		_ = a.queue.Update(s.Historian.Ingest) // fails only on invalid settings
+	}, "Historian.Ingest")
+	return nil
+}
+
+func (a *App) makeAPI() error {
+	a.settings.Follow(nil, "Historian.PublishPostedEvents")
+	services := api.Services{Store: a.store, Query: a.query, Ingest: a.queue, Bus: a.bus, Posted: a.publishPosted}
+	a.api = api.New(a.settings.Current().Service.Settings, services, a.log)
+	return nil
+}
+
+// startIngest does not wait for the broker.
+func (a *App) startIngest() error {
+	if err := a.queue.Register(a.sdk); err != nil {
+		return err
+	}
+	go func() { a.fail(a.sdk.Run()) }() // starts the queue's trigger; a signal ends it
+	a.onStop(func() error { a.queue.Close(); return nil })
+
+	s := a.settings.Current()
+	var topics []string
+	for _, topic := range s.Trigger.SubscribeTopics {
+		topics = append(topics, s.MessageBus.Topic(topic))
+	}
+	posted := s.MessageBus.Topic(postedTopic)
+	return a.bus.Start(topics, func(m bus.Message) {
+		// What we publish comes back to us. Waiting in the queue, it could undo a delete.
+		m.Waiting = m.Waiting || strings.HasPrefix(m.Topic, posted) && a.settings.Current().Historian.PublishPostedEvents
+		a.queue.Receive(m)
+	})
+}

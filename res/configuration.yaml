@@ -1,0 +1,100 @@
+# The default of every setting; docs/configuration.md explains them. This file is
+# built into the binary. A file of your own needs only what differs.
+
+Writable:
+  LogLevel: INFO
+  InsecureSecrets: {}
+  Telemetry:
+    Interval: 30s
+    Metrics:
+      EventsReceived: true
+      EventsPersisted: true
+      ReadingsPersisted: true
+      EventsDuplicated: true
+      EventsDeadLettered: true
+      EventsDroppedByRule: true
+      EventsRefused: true
+      EventsReturned: true
+      EventsShed: true
+      EventsPending: true
+      StoreBytes: true
+    Tags: {}
+
+Service:
+  Host: localhost
+  Port: 59760
+  ServerBindAddr: ""
+  HealthCheckInterval: 10s
+  MaxResultCount: 1024
+  EnableNameFieldEscape: false
+  CORSConfiguration:
+    EnableCORS: false
+    CORSAllowCredentials: false
+    CORSAllowedOrigin: https://localhost
+    CORSAllowedMethods: GET, POST, PUT, PATCH, DELETE
+    CORSAllowedHeaders: Authorization, Content-Type, X-Correlation-ID
+    CORSExposeHeaders: Link, X-Correlation-ID
+    CORSMaxAge: 3600
+
+HttpServer:
+  Protocol: http
+  SecretName: https
+  HTTPSCertName: cert
+  HTTPSKeyName: key
+
+Registry:
+  Type: ""
+  Host: ""
+  Port: 0
+
+MessageBus:
+  Disabled: false
+  Type: mqtt
+  Protocol: tcp
+  Host: localhost
+  Port: 1883
+  AuthMode: none
+  SecretName: mqtt-bus
+  BaseTopicPrefix: edgex
+  # Every key is listed, so that the environment and files may spell it in any case.
+  Optional:
+    ClientId: "" # the service key
+    Qos: 1
+    KeepAlive: 10
+    ConnectTimeout: 5
+    Retained: false
+    ProtocolVersion: 5
+    Format: nats
+    Deliver: all
+    AutoProvision: true
+    SkipCertVerify: false
+    Username: ""
+    Password: ""
+    CaFile: ""
+    CertFile: ""
+    KeyFile: ""
+    CaPEMBlock: ""
+    CertPEMBlock: ""
+    KeyPEMBlock: ""
+
+Trigger:
+  SubscribeTopics: events/#
+
+Historian:
+  Store:
+    Dir: ./data
+    KeepReadingIDs: true
+    MaxSeries: 250000
+    SegmentSize: 64MiB
+    DeadLetterSize: 64MiB
+  Ingest:
+    FlushInterval: 500ms
+    GroupSize: 1MiB
+    QueueSize: 4MiB
+    StallTimeout: 10s
+    DrainTimeout: 5s
+  PublishPostedEvents: false
+  Auth:
+    Mode: auto
+    KeyFile: ""
+    AllowedHosts: ""
