@@ -19,6 +19,8 @@ const (
 	prefixStream    = 's'
 	prefixTail      = 't'
 	prefixTable     = 'v'
+	prefixRolled    = 'w'
+	prefixRollup    = 'x'
 )
 
 // streamKey is the start of the device name's SHA-256, then a lane.

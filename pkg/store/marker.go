@@ -14,14 +14,24 @@ type marker struct {
 	id uint64
 	Selection
 	firstSeq, lastSeq uint64
+	rollups           bool // it covers rollups too
 }
+
+// The flags in a marker's first byte.
+const (
+	marksWholeEvents = 1 << iota
+	marksRollups
+)
 
 func (m *marker) key() []byte { return numberedKey(prefixMarker, m.id) }
 
 func (m *marker) encode() []byte {
 	dst := []byte{0}
 	if m.WholeEvents {
-		dst[0] = 1
+		dst[0] |= marksWholeEvents
+	}
+	if m.rollups {
+		dst[0] |= marksRollups
 	}
 	dst = record.AppendSpan(record.AppendCount(record.AppendCount(dst, m.firstSeq), m.lastSeq), m.Span, 0)
 	for _, names := range [...][]string{m.Devices, m.Resources} {
@@ -35,7 +45,9 @@ func (m *marker) encode() []byte {
 
 func readMarker(key []byte, r *record.Reader) marker {
 	m := marker{id: numberIn(key, 0)}
-	m.WholeEvents, m.firstSeq, m.lastSeq, m.Span = r.Count(1) == 1, r.Uint(), r.Uint(), r.Span(0)
+	flags := r.Count(marksWholeEvents | marksRollups)
+	m.WholeEvents, m.rollups = flags&marksWholeEvents != 0, flags&marksRollups != 0
+	m.firstSeq, m.lastSeq, m.Span = r.Uint(), r.Uint(), r.Span(0)
 	for _, names := range [...]*[]string{&m.Devices, &m.Resources} {
 		for range r.Items() {
 			*names = append(*names, r.Text())

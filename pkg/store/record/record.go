@@ -36,7 +36,8 @@ const (
 	wideInteger
 )
 
-func appendNumber(dst []byte, n event.Number) []byte {
+// AppendNumber appends n after a byte that gives its kind.
+func AppendNumber(dst []byte, n event.Number) []byte {
 	if n.IsFloat() {
 		return binary.BigEndian.AppendUint64(append(dst, floatNumber), math.Float64bits(n.Float64()))
 	}
@@ -54,7 +55,7 @@ func AppendSummary(dst []byte, s event.Summary, base int64) []byte {
 		return dst
 	}
 	for _, n := range [...]event.Number{s.Min, s.Max, s.Sum, s.First, s.Last} {
-		dst = appendNumber(dst, n)
+		dst = AppendNumber(dst, n)
 	}
 	return AppendSpan(dst, event.Span{Start: s.FirstAt, End: s.LastAt}, base)
 }
@@ -152,7 +153,8 @@ func (r *Reader) Span(base int64) event.Span {
 	return event.Span{Start: start, End: start + int64(r.Uint())}
 }
 
-func (r *Reader) number() event.Number {
+// Number reads what AppendNumber wrote.
+func (r *Reader) Number() event.Number {
 	switch r.Byte() {
 	case floatNumber:
 		if b := r.Take(8); len(b) == 8 {
@@ -171,7 +173,7 @@ func (r *Reader) number() event.Number {
 func (r *Reader) Summary(base int64) event.Summary {
 	s := event.Summary{Count: int64(r.Uint()), Skipped: int64(r.Uint())}
 	if s.Count > 0 {
-		s.Min, s.Max, s.Sum, s.First, s.Last = r.number(), r.number(), r.number(), r.number(), r.number()
+		s.Min, s.Max, s.Sum, s.First, s.Last = r.Number(), r.Number(), r.Number(), r.Number(), r.Number()
 		span := r.Span(base)
 		s.FirstAt, s.LastAt = span.Start, span.End
 	}

@@ -1,0 +1,175 @@
+package block
+
+import (
+	"math"
+	"slices"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/record"
+)
+
+// Bucket sums up the readings of one series in a minute or an hour.
+type Bucket struct {
+	// Span is the whole minute or hour.
+	event.Span
+	event.Summary
+}
+
+// BucketSpan returns the bucket of that width around origin, cut short at the ends of time.
+func BucketSpan(origin, width int64) event.Span {
+	into := (origin%width + width) % width
+	return event.Span{Start: max(origin, math.MinInt64+into) - into, End: min(origin, math.MaxInt64-(width-1-into)) + (width - 1 - into)}
+}
+
+// BucketIndex numbers the buckets of that width from the one that starts in 1970.
+func BucketIndex(origin, width int64) int64 {
+	if origin%width < 0 {
+		return origin/width - 1
+	}
+	return origin / width
+}
+
+// How the numbers of a run of buckets are written. From scaledNumbers on, they
+// are floats that a power of ten, the form less scaledNumbers, makes integers.
+const (
+	mixedNumbers = iota
+	integerNumbers
+	floatBitsNumbers
+	scaledNumbers
+	mostBucketDecimals = 15
+)
+
+func numbersOf(s *event.Summary) [5]*event.Number {
+	return [...]*event.Number{&s.Min, &s.Max, &s.First, &s.Last, &s.Sum}
+}
+
+// packNumber returns n in that form. A sum may shed the rounding error of its additions.
+func packNumber(n event.Number, form int, isSum bool) (int64, bool) {
+	switch form {
+	case integerNumbers:
+		high, low := n.Int128()
+		return int64(low), !n.IsFloat() && high == int64(low)>>63
+	case floatBitsNumbers:
+		return int64(math.Float64bits(n.Float64())), n.IsFloat()
+	}
+	const sumError = 1e-13
+	value := n.Float64()
+	scaled := math.Round(value * math.Pow10(form-scaledNumbers))
+	if !n.IsFloat() || !(math.Abs(scaled) < exactInFloat) {
+		return 0, false
+	}
+	back := unpackNumber(int64(scaled), form).Float64()
+	return int64(scaled), back == value || isSum && math.Abs(back-value) <= sumError*math.Abs(value)
+}
+
+func unpackNumber(packed int64, form int) event.Number {
+	switch form {
+	case integerNumbers:
+		return event.Int(packed)
+	case floatBitsNumbers:
+		return event.Float(math.Float64frombits(uint64(packed)))
+	}
+	return event.Float(float64(packed) / math.Pow10(form-scaledNumbers))
+}
+
+// appendNumbers writes one of the five numbers of each bucket, in the first form that holds them all.
+func appendNumbers(dst []byte, buckets []Bucket, which int) []byte {
+	packed := make([]int64, len(buckets))
+	fits := func(form int) (ok bool) {
+		for i := range buckets {
+			s := &buckets[i].Summary
+			n := numbersOf(s)[which]
+			if packed[i], ok = packNumber(*n, form, n == &s.Sum); !ok {
+				return false
+			}
+		}
+		return true
+	}
+	for decimals := 0; decimals <= mostBucketDecimals; decimals++ {
+		if fits(scaledNumbers + decimals) {
+			return appendInts(append(dst, byte(scaledNumbers+decimals)), packed)
+		}
+	}
+	for _, form := range [...]int{integerNumbers, floatBitsNumbers} {
+		if fits(form) {
+			return appendInts(append(dst, byte(form)), packed)
+		}
+	}
+	dst = append(dst, mixedNumbers)
+	for i := range buckets {
+		dst = record.AppendNumber(dst, *numbersOf(&buckets[i].Summary)[which])
+	}
+	return dst
+}
+
+// AppendBuckets writes buckets of one width, which are in order and not none, in columns.
+func AppendBuckets(dst []byte, buckets []Bucket, width int64) []byte {
+	values := make([]int64, len(buckets))
+	column := func(buckets []Bucket, value func(*Bucket) int64) {
+		for i := range buckets {
+			values[i] = value(&buckets[i])
+		}
+		dst = appendInts(dst, values[:len(buckets)])
+	}
+	dst = record.AppendCount(dst, len(buckets))
+	column(buckets, func(b *Bucket) int64 { return BucketIndex(b.Start, width) })
+	column(buckets, func(b *Bucket) int64 { return b.Count })
+	column(buckets, func(b *Bucket) int64 { return b.Skipped })
+	counted := slices.DeleteFunc(slices.Clone(buckets), func(b Bucket) bool { return b.Count == 0 })
+	if len(counted) == 0 {
+		return dst
+	}
+	column(counted, func(b *Bucket) int64 { return b.FirstAt - b.Start })
+	column(counted, func(b *Bucket) int64 { return b.End - b.LastAt })
+	for which := range numbersOf(&event.Summary{}) {
+		dst = appendNumbers(dst, counted, which)
+	}
+	return dst
+}
+
+// ReadBuckets takes at most limit buckets off r. Check r.Err before using them.
+func ReadBuckets(r *record.Reader, width int64, limit int) []Bucket {
+	buckets := make([]Bucket, r.Count(limit))
+	var values []int64
+	column := func(length int) []int64 {
+		values = readInts(r, length).slice(values, 0, length)
+		return values
+	}
+	for i, index := range column(len(buckets)) {
+		buckets[i].Span = BucketSpan(math.MinInt64, width)
+		if index > BucketIndex(math.MinInt64, width) {
+			buckets[i].Span = BucketSpan(index*width, width)
+		}
+	}
+	counted := make([]*Bucket, 0, len(buckets))
+	for i, count := range column(len(buckets)) {
+		if buckets[i].Count = count; count != 0 {
+			counted = append(counted, &buckets[i])
+		}
+	}
+	for i, skipped := range column(len(buckets)) {
+		buckets[i].Skipped = skipped
+	}
+	if len(counted) == 0 {
+		return buckets
+	}
+	for i, offset := range column(len(counted)) {
+		counted[i].FirstAt = counted[i].Start + offset
+	}
+	for i, offset := range column(len(counted)) {
+		counted[i].LastAt = counted[i].End - offset
+	}
+	for which := range numbersOf(&event.Summary{}) {
+		form := r.Count(scaledNumbers + mostBucketDecimals)
+		if form == mixedNumbers {
+			for _, b := range counted {
+				*numbersOf(&b.Summary)[which] = r.Number()
+			}
+			continue
+		}
+		for i, packed := range column(len(counted)) {
+			*numbersOf(&counted[i].Summary)[which] = unpackNumber(packed, form)
+		}
+	}
+	return buckets
+}

@@ -1,0 +1,173 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/record"
+)
+
+// Rollups are what is left of expired readings. A reading is in one place
+// only: raw, in a minute's bucket or in an hour's. An aggregate is therefore
+// the Summary.Merge of all three, which may overlap in time where data came late.
+
+// Tier is a width of bucket. Buckets are aligned to UTC.
+type Tier uint8
+
+// The tiers. The numbers are stored.
+const (
+	Minutes Tier = iota
+	Hours
+	tiers
+)
+
+// Width is the length of the tier's buckets, in nanoseconds.
+func (t Tier) Width() int64 { return int64([...]time.Duration{time.Minute, time.Hour}[t]) }
+
+// Bucket is a minute or an hour of one series. Its Span is the whole of that time.
+type Bucket = block.Bucket
+
+// RolledSeries is a series that has rollups, whether or not it has raw readings.
+type RolledSeries struct {
+	Device string
+	// Series counts the readings that were rolled up, and spans their origins.
+	Series
+}
+
+// RolledSeries lists the selected series that may have rollups in the span,
+// by device and then resource. Any view serves, whatever devices it is of.
+func (v *version) RolledSeries(f event.Filter) ([]RolledSeries, error) {
+	var list []RolledSeries
+	selection := Readings(f)
+	err := v.eachRolled(&selection, func(r *rolled) (err error) {
+		if v.isMarked(r) {
+			err = v.recount(r, nil)
+		}
+		if series := r.series(); series.Count > 0 && series.Span.Overlaps(f.Span) {
+			list = append(list, series)
+		}
+		return err
+	})
+	slices.SortFunc(list, func(a, b RolledSeries) int {
+		return cmp.Or(cmp.Compare(a.Device, b.Device), cmp.Compare(a.Resource, b.Resource))
+	})
+	return list, err
+}
+
+// EachRollup visits, in order of time, the buckets of one series and tier that
+// overlap span. A whole answer needs both tiers. visit gets a few hundred
+// buckets at a time, may keep them, and must not wait for anything slow.
+func (v *version) EachRollup(device, resource string, tier Tier, span event.Span, visit func([]Bucket) error) error {
+	return v.eachChunk(newRolled(device, resource), tier, span, func(c *chunk) error {
+		buckets, err := c.open()
+		if buckets = slices.DeleteFunc(buckets, func(b Bucket) bool { return !b.Overlaps(span) }); err != nil || len(buckets) == 0 {
+			return err
+		}
+		return visit(buckets)
+	})
+}
+
+// rolled is the record of a series that has rollups.
+type rolled struct {
+	device, resource string
+	valueType, units string
+	tiers            [tiers]rollupTotals
+}
+
+// rollupTotals sums up a chunk, or all the chunks of a tier.
+type rollupTotals struct {
+	count int64
+	span  event.Span
+	bytes int64
+}
+
+func (t *rollupTotals) add(o rollupTotals) {
+	t.count, t.span, t.bytes = t.count+o.count, t.span.Union(o.span), t.bytes+o.bytes
+}
+
+func newRolled(device, resource string) *rolled {
+	return &rolled{device: device, resource: resource, tiers: [tiers]rollupTotals{{span: event.Never}, {span: event.Never}}}
+}
+
+func (r *rolled) series() RolledSeries {
+	all := r.tiers[Minutes]
+	all.add(r.tiers[Hours])
+	return RolledSeries{r.device, Series{r.resource, r.valueType, r.units, all.count, all.span}}
+}
+
+func (r *rolled) key(prefix byte) []byte {
+	device, resource := streamKeyOf(r.device, 0), streamKeyOf(r.resource, 0)
+	return slices.Concat([]byte{prefix}, device[:deviceHashSize], resource[:deviceHashSize])
+}
+
+func (r *rolled) encode() (dst []byte) {
+	for _, text := range [...]string{r.device, r.resource, r.valueType, r.units} {
+		dst = record.AppendText(dst, text)
+	}
+	for _, t := range r.tiers {
+		dst = record.AppendCount(record.AppendSpan(record.AppendCount(dst, t.count), t.span, 0), t.bytes)
+	}
+	return dst
+}
+
+func readRolled(key, value []byte) (*rolled, error) {
+	r := record.NewReader(slices.Clone(value))
+	series := &rolled{device: r.Text(), resource: r.Text(), valueType: r.Text(), units: r.Text()}
+	for i := range series.tiers {
+		series.tiers[i] = rollupTotals{int64(r.Uint()), r.Span(0), int64(r.Uint())}
+	}
+	if r.Err() != nil {
+		return nil, damaged(key, r.Err())
+	}
+	return series, nil
+}
+
+// eachRolled visits, as they are stored, the selected series whose rollups may overlap the selection's span.
+func (s snapshot) eachRolled(selection *Selection, visit func(*rolled) error) error {
+	prefixes := [][]byte{{prefixRolled}}
+	if len(selection.Devices) > 0 {
+		prefixes = nil
+	}
+	for _, device := range selection.Devices {
+		prefixes = append(prefixes, newRolled(device, "").key(prefixRolled)[:1+deviceHashSize])
+	}
+	for _, prefix := range prefixes {
+		err := s.scan(prefixed(prefix...), false, func(key, value []byte) error {
+			r, err := readRolled(key, value)
+			if err != nil || !admits(selection.Resources, r.resource) || !r.series().Span.Overlaps(selection.Span) {
+				return err
+			}
+			return visit(r)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recount sets a series' totals from its chunks, with edited ones in place of the stored.
+func (v *version) recount(r *rolled, edited map[chunkID]*chunk) error {
+	for tier := range tiers {
+		totals := rollupTotals{span: event.Never}
+		err := v.eachChunk(r, tier, event.Always, func(c *chunk) error {
+			if edited[c.chunkID] == nil {
+				totals.add(c.rollupTotals)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for _, c := range edited {
+			if c.tier == tier {
+				totals.add(c.rollupTotals)
+			}
+		}
+		r.tiers[tier] = totals
+	}
+	return nil
+}
