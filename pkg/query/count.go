@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"sort"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
@@ -64,24 +63,17 @@ func (t *tally) count(selection store.Selection) (total int64, err error) {
 		}
 	}
 	if selection.WholeEvents {
-		from, to := within(t.block.Origins(), selection.Span)
+		from, to := block.Within(t.block.Origins(), selection.Span)
 		return int64(to - from), nil
 	}
 	for i := range t.ref.Columns {
 		if selection.HasColumn(&t.ref.Columns[i]) {
-			times, err := t.block.Times(i)
+			n, err := t.block.CountIn(i, selection.Span)
 			if err != nil {
 				return 0, err
 			}
-			from, to := within(times, selection.Span)
-			total += int64(to - from)
+			total += int64(n)
 		}
 	}
 	return total, nil
-}
-
-// within returns the stretch of ascending times that lies in span.
-func within(times []int64, span event.Span) (from, to int) {
-	from = sort.Search(len(times), func(i int) bool { return times[i] >= span.Start })
-	return from, from + sort.Search(len(times)-from, func(i int) bool { return times[from+i] > span.End })
 }

@@ -84,7 +84,7 @@ func (s *series) read(ctx context.Context, view *store.View, span event.Span, si
 		if err != nil {
 			return err
 		}
-		from, to := within(points.Times, span)
+		from, to := block.Within(points.Times, span)
 		if part := points.Slice(from, to); !alone {
 			seqs, err := b.SeqsOf(index)
 			if err != nil {

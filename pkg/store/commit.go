@@ -27,7 +27,7 @@ func (s *Store) Commit(events []*event.Event) ([]Outcome, error) {
 	err := s.Update(func(t *Tx) (err error) {
 		outcomes, err = t.Commit(events)
 		for _, stream := range t.edited {
-			behind = behind || stream.tail.fills(mostBlocksBehind)
+			behind = behind || stream.tail.isBehind()
 		}
 		return err
 	})

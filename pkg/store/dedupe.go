@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
 // Contains reports which events the store holds: the same device, origin and
@@ -92,8 +93,7 @@ func (v *version) findIn(ref Ref, indexes []int, events []*event.Event, known []
 		origin := events[i].Origin
 		if n == 0 || origin != events[indexes[n-1]].Origin {
 			ids = nil
-			if from, ok := slices.BinarySearch(origins, origin); ok {
-				to := sort.Search(len(origins), func(j int) bool { return origins[j] > origin })
+			if from, to := block.Within(origins, event.At(origin)); from < to {
 				if ids, err = b.EventIDs(from, to); err != nil {
 					return err
 				}

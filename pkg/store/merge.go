@@ -18,7 +18,7 @@ const (
 	fullWideReadings = 32768
 	fullWeight       = 2 << 20
 
-	// mostBlocksBehind is how many full blocks a stream's tail may hold before commits wait for the merger.
+	// mostBlocksBehind is how many merges a stream may be behind before commits wait for the merger.
 	mostBlocksBehind = 3
 	// gatherBlocks is how many tiny blocks are gathered into one, which stays
 	// in the tail. It keeps a slow stream's tail short while a block fills.
@@ -45,6 +45,10 @@ func (l *load) fills(blocks int) bool {
 
 func (t *tail) needsGathering() bool {
 	return t.loose >= gatherBlocks && t.looseReadings < t.loose*leastFolded/gatherBlocks
+}
+
+func (t *tail) isBehind() bool {
+	return t.fills(mostBlocksBehind) || t.needsGathering() && t.loose >= mostBlocksBehind*gatherBlocks
 }
 
 // sortedTail returns a stream's small blocks in commit order.

@@ -10,8 +10,10 @@ import (
 const (
 	// idleAfter is the silence after which the merger tidies the tail.
 	idleAfter = 2 * time.Second
-	// gatherEvery lets gathers share a sync, which spares the flash.
-	gatherEvery = 15 * time.Second
+	// Gathers wait for gatherEvery, or for gatherStreams of their kind, so that
+	// they share a sync, which spares the flash.
+	gatherEvery   = 15 * time.Second
+	gatherStreams = 32
 	// leastUnsettled is the least change to the tail that is worth tidying.
 	leastUnsettled = 512 << 10
 	// stepBytes and stepStreams bound one batch of the merger, and so the time that a commit waits for it.
@@ -25,9 +27,9 @@ var errTailMissing = errors.New("the stream's tail is missing")
 type effort uint8
 
 const (
-	foldsOnly  effort = iota // full blocks and full segments
+	foldsOnly  effort = iota // full blocks, full segments and many gathers
 	urgent                   // and deletes
-	routine                  // and gathers
+	routine                  // and all gathers
 	whileIdle                // and tidying the tail, if enough has changed
 	everything               // and all that could make the store smaller
 )
@@ -163,7 +165,7 @@ func (t *Tx) mergeStep(level effort) (bool, error) {
 		return true, t.foldForClosing()
 	case len(b.full) > 0:
 		return true, t.eachOf(b.full, func(stream *Stream) error { return t.fold(stream, stream.lastSeq) })
-	case level >= routine && len(b.scattered) > 0:
+	case len(b.scattered) >= gatherStreams || level >= routine && len(b.scattered) > 0:
 		return true, t.eachOf(b.scattered, func(stream *Stream) error { return t.gather(stream, stream.tail.gatheredSeq) })
 	}
 	return false, nil

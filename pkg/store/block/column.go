@@ -71,8 +71,9 @@ type column struct {
 	values  values
 	fields  *[fieldCount]*texts // nil if no field has a vector
 
-	times []int64 // see Block.Times
-	order []int32 // the row behind each of times; nil if they are in row order
+	origins []int64 // see Block.rowOrigins
+	times   []int64 // see Block.Times
+	order   []int32 // the row behind each of times; nil if they are in row order
 }
 
 func (b *Block) column(index int) (*column, error) {

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
 // ownersOf returns the event behind each row of a column, or nil if row i is event i.
@@ -43,11 +46,13 @@ func (b *Block) rowOrigins(index int) ([]int64, error) {
 	if err != nil {
 		return nil, err
 	}
-	times := c.offsets.slice(nil, 0, c.Count)
-	for row := range times {
-		times[row] += origins[owner(owners, row)]
+	if c.origins == nil {
+		c.origins = c.offsets.slice(nil, 0, c.Count)
+		for row := range c.origins {
+			c.origins[row] += origins[owner(owners, row)]
+		}
 	}
-	return times, nil
+	return c.origins, nil
 }
 
 // Times returns the origins of a column's readings, ascending, with equal ones
@@ -86,6 +91,28 @@ func (b *Block) sortTimes(c *column, owners []int32) {
 			cmp.Compare(seqs[owner(owners, int(x))], seqs[owner(owners, int(y))]), cmp.Compare(x, y))
 	})
 	c.times = arrange(c.times, c.order)
+}
+
+// CountIn counts a column's readings whose origins lie in span.
+func (b *Block) CountIn(index int, span event.Span) (count int, err error) {
+	if !b.ownOrigins {
+		times, err := b.Times(index)
+		from, to := Within(times, span)
+		return to - from, err
+	}
+	times, err := b.rowOrigins(index) // sorting them would cost far more
+	for _, origin := range times {
+		if span.Has(origin) {
+			count++
+		}
+	}
+	return count, err
+}
+
+// Within returns the stretch of ascending times that lies in span.
+func Within(times []int64, span event.Span) (from, to int) {
+	from, _ = slices.BinarySearch(times, span.Start)
+	return from, from + sort.Search(len(times)-from, func(i int) bool { return times[from+i] > span.End })
 }
 
 // arrange returns rows in the given order. A nil order or nil rows change nothing.
