@@ -21,7 +21,7 @@ const heavyReading = 256
 // newDataset takes as many whole rounds as give that many readings.
 func newDataset(w simulate.Workload, readings int64) dataset {
 	d := dataset{Workload: w}
-	perRound := w.Round() * int64(w.Readings) * max(1, d.readingSize()/heavyReading)
+	perRound := w.Round() * d.weight()
 	d.rounds = (readings + perRound - 1) / perRound
 	return d
 }
@@ -29,6 +29,9 @@ func newDataset(w simulate.Workload, readings int64) dataset {
 func (d dataset) events() int64      { return d.rounds * d.Round() }
 func (d dataset) readings() int64    { return d.events() * int64(d.Readings) }
 func (d dataset) readingSize() int64 { return int64(d.Event(0).Size() / d.Readings) }
+
+// weight is how many readings an event counts as.
+func (d dataset) weight() int64 { return int64(d.Readings) * max(1, d.readingSize()/heavyReading) }
 
 // recent moves the dataset to end now, out of reach of a peer's retention.
 func (d dataset) recent() dataset {

@@ -37,6 +37,9 @@ var suites = []suite{
 	ingestSuite,
 	shapesSuite,
 	postSuite,
+	busySuite,
+	growthSuite,
+	startupSuite,
 	wearSuite,
 	bridgeSuite,
 }

@@ -24,6 +24,7 @@ type options struct {
 	noIDs     bool
 	posters   int
 	repeats   int
+	crashes   int
 	duration  time.Duration
 	stores    string
 
@@ -50,6 +51,7 @@ func (o *options) declare(f *flag.FlagSet) {
 	f.BoolVar(&o.noIDs, "no-ids", false, "have the service drop reading ids")
 	f.IntVar(&o.posters, "posters", 50, "concurrent senders in the post suite")
 	f.IntVar(&o.repeats, "repeats", 15, "requests behind each median, each with other parameters")
+	f.IntVar(&o.crashes, "crashes", 5, "kills in the startup suite")
 	f.StringVar(&o.stores, "stores", "", "keep directly loaded stores in this folder, and use them again")
 
 	f.StringVar(&o.peerURL, "peer-url", "", "an empty core-data to compare with; the simulated devices' events are deleted from it afterwards")
@@ -84,8 +86,8 @@ func (o *options) validate() error {
 		return fmt.Errorf("-qos is %d; it must be 0 or 1", o.qos)
 	case o.rate < 0:
 		return errors.New("-rate must not be negative")
-	case o.posters < 1 || o.repeats < 1 || o.duration <= 0 || o.peerWindow < 1:
-		return errors.New("-posters, -repeats, -duration and -peer-window must be above 0")
+	case o.posters < 1 || o.repeats < 1 || o.crashes < 1 || o.duration <= 0 || o.peerWindow < 1:
+		return errors.New("-posters, -repeats, -crashes, -duration and -peer-window must be above 0")
 	case (o.peerURL == "") != (o.peerBroker == "") || (o.peerURL == "") != (len(o.peerPIDs) == 0):
 		return errors.New("-peer-url, -peer-broker and -peer-pids go together")
 	}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"io"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/edgehistorian/app-historian/pkg/e2e"
+	"github.com/edgehistorian/app-historian/pkg/testserver"
+)
+
+func TestMain(m *testing.M) {
+	runAsBridge()
+	e2e.Main(m)
+}
+
+// Each suite checks the service's answers itself, so a small run is a test of both.
+func TestSuitesRunSmall(t *testing.T) {
+	for args, want := range map[string]string{
+		"ingest -workloads B -qos 1 -no-ids":         "Deep offset",
+		"shapes -workloads origins,images,backwards": "Disk bytes a reading",
+		"post -posters 8":                            "5,000 readings from 8 senders",
+		"busy -rate 500":                             "during ingest",
+		"growth -baseline 1k":                        "1,000",
+		"startup -rate 500 -crashes 1":               "Start to first answer",
+		"wear -rate 200 -duration 500ms":             "MiB a day",
+		"bridge -workloads B":                        "SDK and VictoriaMetrics",
+	} {
+		t.Run(strings.Fields(args)[0], func(t *testing.T) {
+			t.Parallel()
+			testserver.Need(t, "mosquitto")
+			if strings.HasPrefix(args, "bridge") {
+				testserver.Need(t, "victoria-metrics")
+			}
+			var out strings.Builder
+			common := []string{"-binary", e2e.Binary(t), "-dir", t.TempDir(), "-readings", "5k", "-repeats", "1"}
+			require.NoError(t, run(t.Context(), append(common, strings.Fields(args)...), &out))
+			require.Contains(t, out.String(), want)
+		})
+	}
+}
+
+func TestPeerIsComparedAndLeftEmpty(t *testing.T) {
+	testserver.Need(t, "mosquitto")
+	owner := &bench{ctx: t.Context(), options: options{binary: e2e.Binary(t), dir: t.TempDir()}}
+	defer owner.cleanUp()
+	peer, err := owner.startHistorian("")
+	require.NoError(t, err)
+	args := []string{"-binary", owner.binary, "-dir", owner.dir, "-readings", "1k", "-repeats", "1", "-workloads", "hourly",
+		"-peer-url", peer.url, "-peer-broker", peer.broker, "-peer-pids", strconv.Itoa(peer.server.PID())}
+	var out strings.Builder
+	require.NoError(t, run(t.Context(), args, &out))
+	require.Contains(t, out.String(), "ratio")
+
+	d := small(t, "A")
+	require.NoError(t, owner.publish(peer.target, d))
+	require.ErrorContains(t, run(t.Context(), args, &out), "holds 120 events")
+	require.NoError(t, owner.checkCounts(peer.target, d))
+}
+
+func TestBadCommandLines(t *testing.T) {
+	for args, want := range map[string]string{
+		"sprint":                       `no suite is named "sprint"`,
+		"-workloads A,Z":               `no workload is named "Z"`,
+		"ingest -qos 2":                "-qos is 2",
+		"-peer-url http://127.0.0.1:1": "go together",
+	} {
+		require.ErrorContains(t, run(t.Context(), strings.Fields(args), io.Discard), want)
+	}
+}
