@@ -88,6 +88,7 @@ func (t *Tx) Commit(events []*event.Event) ([]Outcome, error) {
 // appendToTail writes events, which are in commit order, in as few blocks as hold them.
 func (t *Tx) appendToTail(stream *Stream, events []*event.Event) {
 	stream.arrived(events[len(events)-1])
+	stream.noteGap(events)
 	for len(events) > 0 {
 		var chunk load
 		for chunk.events < len(events) && !chunk.fills(1) {

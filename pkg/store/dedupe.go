@@ -62,20 +62,45 @@ func (v *version) contains(late []lateEvents, events []*event.Event) ([]bool, er
 	for _, device := range late {
 		slices.SortFunc(device.indexes, func(a, b int) int { return cmp.Compare(events[a].Origin, events[b].Origin) })
 		for _, stream := range device.streams {
-			indexes := within(device.indexes, stream.totals.EventSpan)
-			if len(indexes) == 0 {
-				continue
-			}
-			span := event.Span{Start: events[indexes[0]].Origin, End: events[indexes[len(indexes)-1]].Origin}
-			err := v.Each(stream, span, func(ref Ref) error {
-				return v.findIn(ref, within(indexes, ref.EventSpan), events, known)
-			})
-			if err != nil {
-				return nil, err
+			for _, stretch := range stream.occupied() {
+				indexes := within(device.indexes, stretch)
+				if len(indexes) == 0 {
+					continue
+				}
+				span := event.Span{Start: events[indexes[0]].Origin, End: events[indexes[len(indexes)-1]].Origin}
+				err := v.Each(stream, span, func(ref Ref) error {
+					return v.findIn(ref, within(indexes, ref.EventSpan), events, known)
+				})
+				if err != nil {
+					return nil, err
+				}
 			}
 		}
 	}
 	return known, nil
+}
+
+// noteGap keeps Stream.gap for events about to be added. A device's resources
+// are often polled together and arrive shuffled, each a little late for its
+// siblings' streams; the gap spares reading all of those.
+func (s *Stream) noteGap(events []*event.Event) {
+	newest := s.totals.EventSpan.End
+	for _, e := range events {
+		if e.Origin > newest {
+			s.gap, newest = uint64(e.Origin-newest), e.Origin
+		} else if e.Origin < newest {
+			s.gap = min(s.gap, uint64(newest-e.Origin))
+		}
+	}
+}
+
+// occupied covers the origins of the stream's events.
+func (s *Stream) occupied() [2]event.Span {
+	span := s.totals.EventSpan
+	if s.gap == 0 {
+		return [2]event.Span{span, event.Never}
+	}
+	return [2]event.Span{{Start: span.Start, End: span.End - int64(s.gap)}, event.At(span.End)}
 }
 
 // findIn sets known for the events at indexes, in order of origin, that the block holds.

@@ -74,7 +74,9 @@ type Stream struct {
 	totals  Totals // while marked, they include deleted data
 	shelves []shelf
 	tail    tail
-	marked  bool // a delete marker may cover some of it
+	// gap is how long before its newest event the stream is known to have no other.
+	gap    uint64
+	marked bool // a delete marker may cover some of it
 }
 
 // tail sums up the small blocks of a stream.
