@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/testserver"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -43,17 +44,19 @@ func TestPublisherReachesEveryBus(t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, publisher.SendAll(ctx, events[20:]))
 
-			for _, want := range events {
+			var got []*event.Event
+			for range events {
 				select {
 				case message := <-heard:
-					got, err := wire.Decode(message.Payload)
+					e, err := wire.Decode(message.Payload)
 					require.NoError(t, err)
-					require.Equal(t, want, got)
-					require.Equal(t, "edgex/events/device/device-simulator/"+want.Profile+"/"+want.Device+"/all", message.Topic)
+					require.Equal(t, "edgex/events/device/device-simulator/"+e.Profile+"/"+e.Device+"/all", message.Topic)
+					got = append(got, e)
 				case <-ctx.Done():
-					t.Fatalf("event %s never came", want.ID)
+					t.Fatalf("only %d of %d events came", len(got), len(events))
 				}
 			}
+			require.ElementsMatch(t, events, got) // Redis Streams keep order only within a topic
 		})
 	}
 }
