@@ -117,7 +117,7 @@ func (l list) comparePages(offset, limit, pages int) {
 	for range pages {
 		path := fmt.Sprintf("%s?offset=%d&limit=%d&order=%s&numeric=%t&cursor=%s", l.path, offset, limit, order, numeric, url.QueryEscape(cursor))
 		reply, about := l.Call(http.MethodGet, path, l.body), fmt.Sprint(path, " ", l.body, " at row ", place)
-		if offset > l.total {
+		if offset > l.total && limit > 0 {
 			reply.Expect(http.StatusRequestedRangeNotSatisfiable)
 			return
 		}
@@ -133,7 +133,7 @@ func (l list) comparePages(offset, limit, pages int) {
 			require.Equal(l.t, l.total, page.TotalCount, about)
 		}
 		rows := slices.Concat(page.Events, page.Readings)
-		require.Equal(l.t, min(limit, l.total-place), len(rows), about)
+		require.Equal(l.t, min(limit, max(0, l.total-place)), len(rows), about)
 		for _, got := range rows {
 			i := place
 			if order == "desc" {

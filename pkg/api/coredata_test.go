@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -18,8 +19,10 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/edgehistorian/app-historian/pkg/api"
 	"github.com/edgehistorian/app-historian/pkg/api/apitest"
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/pipeline"
 	"github.com/edgehistorian/app-historian/pkg/simulate"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -181,6 +184,21 @@ func TestEdgeXClientPostsJSONAndCBOR(t *testing.T) {
 	}
 }
 
+func TestLastNameMayHoldPlainSlashes(t *testing.T) {
+	r := newRig(t)
+	e := sample(1, "Int8", "1")
+	e.Device, e.Readings[0].Resource = "hall/pump", "Line/1"
+	r.post(e).Expect(http.StatusCreated)
+	for _, path := range []string{"device/name/hall/pump", "resourceName/Line/1", "device/name/hall%2Fpump/resourceName/Line/1"} {
+		var page struct{ TotalCount int }
+		r.Get("reading/"+path, &page)
+		require.Equal(t, 1, page.TotalCount, path)
+	}
+	_, err := clients.NewEventClient(r.URL, nil, true).DeleteByDeviceName(t.Context(), e.Device)
+	require.NoError(t, err)
+	require.Zero(t, r.count("event/count"))
+}
+
 func TestRefusedPostNamesItsCauseAndIsCounted(t *testing.T) {
 	r := newRig(t)
 	cases := map[string]func(*event.Event){
@@ -222,6 +240,19 @@ func TestPostOfUnknownLength(t *testing.T) {
 		body := io.MultiReader(strings.NewReader(string(wire.AppendRequest(nil, e))))
 		r.Do(r.Request(http.MethodPost, apitest.PostPath(e), body)).Expect(http.StatusCreated)
 	}
+}
+
+func TestOnlyAStoredPostIsPassedOn(t *testing.T) {
+	r := newRig(t)
+	posts := make(chan api.Post, 2)
+	r.api.Store(api.New(settings, api.Services{Ingest: r.queue, Posted: func(_ context.Context, p api.Post) { posts <- p }}, nil))
+	e := sample(1, "Int8", "1")
+	r.post(e).Expect(http.StatusCreated)
+	r.post(e).Expect(http.StatusConflict)
+	require.Len(t, posts, 1)
+	require.Equal(t, api.Post{
+		Service: "test", Address: pipeline.Address{Profile: "p", Device: "pump", Source: "s"}, ContentType: "application/json", Body: wire.AppendRequest(nil, e),
+	}, <-posts)
 }
 
 func TestClosedServicesGive503(t *testing.T) {

@@ -46,7 +46,7 @@ func (p *params) int(name string, absent, least, most int64) int64 {
 	if text == "" {
 		return absent
 	}
-	n, err := strconv.ParseInt(text, 10, 64)
+	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	if err != nil || n < least || n > most {
 		p.fail("%s must be a whole number from %d to %d, not %q", name, least, most, text)
 		return absent

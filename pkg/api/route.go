@@ -78,24 +78,35 @@ func splitPath(u *url.URL) []string {
 	return segments
 }
 
-func (a *API) find(method string, segments []string) *entry {
+// find falls back on letting a route's last name run to the end of the path, as
+// core-data does: EdgeX's client leaves the slashes in a device name unescaped.
+func (a *API) find(method string, segments []string) (found *entry) {
 	for i := range a.table {
-		if e := &a.table[i]; e.Method == method && e.fits(segments) {
+		e := &a.table[i]
+		switch n := len(e.pattern); {
+		case e.Method != method || n > len(segments) || !e.fits(segments[:n]):
+		case n == len(segments):
 			return e
+		case isName(e.pattern[n-1]) && !slices.Contains(segments[n:], "") && (found == nil || n > len(found.pattern)):
+			found = e
 		}
 	}
-	return nil
+	return found
 }
+
+func isName(segment string) bool { return strings.HasPrefix(segment, "{") }
 
 func (e *entry) fits(segments []string) bool {
 	return slices.EqualFunc(e.pattern, segments, func(want, got string) bool {
-		return want == got || got != "" && strings.HasPrefix(want, "{")
+		return want == got || got != "" && isName(want)
 	})
 }
 
 func (e *entry) setPathValues(r *http.Request, segments []string) {
+	last := len(e.pattern) - 1
+	segments[last] = strings.Join(segments[last:], "/")
 	for i, part := range e.pattern {
-		if strings.HasPrefix(part, "{") {
+		if isName(part) {
 			r.SetPathValue(strings.Trim(part, "{}"), segments[i])
 		}
 	}

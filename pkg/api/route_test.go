@@ -83,7 +83,7 @@ func TestAnyTextIsAName(t *testing.T) {
 
 func TestUnknownPathAndMethod(t *testing.T) {
 	client := serve(t, bare())
-	for _, path := range []string{"nothing", "status/", "Status", "/api/v3//status", "event/device/name/", "/api%2Fv3/status"} {
+	for _, path := range []string{"nothing", "status/", "Status", "/api/v3//status", "event/device/name/", "event/device/name/d/", "/api%2Fv3/status"} {
 		require.JSONEq(t, `{"message":"Not Found"}`, string(client.Call(http.MethodGet, path, "").Expect(http.StatusNotFound).Body))
 	}
 	reply := client.Call(http.MethodPut, "status", "").Expect(http.StatusMethodNotAllowed)
