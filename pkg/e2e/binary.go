@@ -26,7 +26,7 @@ import (
 )
 
 // patience is how long the harness waits for what should take a moment.
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 var buildDir string
 

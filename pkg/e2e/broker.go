@@ -100,32 +100,30 @@ func (b *Broker) publish(messages []bus.Message) error {
 	return err
 }
 
-// Stream publishes events in the background, at most perSecond of them. After
-// a delay it does not catch up with a burst. The function that it returns ends
-// the stream and gives what was sent.
+// Stream publishes events in the background, perSecond of them. After a delay
+// it catches up by a tenth of a second at most. The function that it returns
+// ends the stream and gives what was sent.
 func (b *Broker) Stream(events iter.Seq[*event.Event], perSecond int) (stop func() []*event.Event) {
-	const ticksPerSecond = 100
 	var sent []*event.Event
 	var err error
 	ctx, cancel := context.WithCancel(b.t.Context())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		ticker := time.NewTicker(time.Second / ticksPerSecond)
-		defer ticker.Stop()
-		var batch []*event.Event
-		for e := range events {
-			if batch = append(batch, e); len(batch)*ticksPerSecond < perSecond {
-				continue
+		next, release := iter.Pull(events)
+		defer release()
+		interval := time.Second / time.Duration(perSecond)
+		for due, more := time.Now(), true; more && err == nil && ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+			now, first := time.Now(), len(sent)
+			for due = now.Add(-min(now.Sub(due), time.Second/10)); more && due.Before(now); due = due.Add(interval) {
+				var e *event.Event
+				if e, more = next(); more {
+					sent = append(sent, e)
+				}
 			}
-			<-ticker.C
-			if ctx.Err() != nil {
-				return
+			if len(sent) > first {
+				err = b.publish(Envelopes(sent[first:]...))
 			}
-			if err = b.publish(Envelopes(batch...)); err != nil {
-				return
-			}
-			sent, batch = append(sent, batch...), batch[:0]
 		}
 	}()
 	return func() []*event.Event {
