@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 )
@@ -129,14 +130,19 @@ func credential(r *http.Request) string {
 // edgexIdentity gives every valid JWT all rights, as EdgeX has no roles.
 func edgexIdentity(isValid func(string) (bool, error)) func(string) (Role, *Refusal) {
 	return func(token string) (Role, *Refusal) {
-		if _, _, err := tokenParser.ParseUnverified(token, jwt.MapClaims{}); err != nil {
+		var claimed jwt.RegisteredClaims
+		if _, _, err := tokenParser.ParseUnverified(token, &claimed); err != nil {
 			return "", unauthorized("the token is not a JWT")
+		}
+		// The secret store would allow it another minute.
+		if claimed.ExpiresAt != nil && claimed.ExpiresAt.Before(time.Now()) {
+			return "", unauthorized("the JWT has expired")
 		}
 		switch valid, err := isValid(token); {
 		case err != nil:
 			return "", &Refusal{http.StatusServiceUnavailable, "the secret store cannot check the JWT now"}
 		case !valid:
-			return "", unauthorized("the JWT has expired, or is not from this stack's secret store")
+			return "", unauthorized("the secret store does not accept the JWT")
 		}
 		return Admin, nil
 	}
