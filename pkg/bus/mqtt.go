@@ -31,9 +31,7 @@ type mqttSession struct {
 
 func (s *mqttSession) receive() error {
 	s.socket.silence = s.pingEvery + s.connectTimeout
-	if s.persistent() {
-		s.socket.paced = func() bool { return s.unacked.roomy() && s.outbox.idle() }
-	}
+	s.socket.urgent = func() bool { return !s.persistent() || !s.unacked.roomy() || !s.outbox.idle() }
 	go s.keepPinging(s.pingEvery, func() error { return s.sendEmpty(packets.PINGREQ) })
 	if len(s.subscriptions) == 0 {
 		s.subscribed(s.protocol())

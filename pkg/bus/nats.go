@@ -98,7 +98,7 @@ func (s *natsSession) dialGated() (*socket, error) {
 		}
 	}
 	if len(s.client.topics) > 0 {
-		socket.paced = func() bool { return s.awaiting.Load() == 0 }
+		socket.urgent = func() bool { return s.awaiting.Load() > 0 }
 	}
 	return socket, nil
 }

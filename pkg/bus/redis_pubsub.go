@@ -21,7 +21,7 @@ func (s redisPubSub) receive() error {
 		}
 	}
 	c := s.listener
-	c.socket.paced = func() bool { return true }
+	c.socket.urgent = func() bool { return false }
 	// The listener subscribes even with no topics, so that its replies to PING have one form.
 	patterns := append(slices.Collect(maps.Keys(handlers)), "")
 	c.call(append([]string{"PSUBSCRIBE"}, patterns...)...)

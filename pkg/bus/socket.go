@@ -9,11 +9,13 @@ import (
 )
 
 const (
-	// readPace is the pause before a read when the one before found little. At a steady rate one
-	// wake-up then serves many messages, and waking costs more than all else that a message needs.
+	// readPace is the longest pause after a read that found little. At a steady rate one wake-up
+	// then serves many messages, and waking costs more than all else that a message needs.
 	readPace = 10 * time.Millisecond
-	// busyRead is the size of a read that shows a flood, when a pause would only fill the broker's queue.
-	busyRead     = 32 << 10
+	// busyRead is the size of a read after which there is no pause.
+	busyRead = 32 << 10
+	// pausedBytes is about how much may gather in a pause. Brokers drop what their buffers do not hold.
+	pausedBytes  = 128 << 10
 	readBuffer   = 256 << 10
 	writeBuffer  = 32 << 10
 	writeTimeout = 30 * time.Second
@@ -31,10 +33,13 @@ type socket struct {
 	silence time.Duration
 	// gate, if set, may block before each read.
 	gate func()
-	// paced, if set, is asked whether to pause after a small read.
-	paced    func() bool
+	// urgent, if set, says before each read whether somebody waits for it. Other reads are paced.
+	urgent   func() bool
 	lastRead time.Time
-	lastSize int
+	drained  bool // the last read found little
+	// The rate since the last pause began sets the length of the next.
+	lastPause  time.Time
+	sincePause int64
 }
 
 // dialTCP returns a socket that closes when the link ends.
@@ -61,19 +66,28 @@ func (s *socket) Read(p []byte) (int, error) {
 	if s.gate != nil {
 		s.gate()
 	}
-	if s.paced != nil && s.lastSize > 0 && s.paced() {
-		time.Sleep(readPace - time.Since(s.lastRead))
+	switch {
+	case s.urgent == nil:
+	case s.urgent():
+		acknowledgeNow(s.Conn)
+	case s.drained:
+		s.pause()
 	}
 	if s.silence > 0 {
 		_ = s.SetReadDeadline(time.Now().Add(s.silence)) // on a closed socket the read fails too
 	}
 	n, err := s.Conn.Read(p)
 	s.traffic.in.Add(int64(n))
-	s.lastRead, s.lastSize = time.Now(), n
-	if n == len(p) || n >= busyRead {
-		s.lastSize = 0
-	}
+	s.lastRead, s.drained = time.Now(), n < min(len(p), busyRead)
+	s.sincePause += int64(n)
 	return n, err
+}
+
+func (s *socket) pause() {
+	now := time.Now()
+	toGather := min(now.Sub(s.lastPause), time.Second) * pausedBytes / time.Duration(s.sincePause+1)
+	s.lastPause, s.sincePause = now, 0
+	time.Sleep(min(readPace, toGather) - now.Sub(s.lastRead))
 }
 
 func (s *socket) Write(p []byte) (int, error) {

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package bus
+
+import "net"
+
+func acknowledgeNow(net.Conn) {}
