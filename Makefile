@@ -4,11 +4,13 @@ LDFLAGS   = -s -w -X main.version=$(VERSION) -X $(SDK)/internal.ApplicationVersi
             -X $(SDK)/internal.SDKVersion=$(shell go list -m -f '{{.Version}}' $(SDK))
 GOBUILD   = CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
 FUZZTIME ?= 30s
+ARCHES   ?= amd64 arm64 armv7
+DIST     ?= dist
 
 SHELL       := bash
 .SHELLFLAGS := -o pipefail -ec
 
-.PHONY: build run test lint bench fuzz clean
+.PHONY: build run test lint bench fuzz dist docker clean
 
 build:
 	$(GOBUILD) -o bin/app-historian ./cmd/app-historian
@@ -32,6 +34,20 @@ fuzz:
 	grep -rEo --include='*_test.go' '^func Fuzz\w+' cmd pkg | while IFS=': ' read -r file _ target; do \
 		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")"; \
 	done
+
+# An archive for each of ARCHES, with the binary, its systemd unit and the manual.
+dist:
+	for arch in $(ARCHES); do \
+		name=app-historian_$(VERSION)_linux_$$arch; \
+		GOOS=linux GOARCH=$${arch%v7} GOARM=7 $(GOBUILD) -o $(DIST)/$$name/app-historian ./cmd/app-historian; \
+		cp -r LICENSE $(wildcard README.md) docs res/systemd/app-historian.service res/mosquitto/conf.d/durable.conf $(DIST)/$$name; \
+		tar -C $(DIST) --owner=0 --group=0 -czf $(DIST)/$$name.tar.gz $$name; \
+		rm -r $(DIST)/$$name; \
+	done
+	cd $(DIST) && sha256sum *.tar.gz >SHA256SUMS
+
+docker:
+	docker build --build-arg VERSION=$(VERSION) -t app-historian .
 
 clean:
 	rm -rf bin dist
