@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [keeper]
+  build-tags: [include_nats_messaging, packaging, keeper]
 
 linters:
   default: standard

@@ -1,6 +1,6 @@
 # Adds the historian to a running EdgeX 4.0 stack without security:
 #
-#   docker compose up -d
+#   docker compose up -d --build
 #
 # The files in res/compose adapt it to EdgeX 3.1 and to secure mode. See docs/deployment.md.
 name: app-historian
@@ -9,7 +9,7 @@ services:
   app-historian:
     image: app-historian
     build: .
-    pull_policy: build
+    pull_policy: never
     container_name: edgex-app-historian
     hostname: edgex-app-historian
     command: [--registry]

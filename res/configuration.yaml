@@ -67,6 +67,10 @@ MessageBus:
     Format: nats
     Deliver: all
     AutoProvision: true
+    Subject: ""
+    Durable: ""
+    CredentialsFile: ""
+    NKeySeedFile: ""
     SkipCertVerify: false
     Username: ""
     Password: ""

@@ -45,7 +45,7 @@ func (c *config) tlsConfig(secret map[string]string) (*tls.Config, error) {
 	if err := errors.Join(caErr, certErr, keyErr); err != nil {
 		return nil, err
 	}
-	conf := &tls.Config{ServerName: c.Host, InsecureSkipVerify: c.skipVerify} //nolint:gosec // the user's SkipCertVerify
+	conf := &tls.Config{ServerName: c.Host, InsecureSkipVerify: c.skipVerify}
 	if len(ca) > 0 || c.AuthMode == AuthCACert {
 		conf.RootCAs = x509.NewCertPool()
 		if !conf.RootCAs.AppendCertsFromPEM(ca) {
@@ -65,7 +65,7 @@ func (c *config) tlsConfig(secret map[string]string) (*tls.Config, error) {
 func (c *config) pem(fromSecret, kind string) ([]byte, error) {
 	text, path := cmp.Or(fromSecret, c.Optional[kind+"PEMBlock"]), c.Optional[kind+"File"]
 	if text == "" && path != "" {
-		return os.ReadFile(path) //nolint:gosec // a path from the settings
+		return os.ReadFile(path)
 	}
 	return []byte(text), nil
 }

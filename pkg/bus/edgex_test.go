@@ -31,7 +31,7 @@ func talkWithEdgeX(t *testing.T, busType, protocol, format string, server testse
 	})
 	require.NoError(t, err)
 	require.NoError(t, theirs.Connect())
-	defer theirs.Disconnect() //nolint:errcheck // the test is over
+	defer func() { require.NoError(t, theirs.Disconnect()) }()
 	sent := types.MessageEnvelope{
 		CorrelationID: "c", RequestID: "r", ContentType: "application/cbor", Payload: []byte{0xa0, 0xff},
 		QueryParams: map[string]string{"a": "b"},

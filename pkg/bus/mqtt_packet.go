@@ -105,8 +105,8 @@ func appendPublishHeader(dst []byte, m *Message, id uint16, retain, v5 bool) []b
 	if v5 {
 		size++
 	}
-	dst = binary.AppendUvarint(append(dst, first), uint64(size))                       //nolint:gosec // a sum of lengths
-	dst = append(binary.BigEndian.AppendUint16(dst, uint16(len(m.Topic))), m.Topic...) //nolint:gosec // see validateTopic
+	dst = binary.AppendUvarint(append(dst, first), uint64(size))
+	dst = append(binary.BigEndian.AppendUint16(dst, uint16(len(m.Topic))), m.Topic...)
 	if id != 0 {
 		dst = binary.BigEndian.AppendUint16(dst, id)
 	}

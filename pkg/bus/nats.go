@@ -128,12 +128,8 @@ func (s *natsSession) subscribe(subscriptions []subscription, protocol string) e
 		if parent, ok := strings.CutSuffix(sub.filter, "/#"); ok {
 			subjects = append(subjects, subject(parent))
 		}
-		var group string
-		if sub.acked {
-			group = s.Optional["QueueGroup"]
-		}
 		for _, subject := range subjects {
-			handle, err := s.conn.ChanQueueSubscribe(subject, group, s.inbox)
+			handle, err := s.conn.ChanSubscribe(subject, s.inbox)
 			if err != nil {
 				return err
 			}

@@ -6,6 +6,8 @@ import (
 	"slices"
 )
 
+const pubSubProtocol = "Redis pub/sub"
+
 type redisPubSub struct{ *redisSession }
 
 func openRedisPubSub(l *link) (session, error) {
@@ -22,12 +24,17 @@ func (s redisPubSub) receive() error {
 	}
 	c := s.listener
 	c.socket.urgent = func() bool { return false }
-	// The listener subscribes even with no topics, so that its replies to PING have one form.
-	patterns := append(slices.Collect(maps.Keys(handlers)), "")
-	c.call(append([]string{"PSUBSCRIBE"}, patterns...)...)
+	if len(handlers) == 0 {
+		s.subscribed(pubSubProtocol)
+	} else {
+		c.call(slices.AppendSeq([]string{"PSUBSCRIBE"}, maps.Keys(handlers))...)
+	}
 	go s.keepPinging(s.keepAlive, func() error { return c.send("PING") })
-	for unconfirmed := len(patterns); c.err == nil; {
-		items := c.array()
+	for unconfirmed := len(handlers); c.err == nil; {
+		kind, items, _ := c.header()
+		if kind != '*' {
+			continue // with no subscription, PING gets a plain PONG
+		}
 		switch c.text() {
 		case "pmessage":
 			to, m := handlers[c.text()], Message{Topic: slashed(c.text())}
@@ -39,7 +46,7 @@ func (s redisPubSub) receive() error {
 			continue
 		case "psubscribe":
 			if unconfirmed--; unconfirmed == 0 {
-				s.subscribed("Redis pub/sub")
+				s.subscribed(pubSubProtocol)
 			}
 		}
 		c.skip(items - 1)

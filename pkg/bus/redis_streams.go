@@ -17,6 +17,8 @@ const (
 	keptEnvelopes = "10000"
 	// readCount is how many entries one read asks for, over all streams.
 	readCount = 2048
+	// streamPace lengthens the pause between small reads, as each read names every stream.
+	streamPace = 50 * time.Microsecond
 	// Redis announces no new stream, so we search its keys: every searchPause, or less often where
 	// that would take more than one part in searchShare of the time.
 	searchPause = time.Second
@@ -51,19 +53,25 @@ func (s *redisStreams) receive() error {
 	var nextSearch time.Time
 	for s.listener.err == nil && s.ctx.Err() == nil {
 		if began := time.Now(); !began.Before(nextSearch) {
-			if s.search(); s.listener.err != nil {
+			found := s.search()
+			rest := max(searchPause, searchShare*time.Since(began))
+			for key, sub := range found {
+				s.join(key, sub)
+			}
+			if s.listener.err != nil {
 				break
 			}
-			nextSearch = time.Now().Add(max(searchPause, searchShare*time.Since(began)))
+			nextSearch = time.Now().Add(rest)
 			s.subscribed("Redis Streams")
 		}
 		pause := time.Until(nextSearch)
 		if len(s.streams) > 0 && s.receiving() {
 			before := s.client.traffic.in.Load()
 			s.read(min(pause, s.keepAlive))
-			if pause = readPace; s.client.traffic.in.Load()-before >= busyRead {
+			if s.client.traffic.in.Load()-before >= pausedBytes {
 				continue
 			}
+			pause = readPace + streamPace*time.Duration(len(s.streams))
 		}
 		select {
 		case <-time.After(pause):
@@ -73,26 +81,26 @@ func (s *redisStreams) receive() error {
 	return s.listener.err
 }
 
-// search joins new streams. Their keys may part levels with dots, as EdgeX does on Redis, or with slashes.
-func (s *redisStreams) search() {
+// search finds new streams. Their keys may part levels with dots, as EdgeX does on Redis, or with slashes.
+func (s *redisStreams) search() map[string]subscription {
+	found := map[string]subscription{}
 	c := s.listener
 	c.do("PING") // with nothing to search, this alone shows a lost connection
 	for _, sub := range s.subscriptions() {
 		for _, pattern := range redisPatterns(sub.filter) {
-			var keys []string
 			for cursor := ""; cursor != "0" && c.err == nil; {
 				c.call("SCAN", max(cursor, "0"), "MATCH", strings.ReplaceAll(pattern, "/", "[./]"), "COUNT", "1000", "TYPE", "stream")
 				c.array()
 				cursor = c.text()
-				c.each(func() { keys = append(keys, c.text()) })
-			}
-			for _, key := range keys {
-				if s.streams[key] == nil {
-					s.join(key, sub)
-				}
+				c.each(func() {
+					if key := c.text(); s.streams[key] == nil && !found[key].acked {
+						found[key] = sub
+					}
+				})
 			}
 		}
 	}
+	return found
 }
 
 // join starts a new group at the stream's first entry, so finding a stream late loses nothing.

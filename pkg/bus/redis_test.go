@@ -2,6 +2,7 @@ package bus_test
 
 import (
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -60,4 +61,18 @@ func TestWrongKindOfServerIsNamed(t *testing.T) {
 		require.NoError(t, c.Start(nil, nil))
 		require.Contains(t, awaitOutage(t, c).Cause, "check MessageBus.Type")
 	}
+}
+
+func TestAStreamForEachOfManyDevices(t *testing.T) {
+	t.Parallel()
+	b := startBroker(t, bus.RedisStreams, testserver.Redis())
+	var messages []bus.Message
+	for _, device := range numbers(0, 3000) {
+		messages = append(messages, bus.Message{Topic: "edgex/events/device/" + device, Payload: []byte(device)})
+	}
+	sender := b.publisher()
+	require.NoError(t, sender.Publish(t.Context(), messages...))
+	c, in := b.subscriber()
+	require.NoError(t, sender.Publish(t.Context(), messages...))
+	require.Equal(t, slices.Sorted(slices.Values(slices.Repeat(numbers(0, 3000), 2))), slices.Sorted(slices.Values(payloads(in.drain(t, c, 6000)))))
 }

@@ -107,7 +107,7 @@ func (s *Server) Start() error {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(s.path, args...) //nolint:gosec // the caller's own Spec
+	cmd := exec.Command(s.path, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.Dir, log, log, dieWithParent()
 	if s.spec.Prepare != nil {
 		if err := s.spec.Prepare(s, cmd); err != nil {
