@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -169,7 +168,8 @@ func (d *decoder) readings() []event.Reading {
 		}
 		if measure && len(readings) == mostGuessed {
 			usualSize := (d.pos - start) / mostGuessed
-			readings = slices.Grow(readings, min((len(d.text)-d.pos)/usualSize+1, MaxReadings-mostGuessed))
+			guess := min(mostGuessed+(len(d.text)-d.pos)/usualSize+1, MaxReadings)
+			readings = append(make([]event.Reading, 0, guess), readings...)
 		}
 		readings = append(readings, event.Reading{})
 		d.reading(&readings[len(readings)-1])
