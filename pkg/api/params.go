@@ -145,13 +145,13 @@ func originOf(at time.Time) int64 {
 
 // parseDuration is time.ParseDuration, plus days ("7d") and weeks ("2w").
 func parseDuration(text string) (time.Duration, error) {
-	for unit, hours := range map[string]time.Duration{"d": 24, "w": 7 * 24} {
+	for unit, hours := range map[string]int64{"d": 24, "w": 7 * 24} {
 		if count, ok := strings.CutSuffix(text, unit); ok {
 			d, err := time.ParseDuration(count + "h")
-			if err != nil || strings.ContainsFunc(count, unicode.IsLetter) || d.Abs() > math.MaxInt64/hours {
+			if err != nil || strings.ContainsFunc(count, unicode.IsLetter) || int64(d.Abs()) > math.MaxInt64/hours {
 				return 0, errors.New("invalid duration " + strconv.Quote(text))
 			}
-			return d * hours, nil
+			return d * time.Duration(hours), nil
 		}
 	}
 	return time.ParseDuration(text)

@@ -75,7 +75,8 @@ func (b *body) send(w http.ResponseWriter) error {
 // sendList is send, after adding an array of n items that item appends. A long
 // answer leaves in pieces, so that it is never in memory whole.
 func (b *body) sendList(w http.ResponseWriter, name string, n int, item func(dst []byte, i int) []byte) error {
-	b.json = append(b.key(name).json, '[')
+	b.key(name)
+	b.json = append(b.json, '[')
 	begun := false
 	for i := range n {
 		if len(b.json) >= pieceBytes {
