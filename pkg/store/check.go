@@ -7,36 +7,44 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// Check reads the whole store and returns an ErrDamaged for the first thing
+// Check reads the whole store and returns an ErrDamaged for each thing
 // that is not as it should be: a block that does not decode or that differs
 // from its header, totals that differ from the blocks, a record that nothing
 // points to, or an event out of its segment.
 func (s *Store) Check(ctx context.Context) error {
+	problems, err := s.problems(ctx)
+	return errors.Join(append(problems, err)...)
+}
+
+func (s *Store) problems(ctx context.Context) ([]error, error) {
 	view, err := s.View(nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer view.Close()
 	c := checker{View: view, want: map[byte]int{}, segmentBytes: map[uint64]int64{}}
 	for _, stream := range view.Streams {
 		if err := c.checkStream(ctx, stream); err != nil {
-			return fmt.Errorf("device %q: %w", stream.Device, err)
+			c.note(fmt.Errorf("device %q: %w", stream.Device, err))
 		}
 	}
-	for _, g := range view.segments {
-		if g.bytes != c.segmentBytes[g.firstBlock] {
-			return damaged(g.key(), fmt.Errorf("the segment claims %d bytes and holds %d", g.bytes, c.segmentBytes[g.firstBlock]))
+	// The sums mean nothing unless every block was counted.
+	if len(c.found) == 0 {
+		for _, g := range view.segments {
+			if g.bytes != c.segmentBytes[g.firstBlock] {
+				c.note(damaged(g.key(), fmt.Errorf("the segment claims %d bytes and holds %d", g.bytes, c.segmentBytes[g.firstBlock])))
+			}
 		}
+		c.note(c.checkRecords(ctx))
 	}
-	if err := c.checkRecords(ctx); err != nil {
-		return err
-	}
-	return c.checkLogs(s)
+	c.note(c.checkLogs(s))
+	return c.found, cmp.Or(ctx.Err(), view.db.err())
 }
 
 type checker struct {
@@ -44,6 +52,13 @@ type checker struct {
 	encoder      block.Encoder
 	want         map[byte]int // records that the streams account for, by prefix
 	segmentBytes map[uint64]int64
+	found        []error
+}
+
+func (c *checker) note(problem error) {
+	if problem != nil {
+		c.found = append(c.found, problem)
+	}
 }
 
 func (c *checker) checkStream(ctx context.Context, stream *Stream) error {
@@ -53,7 +68,10 @@ func (c *checker) checkStream(ctx context.Context, stream *Stream) error {
 		counted.add(ref)
 		seqs = append(seqs, event.Span{Start: int64(ref.FirstSeq), End: int64(ref.LastSeq)})
 		if err := c.checkBlock(ref); err != nil {
-			return damaged(ref.shelfKey(), err)
+			if !errors.Is(err, ErrDamaged) {
+				err = damaged(ref.shelfKey(), err)
+			}
+			c.note(fmt.Errorf("device %q, %s: %w", ref.Device, describeSpan(ref.Span()), err))
 		}
 		return ctx.Err()
 	})
@@ -97,6 +115,9 @@ func (c *checker) checkBlock(ref Ref) error {
 	c.want[prefixIndex]++
 	c.want[prefixDirectory]++
 	c.want[prefixData] += (ref.Size + pageSize - 1) / pageSize
+	if ref.labelKey() != nil {
+		c.want[prefixData]++
+	}
 	if ref.number < c.segments[0].firstBlock || ref.number >= c.nextBlock {
 		return errors.New("the block is in no segment")
 	}
@@ -132,7 +153,7 @@ func (c *checker) checkRecords(ctx context.Context) error {
 	}
 	for _, prefix := range []byte{prefixData, prefixDirectory, prefixIndex, prefixTail} {
 		if have[prefix] != c.want[prefix] {
-			return damaged([]byte{prefix}, fmt.Errorf("there are %d records of this kind, and the streams account for %d", have[prefix], c.want[prefix]))
+			c.note(damaged([]byte{prefix}, fmt.Errorf("there are %d records of this kind, and the streams account for %d", have[prefix], c.want[prefix])))
 		}
 	}
 	return nil
@@ -158,8 +179,13 @@ func (c *checker) checkLogs(s *Store) error {
 			return err
 		}
 		if counted != state.LogStats {
-			return damaged(tableKey(logStates, name), errors.New("the log's totals differ from its entries"))
+			c.note(damaged(tableKey(logStates, name), errors.New("the log's totals differ from its entries")))
 		}
 	}
 	return nil
+}
+
+func describeSpan(span event.Span) string {
+	text := func(origin int64) string { return time.Unix(0, origin).UTC().Format(time.RFC3339Nano) }
+	return text(span.Start) + " to " + text(span.End)
 }

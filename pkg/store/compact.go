@@ -35,7 +35,11 @@ func (s *Store) compact(keys *util.Range) error {
 		return err
 	}
 	v.release()
-	return classify(v.db.CompactRange(*keys))
+	if err := s.admitCompaction(); err != nil {
+		return err
+	}
+	defer s.files.borrow()() // it gives back more than it takes
+	return v.db.noted(v.db.CompactRange(*keys))
 }
 
 func (s *Store) freeGarbage(level effort) error {
@@ -70,7 +74,7 @@ func (s *Store) tidyTail(always bool) error {
 		}
 		return nil
 	})
-	for err == nil && len(streams) > 0 {
+	for err == nil && len(streams) > 0 && !s.isFull() {
 		err = s.Update(func(t *Tx) error {
 			if s.backlog.closingThrough > 0 {
 				return t.foldForClosing()

@@ -17,17 +17,38 @@ import (
 // which LevelDB itself does not allow: they get an error.
 type database struct {
 	*leveldb.DB
-	readers atomic.Int32
-	closed  atomic.Pointer[error]
+	readOnly  bool
+	startSize int64 // of its tables
+	onDamage  func(error)
+	readers   atomic.Int32
+	versions  atomic.Int32 // that are in use
+	closed    atomic.Pointer[error]
 }
 
-func openDatabase(files storage.Storage, readOnly bool) (*database, error) {
-	db, err := leveldb.Open(files, &opt.Options{
+// openDatabase refuses damaged files before it changes any.
+func openDatabase(files storage.Storage, tableSize int64, readOnly bool) (*database, error) {
+	in, err := inspect(files)
+	if err != nil {
+		return nil, err
+	}
+	if len(in.problems) > 0 {
+		return nil, in.problems[0]
+	}
+	if in.isUnborn() && !readOnly {
+		for _, fd := range in.present {
+			if err := files.Remove(fd); err != nil {
+				return nil, err
+			}
+		}
+	}
+	db, err := leveldb.Open(inspected{files, in.intact}, &opt.Options{
 		ReadOnly:               readOnly,
+		Strict:                 opt.StrictAll,
 		Compression:            opt.NoCompression, // blocks are packed already
-		WriteBuffer:            4 * opt.MiB,
+		WriteBuffer:            int(tableSize),
 		BlockCacheCapacity:     4 * opt.MiB,
-		CompactionTableSize:    4 * opt.MiB,
+		CompactionTableSize:    int(tableSize),
+		CompactionTotalSize:    int(tableSize) * 5 / 2, // level 1 holds ten times this
 		OpenFilesCacheCapacity: 200,
 		NoWriteMerge:           true,
 		// A failed large-batch transaction keeps the write lock for good, and
@@ -38,7 +59,11 @@ func openDatabase(files storage.Storage, readOnly bool) (*database, error) {
 	if err != nil {
 		return nil, classify(err)
 	}
-	return &database{DB: db}, nil
+	d := &database{DB: db, readOnly: readOnly, onDamage: func(error) {}}
+	for _, table := range in.tables {
+		d.startSize += table.size
+	}
+	return d, nil
 }
 
 // classify marks LevelDB's corruption errors as ErrDamaged.
@@ -59,6 +84,14 @@ func (d *database) err() error {
 		return *reason
 	}
 	return nil
+}
+
+// noted classifies the error of a read, and reports damage.
+func (d *database) noted(err error) error {
+	if err = classify(err); errors.Is(err, ErrDamaged) {
+		d.onDamage(err)
+	}
+	return err
 }
 
 func (d *database) close(reason error) error {
@@ -86,7 +119,7 @@ func (s snapshot) get(key []byte) ([]byte, error) {
 	if errors.Is(err, leveldb.ErrNotFound) {
 		return nil, ErrNotFound
 	}
-	return value, classify(err)
+	return value, s.db.noted(err)
 }
 
 // errEnough ends a scan early without failing it.
@@ -112,12 +145,15 @@ func (s snapshot) scan(keys *util.Range, descending bool, visit func(key, value 
 			err = visit(records.Key(), records.Value())
 		}
 		if errors.Is(err, errEnough) {
-			return nil
+			if descending {
+				next() // going backwards, LevelDB reports damage one record late
+			}
+			break
 		} else if err != nil {
-			return err
+			return s.db.noted(err)
 		}
 	}
-	return classify(records.Error())
+	return s.db.noted(records.Error())
 }
 
 func prefixed(prefix ...byte) *util.Range { return util.BytesPrefix(prefix) }

@@ -19,6 +19,10 @@ func (s *Store) Contains(events []*event.Event) ([]bool, error) {
 		return nil, err
 	}
 	defer v.release()
+	if v.db.readOnly {
+		// It shows what the journal holds, synced or not, and a duplicate is acknowledged.
+		return nil, cmp.Or(s.Health(), ErrUnavailable)
+	}
 	return v.contains(late, events)
 }
 

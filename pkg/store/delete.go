@@ -42,6 +42,9 @@ func (s *Store) Delete(deletions ...Deletion) error {
 		for _, d := range deletions {
 			t.Delete(d)
 		}
+		if s.isFull() {
+			return nil // the markers alone may be all that fits
+		}
 		return t.reclaim()
 	})
 	s.wakeMerger()

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"syscall"
 
 	"github.com/syndtr/goleveldb/leveldb/storage"
@@ -16,37 +16,93 @@ import (
 // The format's name is in a file of its own, so that a newer store is refused
 // before LevelDB replays its journal.
 const (
-	formatFile = "FORMAT"
-	formatName = "app-historian storage format 1"
+	formatFile   = "FORMAT"
+	formatFamily = "app-historian storage format "
+	formatName   = formatFamily + "1"
+	// unfinishedFile names the command, repair or restore, that is at work on the folder or was interrupted.
+	unfinishedFile = "UNFINISHED"
+	spareFile      = "SPARE"
+	spareSize      = 32 << 10
 )
 
 // folder is LevelDB's file storage, with what it lacks for a power cut.
 type folder struct {
 	storage.Storage
-	dir string
+	dir   string
+	spare sync.Mutex
 }
 
-func openFolder(dir string) (storage.Storage, error) {
+// openFolder makes the folder if need be.
+func openFolder(dir string) (*folder, error) {
 	isNew, err := checkFormat(dir)
 	if err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return nil, err
+		return nil, explain(err)
 	}
-	files, err := storage.OpenFile(dir, false)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, fmt.Errorf("%w: stop it, or give this one a folder of its own", ErrLocked)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if isNew {
-		if err := writeFormat(dir); err != nil {
-			return nil, errors.Join(err, files.Close())
+	f, err := lockFolder(dir, false)
+	if err == nil && isNew {
+		if err := writeSynced(dir, formatFile, []byte(formatName+"\n")); err != nil {
+			return nil, errors.Join(explain(err), f.Close())
 		}
 	}
-	return folder{files, dir}, nil
+	return f, err
+}
+
+// openExisting is for the offline tools, which must not take a mistyped path for an empty store.
+func openExisting(dir string, readOnly bool) (*folder, error) {
+	isNew, err := checkFormat(dir)
+	if err != nil {
+		return nil, err
+	} else if isNew {
+		return nil, fmt.Errorf("there is no store in %s", dir)
+	}
+	return lockFolder(dir, readOnly)
+}
+
+func lockFolder(dir string, readOnly bool) (*folder, error) {
+	files, err := storage.OpenFile(dir, readOnly)
+	if err != nil {
+		return nil, explain(err)
+	}
+	return &folder{Storage: files, dir: dir}, nil
+}
+
+// explain adds what to do about a folder that cannot be used.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, syscall.EWOULDBLOCK):
+		return fmt.Errorf("%w: stop it, or give this one a folder of its own", ErrLocked)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%w; give the folder to user %d, or choose another", err, os.Getuid())
+	case errors.Is(err, syscall.EROFS):
+		return fmt.Errorf("%w; mount it for writing, and check the card if it turned read-only by itself", err)
+	case errors.Is(err, syscall.ENOSPC):
+		return fmt.Errorf("%w; free some space", err)
+	}
+	return err
+}
+
+// unfinished returns the command that left the folder half-done, or "".
+func unfinished(dir string) string {
+	command, _ := os.ReadFile(filepath.Join(dir, unfinishedFile))
+	return string(command)
+}
+
+func checkFinished(dir string) error {
+	if command := unfinished(dir); command != "" {
+		return fmt.Errorf("`app-historian %s` did not finish in this folder; run it again", command)
+	}
+	return nil
+}
+
+func (f *folder) begin(command string) error {
+	return writeSynced(f.dir, unfinishedFile, []byte(command))
+}
+
+func (f *folder) finish() error {
+	return errors.Join(os.Remove(filepath.Join(f.dir, unfinishedFile)), syncPath(f.dir))
 }
 
 func checkFormat(dir string) (isNew bool, err error) {
@@ -58,18 +114,19 @@ func checkFormat(dir string) (isNew bool, err error) {
 	if name == formatName {
 		return false, nil
 	}
-	if name != "" {
+	if strings.HasPrefix(name, formatFamily) && strings.Trim(name[len(formatFamily):], "0123456789") == "" {
 		return false, fmt.Errorf("%w: the folder holds %.60q and this release reads %q; run the release that wrote it", ErrFormat, name, formatName)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "CURRENT")); err == nil {
-		return false, fmt.Errorf("%w: the folder holds a database with no %s file; if it is not ours, choose another folder", ErrFormat, formatFile)
+		return false, fmt.Errorf("%w: the folder holds a database whose %s file is missing or unreadable. If it is ours, write the line %q to that file; if not, choose another folder",
+			ErrFormat, formatFile, formatName)
 	}
 	return true, nil
 }
 
-func writeFormat(dir string) error {
-	path := filepath.Join(dir, formatFile)
-	if err := os.WriteFile(path, []byte(formatName+"\n"), 0o600); err != nil {
+func writeSynced(dir, name string, data []byte) error {
+	path := filepath.Join(dir, name)
+	if err := os.WriteFile(path, data, 0o600); err != nil {
 		return err
 	}
 	return errors.Join(syncPath(path), syncPath(dir), syncPath(filepath.Dir(filepath.Clean(dir))))
@@ -83,11 +140,10 @@ func syncPath(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// Create syncs a new journal's directory entry, without which a power cut
-// could take the whole journal.
-func (f folder) Create(fd storage.FileDesc) (storage.Writer, error) {
+// Create syncs the directory entry, without which a power cut could take the whole file.
+func (f *folder) Create(fd storage.FileDesc) (storage.Writer, error) {
 	file, err := f.Storage.Create(fd)
-	if err == nil && fd.Type == storage.TypeJournal {
+	if err == nil {
 		if err := syncPath(f.dir); err != nil {
 			return nil, errors.Join(err, file.Close())
 		}
@@ -96,7 +152,30 @@ func (f folder) Create(fd storage.FileDesc) (storage.Writer, error) {
 }
 
 // Log drops LevelDB's running commentary, which would only wear the flash.
-func (folder) Log(string) {}
+func (*folder) Log(string) {}
+
+func (f *folder) Usage() (Usage, error) {
+	var stat syscall.Statfs_t
+	err := syscall.Statfs(f.dir, &stat)
+	if err == nil && stat.Blocks == 0 {
+		return Usage{Free: 1 << 60}, nil // a file system that states no size
+	}
+	block := uint64(stat.Bsize)
+	return Usage{Used: int64((stat.Blocks - stat.Bfree) * block), Free: int64(stat.Bavail * block)}, err
+}
+
+func (f *folder) HoldSpare(hold bool) error {
+	f.spare.Lock()
+	defer f.spare.Unlock()
+	path := filepath.Join(f.dir, spareFile)
+	if !hold {
+		return os.Remove(path)
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() == spareSize {
+		return nil
+	}
+	return os.WriteFile(path, make([]byte, spareSize), 0o600)
+}
 
 // folderSize adds up the files in dir. Files that vanish meanwhile count as empty.
 func folderSize(dir string) (size int64) {
@@ -107,34 +186,4 @@ func folderSize(dir string) (size int64) {
 		}
 	}
 	return size
-}
-
-// meteredStorage counts what LevelDB writes.
-type meteredStorage struct {
-	storage.Storage
-	written, syncs atomic.Int64
-}
-
-func (m *meteredStorage) Create(fd storage.FileDesc) (storage.Writer, error) {
-	file, err := m.Storage.Create(fd)
-	if err != nil {
-		return nil, err
-	}
-	return meteredFile{file, m}, nil
-}
-
-type meteredFile struct {
-	storage.Writer
-	meter *meteredStorage
-}
-
-func (f meteredFile) Write(data []byte) (int, error) {
-	n, err := f.Writer.Write(data)
-	f.meter.written.Add(int64(n))
-	return n, err
-}
-
-func (f meteredFile) Sync() error {
-	f.meter.syncs.Add(1)
-	return f.Writer.Sync()
 }

@@ -3,14 +3,11 @@ package store
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
-
-var errReopening = errors.New("the store is being reopened after a failed write")
 
 // meta is the store's counters. Every batch writes them.
 type meta struct {
@@ -38,6 +35,7 @@ type version struct {
 func (v *version) pin(db *database) (err error) {
 	v.db, v.users = db, new(atomic.Int32)
 	v.users.Store(1)
+	db.versions.Add(1)
 	v.state, err = db.GetSnapshot()
 	return err
 }
@@ -45,15 +43,18 @@ func (v *version) pin(db *database) (err error) {
 func (v *version) release() {
 	if v.users.Add(-1) == 0 {
 		v.state.Release()
+		v.db.versions.Add(-1)
 	}
 }
 
 // load opens the database and rebuilds all that is kept in memory.
 func (s *Store) load(readOnly bool) error {
-	db, err := openDatabase(s.files, readOnly)
+	defer s.files.borrow()() // opening turns the journal into a table of its size
+	db, err := openDatabase(s.files, s.budget.tableSize, readOnly)
 	if err != nil {
 		return err
 	}
+	s.files.manifestWritten.Store(0)
 	v := &version{meta: meta{nextBlock: 1}}
 	var streams map[streamKey]*Stream
 	if err = v.pin(db); err == nil {
@@ -62,8 +63,12 @@ func (s *Store) load(readOnly bool) error {
 	if err != nil {
 		return errors.Join(err, db.close(err))
 	}
+	db.onDamage = s.noteDamage
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// A write that seemed to fail may have landed.
+	close(s.committed)
+	s.committed = make(chan struct{})
 	s.current, s.catalog, s.backlog = v, newCatalog(), newBacklog()
 	for _, stream := range streams {
 		s.catalog.put(stream)
@@ -81,7 +86,7 @@ func (s *Store) unload(reason error) error {
 	s.mu.Lock()
 	v := s.current
 	s.current = nil
-	if s.failure == nil || errors.Is(reason, ErrClosed) {
+	if errors.Is(reason, ErrClosed) {
 		s.failure = reason
 	}
 	s.mu.Unlock()
@@ -89,25 +94,8 @@ func (s *Store) unload(reason error) error {
 		return nil
 	}
 	v.release()
+	defer s.files.borrow()() // a paused compaction must wake to end
 	return v.db.close(reason)
-}
-
-// reopen is the only way on after a failed write, which may yet have landed.
-// If the disk still takes no writes, the store is left readable.
-func (s *Store) reopen() error {
-	_ = s.unload(errReopening) // it can only repeat the failure being cured
-	err := s.load(false)
-	if err != nil {
-		err = errors.Join(fmt.Errorf("reopen: %w", err), s.load(true))
-		s.fail(err)
-	}
-	return err
-}
-
-func (s *Store) fail(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.failure = err
 }
 
 // each parses every record under a prefix.

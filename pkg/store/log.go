@@ -10,6 +10,8 @@ import (
 // logStates is the table that holds each log's state under the log's name.
 const logStates = "logs"
 
+const deadLetterLog = "deadletters"
+
 // entryOverhead is what an entry costs beside its value.
 const entryOverhead = 32
 
@@ -33,7 +35,7 @@ type logState struct {
 func (s *Store) Log(name string, maxBytes int64) *Log { return &Log{s, name, maxBytes} }
 
 // DeadLetters returns the log of messages that could not be stored.
-func (s *Store) DeadLetters() *Log { return s.Log("deadletters", s.settings.DeadLetterSize) }
+func (s *Store) DeadLetters() *Log { return s.Log(deadLetterLog, s.settings.DeadLetterSize) }
 
 func entryKey(id uint64) string { return string(binary.BigEndian.AppendUint64(nil, id)) }
 
@@ -92,6 +94,7 @@ func (l *Log) Append(values ...[]byte) error {
 
 // AppendIn is Append as part of a larger change, which must not also remove from this log.
 func (l *Log) AppendIn(t *Tx, values ...[]byte) error {
+	t.takesIn = t.takesIn || l.name == deadLetterLog && len(values) > 0
 	return l.change(t, func(state *logState) error {
 		for _, value := range values {
 			state.Entries, state.Bytes = state.Entries+1, state.Bytes+entrySize(value)

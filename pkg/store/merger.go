@@ -89,6 +89,7 @@ func (s *Store) wakeMerger() {
 func (s *Store) runMerger() {
 	idle, retry := time.NewTimer(idleAfter), backoff.NewExponentialBackOff()
 	defer idle.Stop()
+	retry.MaxInterval = 10 * time.Second
 	gathered := time.Now()
 	var failing bool
 	for {
@@ -108,10 +109,11 @@ func (s *Store) runMerger() {
 			}
 		}
 		err := s.maintain(level)
-		if failing = err != nil && !s.isClosed(); failing {
-			wait := retry.NextBackOff()
-			s.log.Errorf("Merging failed, and is tried again in %s: %v", wait.Round(time.Second), err)
-			idle.Reset(wait)
+		if err != nil && !failing && !s.isClosed() {
+			s.log.Errorf("Merging failed, and is tried again until it succeeds: %v", err)
+		}
+		if failing = err != nil; failing {
+			idle.Reset(retry.NextBackOff())
 		} else {
 			retry.Reset()
 		}
@@ -127,6 +129,9 @@ func (s *Store) maintain(level effort) error {
 	s.mu.RLock()
 	pending := s.pending
 	s.mu.RUnlock()
+	if s.isFull() {
+		level = everything
+	}
 	if pending == 0 && level < everything {
 		return nil
 	}
@@ -161,6 +166,8 @@ func (t *Tx) mergeStep(level effort) (bool, error) {
 	switch {
 	case level >= urgent && len(t.markers) > 0:
 		return true, t.reclaim()
+	case t.store.isFull():
+		return false, nil // a fold takes room before it frees any
 	case b.closingThrough > 0 || t.store.segmentIsFull() && t.lastSeq > t.openSegment().after:
 		return true, t.foldForClosing()
 	case len(b.full) > 0:

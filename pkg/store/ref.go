@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"errors"
+	"math"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
@@ -34,7 +35,19 @@ func (r Ref) directoryKey() []byte {
 	return numberedKey(prefixDirectory, r.number, r.FirstSeq, r.LastSeq)
 }
 
-// readRef parses a tail, index or directory record.
+// labelPage follows a block's pages, and repeats its directory entry. The
+// directory and the index of a small store lie so close that one fault can take both.
+const labelPage = math.MaxInt32
+
+// labelKey is nil for a block too short to be worth a label.
+func (r Ref) labelKey() []byte {
+	if r.Size <= 2*pageSize {
+		return nil
+	}
+	return pageKey(r.number, labelPage)
+}
+
+// readRef parses a tail, index, directory or label record.
 func readRef(key, value []byte) (Ref, error) {
 	r := record.NewReader(bytes.Clone(value))
 	var ref Ref
@@ -89,7 +102,7 @@ func (s snapshot) page(ref Ref, index int) ([]byte, error) {
 	key := pageKey(ref.number, index)
 	page, err := s.get(key)
 	if errors.Is(err, ErrNotFound) || err == nil && len(page) != min(pageSize, ref.Size-index*pageSize) {
-		return nil, damaged(key, errors.New("a block's page is missing or cut short"))
+		return nil, s.db.noted(damaged(key, errors.New("a block's page is missing or cut short")))
 	}
 	return page, err
 }

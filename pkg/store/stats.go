@@ -15,6 +15,10 @@ type Stats struct {
 	LastCommit    time.Time // zero if there was none since the start
 	// BytesWritten and Syncs count since the start.
 	BytesWritten, Syncs int64
+	// Stalls are the writes that took over a second, and Stalled is their time, with that of one still waiting.
+	Stalls  int64
+	Stalled time.Duration
+	Reopens int64
 }
 
 // Stats never waits for a write.
@@ -28,6 +32,10 @@ func (s *Store) Stats() Stats {
 		stats.Segments, stats.LastSeq = len(s.current.segments), s.current.lastSeq
 	}
 	s.mu.RUnlock()
+	stats.Stalls, stats.Stalled, stats.Reopens = s.stalls.Load(), time.Duration(s.stalledFor.Load()), s.reopens.Load()
+	if waited := s.files.waited(); waited >= slowWrite {
+		stats.Stalls, stats.Stalled = stats.Stalls+1, stats.Stalled+waited
+	}
 	stats.Bytes = folderSize(s.settings.Dir)
 	return stats
 }

@@ -11,11 +11,12 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 	"github.com/syndtr/goleveldb/leveldb"
-	"github.com/syndtr/goleveldb/leveldb/storage"
 
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
@@ -27,6 +28,9 @@ var (
 	ErrClosed   = errors.New("the store is closed")
 	ErrNotFound = errors.New("not found")
 	ErrDamaged  = errors.New("the store is damaged")
+	// ErrFull and ErrUnavailable pass by themselves once the disk allows.
+	ErrFull        = errors.New("the disk is full")
+	ErrUnavailable = errors.New("the store is unavailable")
 )
 
 // Settings configure a Store.
@@ -42,6 +46,8 @@ type Settings struct {
 	SegmentSize int64
 	// DeadLetterSize is the bytes of dead letters kept before the oldest go.
 	DeadLetterSize int64
+	// MinFreeSpace is the reserve on the disk. 0 is a twentieth of the disk, up to 256 MiB.
+	MinFreeSpace int64
 }
 
 // Validate names the first setting that cannot work.
@@ -55,6 +61,8 @@ func (s Settings) Validate() error {
 		return errors.New("SegmentSize must be above 0")
 	case s.DeadLetterSize <= 0:
 		return errors.New("DeadLetterSize must be above 0")
+	case s.MinFreeSpace < 0:
+		return errors.New("MinFreeSpace must not be negative")
 	}
 	return nil
 }
@@ -63,13 +71,20 @@ func (s Settings) Validate() error {
 type Store struct {
 	settings Settings
 	log      logger.LoggingClient
-	files    *meteredStorage
+	files    *guardedDisk
+	budget   budget
+	readOnly bool // opened by an offline tool
+
+	damage                      atomic.Pointer[error] // the first that a read met
+	stalls, stalledFor, reopens atomic.Int64
 
 	// writer admits one change at a time, and guards the fields below it.
-	writer  sync.Mutex
-	batch   leveldb.Batch
-	encoder block.Encoder
-	backlog backlog
+	writer      sync.Mutex
+	batch       leveldb.Batch
+	encoder     block.Encoder
+	backlog     backlog
+	nextReopen  time.Time
+	reopenDelay *backoff.ExponentialBackOff
 
 	// mu guards the fields below it. Changing them takes writer too, so the
 	// writer reads them without mu.
@@ -80,6 +95,7 @@ type Store struct {
 	pending    int   // see Stats.PendingMerges
 	lastCommit time.Time
 	committed  chan struct{}
+	reopened   chan struct{} // while a reopen lasts; closed at its end
 
 	merging sync.Mutex // held through a run of the merger
 	wake    chan struct{}
@@ -87,34 +103,52 @@ type Store struct {
 	stopped sync.WaitGroup
 }
 
-// Open opens the store in settings.Dir, making it if need be.
-func Open(settings Settings, log logger.LoggingClient) (*Store, error) {
+// Open opens the store in settings.Dir, making it if need be. On a disk that
+// takes no writes it opens for queries, and starts writing when it can.
+func Open(settings Settings, log logger.LoggingClient) (s *Store, err error) {
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
-	files, err := openFolder(settings.Dir)
+	var files *folder
+	if err = checkFinished(settings.Dir); err == nil {
+		files, err = openFolder(settings.Dir)
+	}
+	if err == nil {
+		s, err = OpenOn(files, settings, log)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", settings.Dir, err)
 	}
-	s, err := openOn(files, settings, log)
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", settings.Dir, err)
-	}
-	s.stopped.Go(s.runMerger)
 	return s, nil
 }
 
-// openOn opens a store whose merger has not started. It takes files over.
-func openOn(files storage.Storage, settings Settings, log logger.LoggingClient) (*Store, error) {
+// OpenOn is Open on another kind of disk, which it takes over.
+func OpenOn(disk Disk, settings Settings, log logger.LoggingClient) (*Store, error) {
+	s, err := newStore(disk, settings, log)
+	if err == nil {
+		if err = s.loadOrDegrade(); s.current != nil {
+			s.budget.startSize = s.current.db.startSize
+			s.stopped.Go(s.runMerger)
+			s.stopped.Go(s.watch)
+			return s, nil
+		}
+	}
+	return nil, errors.Join(explain(err), disk.Close())
+}
+
+// newStore returns a store that is not yet loaded.
+func newStore(disk Disk, settings Settings, log logger.LoggingClient) (*Store, error) {
 	s := &Store{
-		settings: settings, log: log, files: &meteredStorage{Storage: files},
-		encoder:   block.Encoder{DropReadingIDs: !settings.KeepReadingIDs},
-		committed: make(chan struct{}), wake: make(chan struct{}, 1), stop: make(chan struct{}),
+		settings: settings, log: log, files: &guardedDisk{Disk: disk},
+		encoder:     block.Encoder{DropReadingIDs: !settings.KeepReadingIDs},
+		reopenDelay: backoff.NewExponentialBackOff(),
+		committed:   make(chan struct{}), wake: make(chan struct{}, 1), stop: make(chan struct{}),
 	}
-	if err := s.load(false); err != nil {
-		return nil, errors.Join(err, files.Close())
-	}
-	return s, nil
+	s.reopenDelay.InitialInterval, s.reopenDelay.MaxInterval = 50*time.Millisecond, 10*time.Second
+	usage, err := disk.Usage()
+	s.budget.plan(usage, settings.MinFreeSpace)
+	s.files.floor = s.budget.reserve + 2*s.budget.tableSize
+	return s, err
 }
 
 // Close waits for the change in progress. Later calls, and open Views, fail with ErrClosed.
@@ -125,10 +159,27 @@ func (s *Store) Close() error {
 		return nil
 	}
 	close(s.stop)
+	healthy := s.failure == nil && s.files.err() == nil
 	err := s.unload(ErrClosed)
 	s.writer.Unlock()
 	s.stopped.Wait()
+	if !healthy {
+		err = nil // it repeats what has been logged
+	} else if err == nil && s.admitCompaction() == nil {
+		err = s.emptyJournal()
+	}
 	return errors.Join(err, s.files.Close())
+}
+
+// emptyJournal moves the journal into a table, as the next start would. Damage
+// to a journal's end passes for a torn write; damage to a table never does.
+func (s *Store) emptyJournal() error {
+	defer s.files.borrow()()
+	db, err := openDatabase(s.files, s.budget.tableSize, false)
+	if err != nil {
+		return err
+	}
+	return db.close(ErrClosed)
 }
 
 func (s *Store) isClosed() bool {
@@ -138,11 +189,4 @@ func (s *Store) isClosed() bool {
 	default:
 		return false
 	}
-}
-
-// Health returns why writes fail, or nil.
-func (s *Store) Health() error {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.failure
 }

@@ -1,12 +1,10 @@
 package store
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/syndtr/goleveldb/leveldb"
-	"github.com/syndtr/goleveldb/leveldb/opt"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
@@ -23,6 +21,7 @@ type Tx struct {
 	edited  map[streamID]*Stream
 	logs    map[string]*logState
 	scratch []byte
+	takesIn bool // it holds dead letters, which a full disk refuses like events
 }
 
 // Update runs change under the writer lock and then writes what it asked for.
@@ -30,13 +29,8 @@ type Tx struct {
 func (s *Store) Update(change func(*Tx) error) error {
 	s.writer.Lock()
 	defer s.writer.Unlock()
-	if s.isClosed() {
-		return ErrClosed
-	}
-	if s.failure != nil {
-		if err := s.reopen(); err != nil {
-			return err
-		}
+	if err := s.ready(); err != nil {
+		return err
 	}
 	if s.batch.Reset(); cap(s.batch.Dump()) > largestKeptBatch {
 		s.batch = leveldb.Batch{}
@@ -52,15 +46,12 @@ func (s *Store) Update(change func(*Tx) error) error {
 	}
 	t.putSegments(s.current.segments)
 	t.batch.Put([]byte{prefixMeta}, t.meta.encode())
-	err := t.db.Write(t.batch, &opt.WriteOptions{Sync: true})
-	next := t.version
-	if err == nil {
-		err = next.pin(t.db)
-	}
-	if err != nil {
-		err = fmt.Errorf("write: %w", classify(err))
-		s.fail(err)
+	if err := s.write(t); err != nil {
 		return err
+	}
+	next := t.version
+	if err := next.pin(t.db); err != nil {
+		return s.degrade(err)
 	}
 	s.publish(t, &next)
 	return nil
@@ -137,7 +128,11 @@ func (t *Tx) putLarge(stream streamKey, number uint64, events []*event.Event) (R
 	for at := 0; at < len(body); at += pageSize {
 		t.batch.Put(pageKey(number, at/pageSize), body[at:min(at+pageSize, len(body))])
 	}
-	t.batch.Put(ref.directoryKey(), header.Append(stream[:], false))
+	entry := header.Append(stream[:], false)
+	if key := ref.labelKey(); key != nil {
+		t.batch.Put(key, entry)
+	}
+	t.batch.Put(ref.directoryKey(), entry)
 	t.batch.Put(ref.shelfKey(), header.Append(record.AppendCount(nil, number), true))
 	t.segmentOf(number).bytes += int64(ref.Size)
 	t.foldedSeq = max(t.foldedSeq, ref.LastSeq)
@@ -151,6 +146,9 @@ func (t *Tx) drop(ref Ref) {
 		return
 	}
 	t.batch.Delete(ref.directoryKey())
+	if key := ref.labelKey(); key != nil {
+		t.batch.Delete(key)
+	}
 	for at := 0; at < ref.Size; at += pageSize {
 		t.batch.Delete(pageKey(ref.number, at/pageSize))
 	}

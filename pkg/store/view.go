@@ -24,6 +24,12 @@ func (s *Store) View(devices []string) (*View, error) {
 func (s *Store) acquire(read func(*catalog)) (*version, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	for s.reopened != nil {
+		reopened := s.reopened
+		s.mu.RUnlock()
+		<-reopened
+		s.mu.RLock()
+	}
 	if s.current == nil {
 		return nil, s.failure
 	}

@@ -1,0 +1,211 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/syndtr/goleveldb/leveldb/opt"
+	"github.com/syndtr/goleveldb/leveldb/storage"
+)
+
+// A failed write is retried by reopening the database. While that cannot
+// succeed the store is degraded: it answers queries from the database as it
+// was. Damage is never retried; it needs a repair.
+
+const (
+	watchEvery = time.Second
+	// stalledAfter is how long one write may take before the store counts as unhealthy.
+	stalledAfter = 10 * time.Second
+	// drainTime is how long a reopen waits for the queries under way.
+	drainTime = 2 * time.Second
+	// largestManifestGrowth sets off a reopen, the only thing that shortens LevelDB's manifest.
+	largestManifestGrowth = 4 << 20
+)
+
+var errReopened = fmt.Errorf("%w: it was reopened during this read; try again", ErrUnavailable)
+
+// Health returns why the store cannot do its job, or nil. It never waits for a write.
+func (s *Store) Health() error {
+	s.mu.RLock()
+	failure := s.failure
+	s.mu.RUnlock()
+	if failure != nil {
+		return failure
+	}
+	if damage := s.damage.Load(); damage != nil {
+		return *damage
+	}
+	if waited := s.files.waited(); waited >= stalledAfter {
+		return fmt.Errorf("the disk is stalled: a write has been waiting for %s", waited.Round(time.Second))
+	}
+	room, err := s.measure()
+	if room.Full {
+		return room.fullError()
+	}
+	return err
+}
+
+// advise adds what to do about damage.
+func advise(err error, dir string) error {
+	if !errors.Is(err, ErrDamaged) {
+		return err
+	}
+	return fmt.Errorf("%w. With the service stopped, run `app-historian repair --dir %s`, or restore a backup", err, dir)
+}
+
+// noteDamage keeps the first damage that a read meets, so that it shows even if the reader says nothing.
+func (s *Store) noteDamage(err error) {
+	if err = advise(err, s.settings.Dir); s.damage.CompareAndSwap(nil, &err) {
+		s.log.Errorf("A read failed: %v", err)
+	}
+}
+
+// write puts t's batch on the disk. It needs the writer lock.
+func (s *Store) write(t *Tx) error {
+	if err := s.admit(t); err != nil {
+		return err
+	}
+	s.files.writeBegan.Store(new(time.Now()))
+	err := t.db.Write(t.batch, &opt.WriteOptions{Sync: true})
+	if took := s.files.waited(); took >= slowWrite {
+		s.stalls.Add(1)
+		s.stalledFor.Add(int64(took))
+	}
+	s.files.writeBegan.Store(nil)
+	if err != nil {
+		return s.degrade(classify(err))
+	}
+	return nil
+}
+
+// degrade stops all writing until a reopen, and returns the reason. It needs the writer lock.
+func (s *Store) degrade(cause error) error {
+	s.files.fail(cause)
+	failure := advise(cause, s.settings.Dir)
+	if !errors.Is(cause, ErrDamaged) {
+		failure = fmt.Errorf("%w: a write failed, and is tried again until the disk takes it: %w", ErrUnavailable, cause)
+	}
+	if s.failure == nil {
+		s.log.Errorf("Only queries are served: %v", failure)
+	}
+	if s.current != nil {
+		// This ends LevelDB's endless retries of a compaction, and frees what that had written.
+		_ = s.current.db.SetReadOnly() // fails if it is so already
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failure = failure
+	return failure
+}
+
+// ready returns nil once the database takes writes, reopening it if that is due. It needs the writer lock.
+func (s *Store) ready() error {
+	if s.isClosed() {
+		return ErrClosed
+	}
+	if cause := s.files.err(); cause != nil && s.failure == nil {
+		_ = s.degrade(cause) // a compaction failed
+	}
+	if s.failure == nil || s.readOnly || errors.Is(s.failure, ErrDamaged) || time.Now().Before(s.nextReopen) {
+		return s.failure
+	}
+	if s.current != nil && s.probe() != nil {
+		s.nextReopen = time.Now().Add(watchEvery / 2)
+		return s.failure
+	}
+	if time.Since(s.nextReopen) > time.Minute {
+		s.reopenDelay.Reset()
+	}
+	err := s.reopen()
+	s.nextReopen = time.Now().Add(s.reopenDelay.NextBackOff())
+	if err == nil {
+		s.log.Info("The disk takes writes again")
+	}
+	return err
+}
+
+// probe finds out whether a reopen is likely to succeed, without disturbing any query.
+func (s *Store) probe() error {
+	if err := s.admitCompaction(); err != nil {
+		return err
+	}
+	fd := storage.FileDesc{Type: storage.TypeTemp}
+	return errors.Join(writeFile(s.files.Disk, fd, make([]byte, 4<<10)), s.files.Disk.Remove(fd))
+}
+
+// reopen is the only way on after a failed write, which may yet have landed.
+// New queries wait for it. It needs the writer lock.
+func (s *Store) reopen() error {
+	reopened := make(chan struct{})
+	s.mu.Lock()
+	s.reopened = reopened
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		s.reopened = nil
+		s.mu.Unlock()
+		close(reopened)
+	}()
+	for deadline := time.Now().Add(drainTime); s.isBeingRead() && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	_ = s.unload(errReopened) // it can only repeat the failure being cured
+	s.reopens.Add(1)
+	return s.loadOrDegrade()
+}
+
+func (s *Store) isBeingRead() bool {
+	return s.current != nil && (s.current.users.Load() > 1 || s.current.db.versions.Load() > 1)
+}
+
+// loadOrDegrade leaves the store readable if the disk takes no writes.
+func (s *Store) loadOrDegrade() error {
+	s.files.failure.Store(nil)
+	err := s.load(false)
+	if err == nil {
+		return nil
+	}
+	if !errors.Is(err, ErrDamaged) {
+		if unreadable := s.load(true); errors.Is(unreadable, ErrDamaged) {
+			err = unreadable
+		}
+	}
+	return s.degrade(err)
+}
+
+// watch lets the store notice trouble, and its end, while nobody writes.
+func (s *Store) watch() {
+	tick := time.NewTicker(watchEvery)
+	defer tick.Stop()
+	for {
+		if room, err := s.Room(); err == nil && !room.Full && s.files.err() == nil {
+			_ = s.files.HoldSpare(true) // tried again at the next tick
+		}
+		select {
+		case <-s.stop:
+			return
+		case <-tick.C:
+		}
+		if s.files.err() != nil {
+			s.writer.Lock()
+			_ = s.ready() // Health reports it
+			s.writer.Unlock()
+		} else if s.files.manifestWritten.Load() > largestManifestGrowth {
+			s.shortenManifest()
+		}
+	}
+}
+
+// shortenManifest reopens the database if nothing is using it.
+func (s *Store) shortenManifest() {
+	if !s.merging.TryLock() {
+		return
+	}
+	defer s.merging.Unlock()
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	if s.ready() == nil && !s.isFull() && !s.isBeingRead() {
+		_ = s.reopen() // Health reports it
+	}
+}

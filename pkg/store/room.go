@@ -1,0 +1,184 @@
+package store
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	// Without a setting, the reserve is a twentieth of the disk up to largestReserve.
+	largestReserve = 256 << 20
+	// fillingShare of the usable disk sets off the warning.
+	fillingShare = 0.8
+	// Tables are smaller on a small disk, and so is the room that compacting them takes.
+	smallestTable, largestTable = 64 << 10, 4 << 20
+	// compactionTables is the size of the largest usual compaction, in tables.
+	compactionTables = 32
+	// Growth is judged over the last day.
+	growthStep, growthSteps = 10 * time.Minute, 144
+	leastGrowthTime         = 10 * time.Second
+)
+
+// Room describes the disk under the store.
+type Room struct {
+	Usage
+	// Reserve is the free space that the store leaves alone.
+	Reserve int64
+	// Left is what new events may still take: Free, less the reserve and the room to compact in.
+	Left int64
+	// Filling is set from 80% use on, and Full while new events are refused.
+	Filling, Full bool
+	// DaysLeft is how long Left lasts at the last day's growth. It is nil while the store does not grow.
+	DaysLeft *float64
+}
+
+// budget shares out the disk.
+type budget struct {
+	reserve, tableSize int64
+
+	mu            sync.Mutex
+	startSize     int64 // of the tables when the store was opened
+	filling, full bool
+	sizes         []sizeAt
+}
+
+type sizeAt struct {
+	at    time.Time
+	bytes int64
+}
+
+func (b *budget) plan(usage Usage, minFreeSpace int64) {
+	total := usage.Used + usage.Free
+	b.tableSize = min(max(total/256, smallestTable), largestTable)
+	if b.reserve = minFreeSpace; b.reserve == 0 {
+		b.reserve = min(total/20, largestReserve)
+	}
+}
+
+// workingRoom is kept above the reserve for compactions, which write before
+// they free. None can need more than the store has ever written.
+func (s *Store) workingRoom() int64 {
+	b := &s.budget
+	return 2<<20 + min(compactionTables*b.tableSize, 2*b.tableSize+b.startSize+s.files.written.Load())
+}
+
+// measure looks at the disk, and logs each change between roomy, filling and full.
+func (s *Store) measure() (Room, error) {
+	b := &s.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	usage, err := s.files.Usage()
+	if err != nil {
+		return Room{}, fmt.Errorf("measure the free space: %w", err)
+	}
+	room := Room{Usage: usage, Reserve: b.reserve, Left: max(0, usage.Free-b.reserve-s.workingRoom())}
+	// Each state is left a little later than it is entered, so that it does not flicker.
+	share := float64(usage.Used) / float64(max(1, usage.Used+room.Left))
+	room.Full = room.Left == 0 || b.full && room.Left < b.tableSize
+	room.Filling = room.Full || share >= fillingShare || b.filling && share >= fillingShare-0.02
+	switch {
+	case room.Full && !b.full:
+		s.log.Errorf("No events are taken until there is room: %v", room.fullError())
+		s.wakeMerger()
+	case !room.Full && b.full:
+		s.log.Infof("The disk has room again, %s for new events", size(room.Left))
+		s.wakeMerger()
+	case room.Filling && !b.filling:
+		s.log.Warnf("The disk is filling: %s is left for new events. Free some space, or set HISTORIAN_RETENTION_MAXSIZE", size(room.Left))
+	}
+	b.filling, b.full = room.Filling, room.Full
+	return room, nil
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+
+func (r Room) fullError() error {
+	return fmt.Errorf("%w: %s of space is free, and the store keeps a reserve of %s (HISTORIAN_STORE_MINFREESPACE) and room to compact; free some space or delete readings",
+		ErrFull, size(r.Free), size(r.Reserve))
+}
+
+// isFull is what the last measure found.
+func (s *Store) isFull() bool {
+	s.budget.mu.Lock()
+	defer s.budget.mu.Unlock()
+	return s.budget.full
+}
+
+// admit decides whether there is room for t. On a full disk it refuses what
+// senders bring, and lets deletes and small state through while they fit at all.
+func (s *Store) admit(t *Tx) error {
+	room, err := s.measure()
+	if err != nil || !room.Full {
+		return err
+	}
+	if t.takesIn || t.lastSeq != s.current.lastSeq {
+		return room.fullError()
+	}
+	const block = 4 << 10
+	need := int64(len(t.batch.Dump())) + 2*block
+	if len(t.markers) <= len(s.current.markers) {
+		need += spareSize // which is for deletes alone
+	} else if room.Free < need && s.files.HoldSpare(false) == nil {
+		room.Usage, err = s.files.Usage()
+	}
+	if err == nil && room.Free < need {
+		return room.fullError()
+	}
+	return err
+}
+
+// admitCompaction refuses a compaction that would only run into the end of the disk.
+func (s *Store) admitCompaction() error {
+	room, err := s.measure()
+	if err == nil && room.Free < 2*s.budget.tableSize {
+		return room.fullError()
+	}
+	return err
+}
+
+// storedBytes is the size of the blocks, which unlike the folder's does not swing with compactions.
+func (s *Store) storedBytes() int64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	bytes := s.catalog.tailBytes
+	if s.current != nil {
+		for i := range s.current.segments {
+			bytes += s.current.segments[i].bytes
+		}
+	}
+	return bytes
+}
+
+// noteSize records now if it is due, and returns the oldest size on record.
+func (b *budget) noteSize(now sizeAt) sizeAt {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.sizes) == 0 || now.at.Sub(b.sizes[len(b.sizes)-1].at) >= growthStep {
+		b.sizes = append(b.sizes[max(0, len(b.sizes)-growthSteps):], now)
+	}
+	return b.sizes[0]
+}
+
+func daysLeft(left int64, then, now sizeAt) *float64 {
+	elapsed, grown := now.at.Sub(then.at), now.bytes-then.bytes
+	switch {
+	case left == 0:
+		return new(0.0)
+	case grown <= 0 || elapsed < leastGrowthTime:
+		return nil
+	}
+	return new(float64(left) / float64(grown) * elapsed.Hours() / 24)
+}
+
+// Room never waits for a write.
+func (s *Store) Room() (Room, error) {
+	room, err := s.measure()
+	if err == nil {
+		now := sizeAt{time.Now(), s.storedBytes()}
+		room.DaysLeft = daysLeft(room.Left, s.budget.noteSize(now), now)
+	}
+	return room, err
+}
