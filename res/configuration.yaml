@@ -91,6 +91,7 @@ Historian:
     MaxSeries: 250000
     SegmentSize: 64MiB
     DeadLetterSize: 64MiB
+    MinFreeSpace: 0
   Ingest:
     FlushInterval: 500ms
     GroupSize: 1MiB
