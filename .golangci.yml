@@ -25,6 +25,8 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    misspell:
+      ignore-rules: [mosquitto]
     gocyclo:
       min-complexity: 25
     nolintlint:

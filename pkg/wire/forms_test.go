@@ -111,7 +111,7 @@ func TestOutsideSamples(t *testing.T) {
 			continue
 		}
 		require.Equal(t, "boiler-01", e.Device, path)
-		require.EqualValues(t, 1700000000123456789, e.Origin, path)
+		require.Equal(t, int64(1700000000123456789), e.Origin, path)
 		require.NotEmpty(t, e.Readings[0].Type, path)
 		require.Equal(t, strings.Contains(path, "null"), e.Readings[0].Value == "", path)
 		require.Equal(t, e, decode(t, string(wire.AppendEvent(nil, e, false))), path)
