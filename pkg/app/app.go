@@ -63,6 +63,7 @@ type step func(*App) error
 // buildSteps make the parts, and runSteps open them to the outside.
 var (
 	buildSteps = []step{
+		(*App).limitMemory,
 		(*App).startSDK,
 		(*App).loadSettings,
 		(*App).useSecrets,

@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/edgexfoundry/go-mod-bootstrap/v3/bootstrap/container"
+	"github.com/edgexfoundry/go-mod-bootstrap/v3/bootstrap/interfaces"
 	"github.com/edgexfoundry/go-mod-bootstrap/v3/bootstrap/metrics"
 	edgex "github.com/edgexfoundry/go-mod-bootstrap/v3/config"
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 	"github.com/edgexfoundry/go-mod-messaging/v3/messaging"
 	"github.com/edgexfoundry/go-mod-messaging/v3/pkg/types"
 	gometrics "github.com/rcrowley/go-metrics"
@@ -37,7 +39,7 @@ func (a *App) telemetry() map[string]any {
 // startTelemetry gives the SDK a metrics manager that knows our settings and our
 // bus. The SDK adds the pipeline's metrics to it.
 func (a *App) startTelemetry() error {
-	manager := metrics.NewManager(a.log, math.MaxInt64, reporter{a})
+	manager := replacingManager{metrics.NewManager(logger.NewMockClient(), math.MaxInt64, reporter{a})}
 	a.sdk.provide(container.MetricsManagerInterfaceName, manager)
 	a.sdk.provide(container.MessagingClientName, sdkPublisher{app: a})
 	for _, group := range []map[string]any{a.telemetry(), a.sdk.secrets.GetMetricsToRegister()} {
@@ -54,6 +56,14 @@ func (a *App) startTelemetry() error {
 	return nil
 }
 
+// replacingManager lets the SDK register a name twice, as it does with a custom trigger.
+type replacingManager struct{ interfaces.MetricsManager }
+
+func (m replacingManager) Register(name string, metric any, tags map[string]string) error {
+	m.Unregister(name)
+	return m.MetricsManager.Register(name, metric, tags)
+}
+
 // reporter runs EdgeX's own with the settings of the moment, while there is a bus.
 type reporter struct{ app *App }
 
@@ -65,7 +75,11 @@ func (r reporter) Report(registry gometrics.Registry, tags map[string]map[string
 	s := a.settings.Current()
 	info := &edgex.TelemetryInfo{Metrics: s.Writable.Telemetry.Metrics, Tags: s.Writable.Telemetry.Tags}
 	base := edgex.MessageBusInfo(s.MessageBus).GetBaseTopicPrefix()
-	return metrics.NewMessageBusReporter(a.log, base, a.sources.Flags.ServiceKey, a.sdk.container, info).Report(registry, tags)
+	err := metrics.NewMessageBusReporter(a.log, base, a.sources.Flags.ServiceKey, a.sdk.container, info).Report(registry, tags)
+	if err != nil && a.ctx.Err() == nil {
+		a.log.Warnf("Could not publish telemetry: %v", err)
+	}
+	return err
 }
 
 // sdkPublisher stands in for the SDK's bus client, which is only asked to publish.
