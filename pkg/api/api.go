@@ -67,6 +67,7 @@ func New(settings Settings, services Services, log logger.LoggingClient) *API {
 	a := &API{settings: settings, services: services, log: log, largeBody: make(chan struct{}, 1)}
 	a.Add(slices.Concat(
 		a.coreDataRoutes(),
+		a.seriesRoutes(),
 		a.deadLetterRoutes(),
 		a.monitorRoutes(),
 		openAPIRoutes(),

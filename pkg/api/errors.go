@@ -17,6 +17,8 @@ var statuses = []struct {
 	status int
 }{
 	{ingest.ErrInvalid, http.StatusBadRequest},
+	{query.ErrTooLarge, http.StatusBadRequest},
+	{query.ErrBusy, http.StatusServiceUnavailable},
 	{ingest.ErrDuplicate, http.StatusConflict},
 	{ingest.ErrStalled, http.StatusServiceUnavailable},
 	{ingest.ErrClosed, http.StatusServiceUnavailable},

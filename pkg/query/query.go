@@ -10,10 +10,16 @@ import (
 )
 
 // Engine answers queries. It is safe for concurrent use.
-type Engine struct{ store *store.Store }
+type Engine struct {
+	store     *store.Store
+	gate      gate
+	presences presences
+}
 
 // New returns an Engine over s.
-func New(s *store.Store) *Engine { return &Engine{s} }
+func New(s *store.Store) *Engine {
+	return &Engine{store: s, gate: newGate(), presences: presences{byName: map[string]presence{}}}
+}
 
 // viewing runs read on a view of some devices, or of all if none is named.
 func viewing[T any](e *Engine, devices []string, read func(*store.View) (T, error)) (result T, err error) {

@@ -19,7 +19,9 @@ type SeriesSummary struct {
 // Summaries describes each series that has readings in the span, by device and then resource.
 func (e *Engine) Summaries(ctx context.Context, f event.Filter) ([]SeriesSummary, error) {
 	return viewing(e, f.Devices, func(view *store.View) (summaries []SeriesSummary, err error) {
-		all, err := seriesIn(view, f)
+		all, err := seriesIn(ctx, view, f)
+		numbers := e.newReader(ctx, view)
+		defer numbers.close()
 		for i := 0; i < len(all) && err == nil; i++ {
 			s := &all[i]
 			newest, _, ok, err := newScan(ctx, view, s.streams, s.selection(f.Span), store.Descending, nil, 0).next()
@@ -29,7 +31,7 @@ func (e *Engine) Summaries(ctx context.Context, f event.Filter) ([]SeriesSummary
 				continue
 			}
 			var total summarySink
-			if err := s.read(ctx, view, f.Span, &total); err != nil {
+			if err := numbers.read(s, f.Span, &total); err != nil {
 				return nil, err
 			}
 			// Copies, so that the answer does not pin a block for each series.

@@ -94,6 +94,9 @@ func newStream(key streamKey, device string) *Stream {
 	return &Stream{Device: intern(device), key: key, totals: Totals{EventSpan: event.Never, ReadingSpan: event.Never}}
 }
 
+// LastSeq is the sequence of the event that arrived last.
+func (s *Stream) LastSeq() uint64 { return s.lastSeq }
+
 func (s *Stream) clone() *Stream {
 	c := *s
 	c.totals.Series, c.shelves = slices.Clone(s.totals.Series), slices.Clone(s.shelves)

@@ -1,0 +1,90 @@
+package api
+
+import (
+	"math"
+	"net/http"
+	"strconv"
+
+	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/wire"
+)
+
+// maxListed is the most series or devices on a page, and the default.
+const maxListed = 10_000
+
+func (a *API) seriesRoutes() []Route {
+	return []Route{
+		{http.MethodGet, Base + "/series/all", Viewer, a.listSeries},
+		{http.MethodGet, Base + "/device/all", Viewer, a.listDevices},
+		{http.MethodGet, Base + "/reading/latest", Viewer, a.listLatest},
+		{http.MethodGet, Base + "/aggregate", Viewer, a.aggregate},
+	}
+}
+
+// listing reads a filter, search, offset and limit.
+func (p *params) listing() query.Listing {
+	l := query.Listing{Filter: p.filter(), Search: p.Get("search"), Offset: p.int("offset", 0, 0, math.MaxInt64), Limit: maxListed}
+	if p.Get("limit") != "" {
+		l.Limit = p.limit(maxListed)
+	}
+	return l
+}
+
+func (a *API) listSeries(w http.ResponseWriter, r *http.Request) error {
+	p := paramsOf(r)
+	listing := p.listing()
+	if p.err != nil {
+		return p.err
+	}
+	result, err := a.services.Query.Series(r.Context(), listing)
+	if err != nil {
+		return err
+	}
+	return sendPage(w, "series", query.Page{Offset: listing.Offset}, result, func(dst []byte, s query.Series) []byte {
+		dst = wire.AppendString(append(dst, `{"deviceName":`...), s.Device)
+		dst = wire.AppendString(append(dst, `,"resourceName":`...), s.Resource)
+		dst = wire.AppendString(append(dst, `,"valueType":`...), s.Type)
+		dst = wire.AppendString(append(dst, `,"units":`...), s.Units)
+		dst = strconv.AppendInt(append(dst, `,"count":`...), s.Count, 10)
+		dst = strconv.AppendInt(append(dst, `,"first":`...), s.Span.Start, 10)
+		return append(strconv.AppendInt(append(dst, `,"last":`...), s.Span.End, 10), '}')
+	})
+}
+
+func (a *API) listDevices(w http.ResponseWriter, r *http.Request) error {
+	p := paramsOf(r)
+	listing := p.listing()
+	var online *bool
+	if p.Get("online") != "" {
+		online = new(p.bool("online"))
+	}
+	if p.err != nil {
+		return p.err
+	}
+	result, err := a.services.Query.Devices(r.Context(), listing, online)
+	if err != nil {
+		return err
+	}
+	return sendPage(w, "devices", query.Page{Offset: listing.Offset}, result, func(dst []byte, d query.Device) []byte {
+		dst = wire.AppendString(append(dst, `{"name":`...), d.Name)
+		dst = strconv.AppendInt(append(dst, `,"lastSeen":`...), d.LastSeen, 10)
+		dst = strconv.AppendBool(append(dst, `,"online":`...), d.Online)
+		dst = strconv.AppendInt(append(dst, `,"interval":`...), int64(d.Interval), 10)
+		return append(strconv.AppendInt(append(dst, `,"count":`...), d.Readings, 10), '}')
+	})
+}
+
+func (a *API) listLatest(w http.ResponseWriter, r *http.Request) error {
+	p := paramsOf(r)
+	listing, numeric := p.listing(), p.bool("numeric")
+	if p.err != nil {
+		return p.err
+	}
+	result, err := a.services.Query.Latest(r.Context(), listing)
+	if err != nil {
+		return err
+	}
+	return sendPage(w, "readings", query.Page{Offset: listing.Offset}, result, func(dst []byte, row query.Row) []byte {
+		return wire.AppendReading(dst, row.Event, row.Reading, numeric)
+	})
+}

@@ -1,0 +1,186 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+)
+
+const (
+	// clockSlack is how far two clocks may differ and both be right.
+	clockSlack = int64(10 * time.Second)
+	// together is how close the newest readings of some series must be for one scan to fetch them all.
+	together = int64(100 * time.Millisecond)
+)
+
+// Latest returns the newest reading in the span of each series, by device and
+// then resource. Where a clock has stepped back, it is the newest by the clock
+// as it runs now. A page of large values ends early.
+func (e *Engine) Latest(ctx context.Context, listing Listing) (Result[Row], error) {
+	return viewing(e, listing.Devices, func(view *store.View) (result Result[Row], err error) {
+		page, err := listing.series(ctx, view)
+		result = Result[Row]{Total: page.Total, Items: make([]Row, 0, len(page.Items))}
+		now, bytes := time.Now().UnixNano(), 0
+		for all := page.Items; len(all) > 0 && err == nil && bytes < MaxPageBytes; {
+			n := 1
+			for n < len(all) && all[n].device == all[0].device {
+				n++
+			}
+			var rows []Row
+			rows, err = latestOfDevice(ctx, view, all[:n], listing.End, now)
+			for _, row := range rows {
+				result.Items, bytes = append(result.Items, row), bytes+row.Reading.Size()
+			}
+			all = all[n:]
+		}
+		return result, err
+	})
+}
+
+func latestOfDevice(ctx context.Context, view *store.View, all []series, end, now int64) (rows []Row, err error) {
+	all = slices.Clone(all)
+	slices.SortFunc(all, func(a, b series) int { return cmp.Compare(b.Span.End, a.Span.End) })
+	for len(all) > 0 && err == nil {
+		n, newest := 1, all[0].Span.End
+		switch {
+		case min(newest, end) > now+clockSlack:
+			rows, err = appendPresent(ctx, view, rows, &all[0], end, now)
+		case newest > end:
+			rows, err = appendNewest(ctx, view, rows, all[:1], event.Span{Start: all[0].Span.Start, End: end})
+		default:
+			for n < len(all) && all[n].Span.End >= shifted(newest, -together) {
+				n++
+			}
+			rows, err = appendNewest(ctx, view, rows, all[:n], event.Span{Start: all[n-1].Span.End, End: newest})
+		}
+		all = all[n:]
+	}
+	slices.SortFunc(rows, func(a, b Row) int { return strings.Compare(a.Reading.Resource, b.Reading.Resource) })
+	return rows, err
+}
+
+// appendNewest appends the newest reading in span of each of some series of one device.
+func appendNewest(ctx context.Context, view *store.View, rows []Row, some []series, span event.Span) ([]Row, error) {
+	var streams []*store.Stream
+	filter, wanted := event.Filter{Span: span}, make(map[string]bool, len(some))
+	for i := range some {
+		filter.Resources, wanted[some[i].Resource] = append(filter.Resources, some[i].Resource), true
+		for _, stream := range some[i].streams {
+			if !slices.Contains(streams, stream) {
+				streams = append(streams, stream)
+			}
+		}
+	}
+	var from, copied *event.Event
+	for found := newScan(ctx, view, streams, store.Readings(filter), store.Descending, nil, 0); len(wanted) > 0; {
+		row, _, ok, err := found.next()
+		if !ok {
+			return rows, err
+		}
+		if wanted[row.Reading.Resource] {
+			if row.Event != from {
+				from, copied = row.Event, detachEvent(row.Event)
+			}
+			rows = append(rows, Row{copied, detachReading(row.Reading)})
+			delete(wanted, row.Reading.Resource)
+		}
+	}
+	return rows, nil
+}
+
+// appendPresent is for a series with readings in the future. It takes the
+// newest of the others, unless that is from before the step, or the device is
+// still ahead. Then it takes the one that arrived last.
+func appendPresent(ctx context.Context, view *store.View, rows []Row, s *series, end, now int64) ([]Row, error) {
+	last, err := arrivedLast(view, s)
+	if err != nil {
+		return nil, err
+	}
+	some := []series{*s}
+	found, err := appendNewest(ctx, view, nil, some, event.Span{Start: s.Span.Start, End: now + clockSlack})
+	switch {
+	case err != nil:
+		return nil, err
+	case last.Event == nil || last.Reading.Origin > end:
+		if found == nil {
+			return appendNewest(ctx, view, rows, some, event.Span{Start: s.Span.Start, End: end})
+		}
+	case found == nil, last.Reading.Origin > now+clockSlack,
+		found[0].Event.Received > last.Event.Received, found[0].Reading.Origin > found[0].Event.Received+clockSlack:
+		return append(rows, last), nil
+	}
+	return append(rows, found...), nil
+}
+
+// arrivedLast returns the series' last reading among those that came with or
+// shortly before the last event of one of its streams, or an empty Row.
+func arrivedLast(view *store.View, s *series) (last Row, err error) {
+	for _, stream := range s.streams {
+		var newest store.Ref
+		err := view.Each(stream, event.At(stream.LastOrigin), func(ref store.Ref) error {
+			if _, ok := ref.Find(s.Resource); ok && (newest.Header == nil || ref.LastSeq > newest.LastSeq) {
+				newest = ref
+			}
+			return nil
+		})
+		if err != nil {
+			return last, err
+		} else if newest.Header == nil {
+			continue
+		}
+		row, err := lastCommitted(view, newest, s.Resource)
+		if err != nil {
+			return last, err
+		}
+		if last.Event == nil || row.Event.Seq > last.Event.Seq {
+			last = row
+		}
+	}
+	return last, nil
+}
+
+func lastCommitted(view *store.View, ref store.Ref, resource string) (row Row, err error) {
+	b, err := view.Open(ref)
+	if err != nil {
+		return row, err
+	}
+	index, _ := ref.Find(resource)
+	seqs, err := b.SeqsOf(index)
+	if err != nil {
+		return row, err
+	}
+	at, parts := slices.Index(b.Seqs(0, b.Events), slices.Max(seqs)), onlyColumn(ref, index)
+	events, err := b.Decode(at, at+1, parts)
+	if err != nil {
+		return row, err
+	}
+	e := &events[0]
+	return Row{detachEvent(e), detachReading(&e.Readings[len(e.Readings)-1])}, nil
+}
+
+func onlyColumn(ref store.Ref, index int) block.Parts {
+	parts := block.Parts{Columns: make([]bool, len(ref.Columns)), NoEventIDs: true}
+	parts.Columns[index] = true
+	return parts
+}
+
+// detachEvent copies what a Row needs, so that an answer does not pin a block for each series.
+func detachEvent(e *event.Event) *event.Event {
+	return &event.Event{Device: strings.Clone(e.Device), Profile: strings.Clone(e.Profile), Origin: e.Origin, Seq: e.Seq, Received: e.Received}
+}
+
+func detachReading(from *event.Reading) *event.Reading {
+	r := new(*from)
+	for _, text := range [...]*string{
+		&r.ID, &r.Resource, &r.Type, &r.Units, &r.Value, &r.Device, &r.Profile, &r.MediaType, &r.Tags, &r.Extra, &r.Flags, &r.Original,
+	} {
+		*text = strings.Clone(*text)
+	}
+	return r
+}
