@@ -12,10 +12,9 @@ const (
 	// readPace is the longest pause after a read that found little. At a steady rate one wake-up
 	// then serves many messages, and waking costs more than all else that a message needs.
 	readPace = 10 * time.Millisecond
-	// busyRead is the size of a read after which there is no pause.
-	busyRead = 32 << 10
-	// pausedBytes is about how much may gather in a pause. Brokers drop what their buffers do not hold.
-	pausedBytes  = 128 << 10
+	// pausedBytes is about how much may gather in a pause. It must stay below TCP's first receive
+	// window, or a full window would look like a slow sender and the pauses would never shorten.
+	pausedBytes  = 32 << 10
 	readBuffer   = 256 << 10
 	writeBuffer  = 32 << 10
 	writeTimeout = 30 * time.Second
@@ -78,7 +77,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 	n, err := s.Conn.Read(p)
 	s.traffic.in.Add(int64(n))
-	s.lastRead, s.drained = time.Now(), n < min(len(p), busyRead)
+	s.lastRead, s.drained = time.Now(), n < min(len(p), pausedBytes)
 	s.sincePause += int64(n)
 	return n, err
 }
