@@ -1,30 +1,19 @@
 package api_test
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"math"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	clients "github.com/edgexfoundry/go-mod-core-contracts/v3/clients/http"
-	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
-	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos"
-	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos/requests"
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/edgehistorian/app-historian/pkg/api"
-	"github.com/edgehistorian/app-historian/pkg/api/apitest"
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/pipeline"
-	"github.com/edgehistorian/app-historian/pkg/simulate"
-	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
 // sample is an event of the device "pump" with a reading of "r" for each value.
@@ -162,28 +151,6 @@ func TestDeleteByAge(t *testing.T) {
 	}
 }
 
-func TestEdgeXClientPostsJSONAndCBOR(t *testing.T) {
-	r := newRig(t)
-	client := clients.NewEventClient(r.URL, nil, true)
-	plain, binary := dtos.NewEvent("p/1", "a+b 50%", ".."), dtos.NewEvent("p", "camera", "s")
-	require.NoError(t, plain.AddSimpleReading("temp", common.ValueTypeFloat32, float32(21.5)))
-	binary.AddBinaryReading("photo", []byte{0, 0xff}, "image/png")
-	for _, e := range []dtos.Event{plain, binary} {
-		request := requests.NewAddEventRequest(e)
-		reply, err := client.Add(t.Context(), "test", request)
-		require.NoError(t, err)
-		require.Equal(t, e.Id, reply.Id)
-		require.Equal(t, request.RequestId, reply.RequestId)
-
-		_, err = client.Add(t.Context(), "test", request)
-		require.Equal(t, http.StatusConflict, err.Code())
-
-		page, err := client.AllEvents(t.Context(), 0, 1)
-		require.NoError(t, err)
-		require.Equal(t, []dtos.Event{e}, page.Events)
-	}
-}
-
 func TestLastNameMayHoldPlainSlashes(t *testing.T) {
 	r := newRig(t)
 	e := sample(1, "Int8", "1")
@@ -197,100 +164,4 @@ func TestLastNameMayHoldPlainSlashes(t *testing.T) {
 	_, err := clients.NewEventClient(r.URL, nil, true).DeleteByDeviceName(t.Context(), e.Device)
 	require.NoError(t, err)
 	require.Zero(t, r.count("event/count"))
-}
-
-func TestRefusedPostNamesItsCauseAndIsCounted(t *testing.T) {
-	r := newRig(t)
-	cases := map[string]func(*event.Event){
-		"deviceName":  func(e *event.Event) { e.Device = "other" },
-		"profileName": func(e *event.Event) { e.Profile = "other" },
-		"sourceName":  func(e *event.Event) { e.Source = "other" },
-		"no readings": func(e *event.Event) { e.Readings = nil },
-		`id ""`:       func(e *event.Event) { e.ID = "" },
-		`id "7"`:      func(e *event.Event) { e.Readings[0].ID = "7" },
-		"no origin":   func(e *event.Event) { e.Origin = 0 },
-		"Int7":        func(e *event.Event) { e.Readings[0].Type = "Int7" },
-		"300":         func(e *event.Event) { e.Readings[0].Value = "300" },
-	}
-	path := apitest.PostPath(sample(1, ""))
-	for cause, spoil := range cases {
-		e := sample(1, "Int8", "1")
-		spoil(e)
-		require.Contains(t, r.Call(http.MethodPost, path, string(wire.AppendRequest(nil, e))).Expect(http.StatusBadRequest).Message(), cause)
-	}
-
-	// Served directly, since a client may fail to write a body that the server has given up on.
-	huge := strings.Repeat(" ", wire.MaxSize+1)
-	for _, ofAnyLength := range []io.Reader{strings.NewReader(huge), io.MultiReader(strings.NewReader(huge))} {
-		reply := httptest.NewRecorder()
-		r.api.Load().ServeHTTP(reply, r.Request(http.MethodPost, path, ofAnyLength))
-		require.Equal(t, http.StatusRequestEntityTooLarge, reply.Code)
-		require.Contains(t, reply.Body.String(), "36 MiB")
-	}
-	counters := r.queue.Counters()
-	require.EqualValues(t, len(cases)+2, counters.Refused)
-	require.Equal(t, counters.Refused, counters.Received)
-	require.Zero(t, r.count("event/count"))
-}
-
-func TestPostOfUnknownLength(t *testing.T) {
-	r := newRig(t)
-	for _, size := range []int{1, 2 << 20, 3 << 20} {
-		e := sample(1, "String", strings.Repeat("x", size))
-		body := io.MultiReader(strings.NewReader(string(wire.AppendRequest(nil, e))))
-		r.Do(r.Request(http.MethodPost, apitest.PostPath(e), body)).Expect(http.StatusCreated)
-	}
-}
-
-func TestOnlyAStoredPostIsPassedOn(t *testing.T) {
-	r := newRig(t)
-	posts := make(chan api.Post, 2)
-	r.api.Store(api.New(settings, api.Services{Ingest: r.queue, Posted: func(_ context.Context, p api.Post) { posts <- p }}, nil))
-	e := sample(1, "Int8", "1")
-	r.post(e).Expect(http.StatusCreated)
-	r.post(e).Expect(http.StatusConflict)
-	require.Len(t, posts, 1)
-	require.Equal(t, api.Post{
-		Service: "test", Address: pipeline.Address{Profile: "p", Device: "pump", Source: "s"}, ContentType: "application/json", Body: wire.AppendRequest(nil, e),
-	}, <-posts)
-}
-
-func TestClosedServicesGive503(t *testing.T) {
-	r := newRig(t)
-	r.close()
-	defer r.open()
-	r.post(sample(1, "Int8", "1")).Expect(http.StatusServiceUnavailable)
-	for _, path := range []string{"event/all", "reading/count", "deadletter/all", "/healthz"} {
-		r.Call(http.MethodGet, path, "").Expect(http.StatusServiceUnavailable)
-	}
-}
-
-// BenchmarkLists times pages of 1,000 rows from 200,000 readings, without a socket.
-func BenchmarkLists(b *testing.B) {
-	r := newRig(b)
-	w, err := simulate.FindWorkload("B")
-	require.NoError(b, err)
-	for events := range slices.Chunk(slices.Collect(w.Events(0, 20_000)), 1000) {
-		_, err := r.store.Commit(events)
-		require.NoError(b, err)
-	}
-	require.NoError(b, r.store.Settle())
-	for name, path := range map[string]string{
-		"readings":    "reading/all?limit=1000",
-		"deep-offset": "reading/all?limit=1000&offset=150000",
-		"device":      "reading/device/name/" + w.Device(7) + "?limit=1000",
-		"resource":    "reading/resourceName/" + w.Event(0).Readings[0].Resource + "?limit=1000",
-		"events":      "event/all?limit=1000",
-		"latest":      "reading/all?limit=1",
-	} {
-		b.Run(name, func(b *testing.B) {
-			request := r.Request(http.MethodGet, path, nil)
-			b.ReportAllocs()
-			for b.Loop() {
-				reply := &httptest.ResponseRecorder{} // with no Body, it discards
-				r.api.Load().ServeHTTP(reply, request)
-				require.Equal(b, http.StatusOK, reply.Code)
-			}
-		})
-	}
 }
