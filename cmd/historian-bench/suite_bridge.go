@@ -100,14 +100,12 @@ type victoriaMetrics struct {
 	url string
 }
 
-func (b *bench) launchVictoriaMetrics() (*victoriaMetrics, error) {
+func (b *bench) launchVictoriaMetrics(flags ...string) (*victoriaMetrics, error) {
 	dir, err := b.folder()
 	if err != nil {
 		return nil, err
 	}
-	server, err := b.launch(testserver.Spec{Program: "victoria-metrics", Args: func(s *testserver.Server) ([]string, error) {
-		return []string{"-httpListenAddr", s.Addr(), "-storageDataPath", dir, "-retentionPeriod", "100y"}, nil
-	}})
+	server, err := b.launch(testserver.VictoriaMetrics(dir, flags...))
 	if err != nil {
 		return nil, err
 	}
