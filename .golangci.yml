@@ -2,6 +2,7 @@ version: "2"
 
 run:
   tests: true
+  allow-serial-runners: true
   build-tags: [include_nats_messaging, packaging, keeper]
 
 linters:
@@ -27,6 +28,9 @@ linters:
   settings:
     misspell:
       ignore-rules: [mosquitto]
+    staticcheck:
+      # ST1005 is off as a setting's error begins with its name, which has a capital.
+      checks: [all, -ST1000, -ST1003, -ST1005]
     gocyclo:
       min-complexity: 25
     nolintlint:

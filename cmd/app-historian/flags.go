@@ -10,11 +10,12 @@ import (
 )
 
 // fileFlags name the settings file, for the service and for commands that call app.LocalSettings.
+// They may stand before or after a command.
 func fileFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "configDir", Aliases: []string{"cd"}, Local: true, Usage: "look for the settings file in `DIR`", DefaultText: "./res"},
-		&cli.StringFlag{Name: "configFile", Aliases: []string{"cf"}, Local: true, Usage: "the settings file's `NAME` or URL", DefaultText: "configuration.yaml"},
-		&cli.StringFlag{Name: "profile", Aliases: []string{"p"}, Local: true, Usage: "look for it in the subfolder `NAME`"},
+		&cli.StringFlag{Name: "configDir", Aliases: []string{"cd"}, Usage: "look for the settings file in `DIR`", DefaultText: "./res"},
+		&cli.StringFlag{Name: "configFile", Aliases: []string{"cf"}, Usage: "the settings file's `NAME` or URL", DefaultText: "configuration.yaml"},
+		&cli.StringFlag{Name: "profile", Aliases: []string{"p"}, Usage: "look for it in the subfolder `NAME`"},
 	}
 }
 

@@ -18,13 +18,13 @@ func tokenCommand() *cli.Command {
 		Name:        "token",
 		Usage:       "print a token for a service with HISTORIAN_AUTH_MODE=token",
 		Description: "Run it where the service runs, and as its user: it signs with the key in the data folder.",
-		Flags: append([]cli.Flag{
+		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "role", Usage: "`ROLE`: viewer, operator or admin", Validator: func(role string) error {
 				return auth.Role(role).Validate()
 			}},
 			durationFlag("expires", "30d", "let the token last for `TIME`"),
 			&cli.StringFlag{Name: "dir", Usage: "the service's data folder `DIR`", DefaultText: "as in the settings"},
-		}, fileFlags()...),
+		},
 		Action: printToken,
 	}
 }

@@ -75,6 +75,7 @@ func TestCommandLineMistakes(t *testing.T) {
 	for line, want := range map[string]string{
 		"serve": `"serve" is not a command`, "--nope": "nope", "-cf=missing.yaml": "missing.yaml", "-cp=localhost": "-cp takes",
 		"token": "--role is needed", "token --role root": "viewer, operator or admin", "token --role admin --expires 7": "not a duration",
+		"-cf missing.yaml token --role admin": "missing.yaml", "token --role admin -cf missing.yaml": "missing.yaml",
 		"simulate --workload nope": "nope", "simulate --broker localhost": "--broker takes", "simulate --rate -1": "--rate",
 	} {
 		outcome := e2e.Run(t, nil, strings.Fields(line)...)

@@ -11,7 +11,7 @@ import (
 const redacted = "<redacted>"
 
 var (
-	secretKey  = regexp.MustCompile(`(?i)password|token$|secret$|secretdata|pemblock|seed$|key$|authorization|headers$`)
+	secretKey  = regexp.MustCompile(`(?i)password|token$|secret$|secretdata|pemblock|seed$|key$|authorization|^headers$`)
 	secretText = regexp.MustCompile(`(?i)password\s*=`)
 )
 
