@@ -132,6 +132,10 @@ func (q *aggregateRequest) appendGroup(out *stream, g *query.Group) (dst []byte,
 		}
 		dst = closeList(dst)
 	}
+	if g.RollupWidth > 0 {
+		dst = append(appendSpan(append(dst, `,"rollups":`...), g.Rollups), `,"interval":`...)
+		dst = append(strconv.AppendInt(dst, int64(g.RollupWidth), 10), '}')
+	}
 	if g.SkippedReadings > 0 && !slices.Contains(q.names, "skipped") {
 		g.Buckets = slices.DeleteFunc(g.Buckets, func(b query.Bucket) bool { return !b.HasValue() })
 	}

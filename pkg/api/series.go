@@ -21,9 +21,10 @@ func (a *API) seriesRoutes() []Route {
 	}
 }
 
-// listing reads a filter, search, offset and limit.
+// listing reads a filter, search, cursor, offset and limit.
 func (p *params) listing() query.Listing {
-	l := query.Listing{Filter: p.filter(), Search: p.Get("search"), Offset: p.int("offset", 0, 0, math.MaxInt64), Limit: maxListed}
+	l := query.Listing{Filter: p.filter(), Search: p.Get("search"), Limit: maxListed}
+	l.Offset = p.int("cursor", 0, 0, math.MaxInt32) + max(p.int("offset", 0, -1, math.MaxInt32), 0)
 	if p.Get("limit") != "" {
 		l.Limit = p.limit(maxListed)
 	}
@@ -40,12 +41,15 @@ func (a *API) listSeries(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return sendPage(w, "series", query.Page{Offset: listing.Offset}, result, func(dst []byte, s query.Series) []byte {
+	return sendPage(w, "series", query.Page{}, result, func(dst []byte, s query.Series) []byte {
 		dst = wire.AppendString(append(dst, `{"deviceName":`...), s.Device)
 		dst = wire.AppendString(append(dst, `,"resourceName":`...), s.Resource)
 		dst = wire.AppendString(append(dst, `,"valueType":`...), s.Type)
 		dst = wire.AppendString(append(dst, `,"units":`...), s.Units)
 		dst = strconv.AppendInt(append(dst, `,"count":`...), s.Count, 10)
+		if s.RolledUp > 0 {
+			dst = strconv.AppendInt(append(dst, `,"rolledUp":`...), s.RolledUp, 10)
+		}
 		dst = strconv.AppendInt(append(dst, `,"first":`...), s.Span.Start, 10)
 		return append(strconv.AppendInt(append(dst, `,"last":`...), s.Span.End, 10), '}')
 	})
@@ -65,7 +69,7 @@ func (a *API) listDevices(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return sendPage(w, "devices", query.Page{Offset: listing.Offset}, result, func(dst []byte, d query.Device) []byte {
+	return sendPage(w, "devices", query.Page{}, result, func(dst []byte, d query.Device) []byte {
 		dst = wire.AppendString(append(dst, `{"name":`...), d.Name)
 		dst = strconv.AppendInt(append(dst, `,"lastSeen":`...), d.LastSeen, 10)
 		dst = strconv.AppendBool(append(dst, `,"online":`...), d.Online)
@@ -84,7 +88,7 @@ func (a *API) listLatest(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return sendPage(w, "readings", query.Page{Offset: listing.Offset}, result, func(dst []byte, row query.Row) []byte {
+	return sendPage(w, "readings", query.Page{}, result, func(dst []byte, row query.Row) []byte {
 		return wire.AppendReading(dst, row.Event, row.Reading, numeric)
 	})
 }

@@ -51,6 +51,8 @@ func TestSeriesDevicesAndLatest(t *testing.T) {
 	require.JSONEq(t, `[{"deviceName":"Oven ns=2;s=1","resourceName":"炉温","valueType":"Float64","units":"u","count":2,
 		"first":1700000000000000000,"last":1700000001000000000}]`, r.member("series/all?offset=1&limit=1", "series"))
 	require.Equal(t, "3", r.member("series/all?limit=1", "totalCount"))
+	require.Equal(t, `"2"`, r.member("reading/latest?limit=1&cursor=1", "next"))
+	require.Empty(t, r.member("reading/latest?limit=1&cursor=2", "next"))
 	require.Equal(t, "1", r.member("series/all?search=oven+DO", "totalCount"))
 	require.Equal(t, "1", r.member("series/all?start=-1h", "totalCount"))
 	require.JSONEq(t, `[{"name":"Oven ns=2;s=1","lastSeen":1700000001000000000,"online":false,"interval":1000000000,"count":3}]`,

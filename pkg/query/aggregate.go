@@ -27,6 +27,8 @@ type Aggregation struct {
 	// Confined leaves out the readings next to the span, which otherwise
 	// carry time-weighted functions and increases to its ends.
 	Confined bool
+	// Keep, unless nil, leaves out the numbers that it refuses, and all rollups.
+	Keep func(device string, n event.Number) bool
 }
 
 // Group is the buckets of one series, or of one resource across devices.
@@ -38,6 +40,9 @@ type Group struct {
 	Interval        time.Duration // the one chosen for Aggregation.Points
 	Buckets         []Bucket      // in order; those that nothing falls in are left out
 	SkippedReadings int64
+	// Rollups spans the expired readings that rollups stood for, and RollupWidth is their coarsest. It is 0 if there were none.
+	Rollups     event.Span
+	RollupWidth time.Duration
 }
 
 // Aggregate visits each group that has readings in the span, by device and
@@ -53,10 +58,11 @@ func (e *Engine) aggregate(ctx context.Context, view *store.View, q *Aggregation
 	for _, function := range q.Functions {
 		f.needs |= function.needs
 	}
-	all, err := seriesIn(ctx, view, q.Filter)
+	listed, err := whole(q.Filter).withRollups(ctx, view)
 	if err != nil {
 		return err
 	}
+	all := listed.Items
 	var chosen time.Duration
 	if q.Points > 0 {
 		chosen = q.chooseInterval(all)
@@ -126,11 +132,11 @@ func (q *Aggregation) groups(all []series) (groups [][]series) {
 
 func (f *filler) fill(r *reader, members []series) (*Group, error) {
 	first := &members[0]
-	group := &Group{Device: first.device, Resource: first.Resource, Type: first.Type, Units: first.Units, Devices: len(members)}
+	group := &Group{Device: first.device, Resource: first.Resource, Type: first.Type, Units: first.Units, Devices: len(members), Rollups: event.Never}
 	if f.Combine {
 		group.Device = ""
 	}
-	f.begin(len(members) > 1 || f.needs&needsArea != 0)
+	f.begin(group, len(members) == 1 && first.rolledUp == 0 && f.needs&needsArea == 0)
 	for i := range members {
 		s := &members[i]
 		if s.Type != group.Type {
@@ -151,9 +157,14 @@ func (f *filler) fill(r *reader, members []series) (*Group, error) {
 }
 
 func (f *filler) fillFrom(r *reader, s *series) (err error) {
-	f.previous = point{}
+	f.device, f.previous = s.device, point{}
 	if f.needs&(needsArea|needsIncrease) != 0 && !f.Confined && s.Span.Start < f.Start {
 		if f.previous, err = r.nearest(s, event.Span{Start: s.Span.Start, End: f.Start - 1}, store.Descending); err != nil {
+			return err
+		}
+	}
+	if s.rolledUp > 0 && f.Keep == nil {
+		if err := f.addRollups(r, s); err != nil {
 			return err
 		}
 	}

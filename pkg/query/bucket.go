@@ -93,12 +93,10 @@ func (h *heldValues) at(place int) event.Number {
 	}
 }
 
-// rank works out the percentiles, and returns the size of the values that it then lets go.
-func (b *Bucket) rank(functions []Function) int {
+// rank works out the percentiles, and lets the values go.
+func (b *Bucket) rank(functions []Function) {
 	h := b.held
-	if b.held = nil; h == nil {
-		return 0
-	}
+	b.held = nil
 	slices.Sort(h.floats)
 	slices.SortFunc(h.exact, event.Number.Compare)
 	for _, f := range functions {
@@ -113,5 +111,4 @@ func (b *Bucket) rank(functions []Function) int {
 			b.ranked = append(b.ranked, rankedValue{f.rank, value})
 		}
 	}
-	return h.size()
 }

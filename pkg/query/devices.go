@@ -76,6 +76,7 @@ func (e *Engine) Devices(ctx context.Context, listing Listing, online *bool) (Re
 				page.offer(device, listing)
 			}
 		}
+		page.Next = listing.next(len(page.Items), page.Total)
 		return page, nil
 	})
 }

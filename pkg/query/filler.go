@@ -17,12 +17,17 @@ type filler struct {
 	needs needs
 	stop  context.CancelCauseFunc
 
+	group   *Group
 	buckets []Bucket
 	places  map[int64]int // by start; nil while the buckets come in order
 	current *Bucket
-	held    int // see heldValues.size
+	place   int   // of current
+	held    int   // see heldValues.size
+	holders []int // the places of the buckets that hold values
 
-	previous point // of the series in hand
+	// Of the series in hand:
+	device   string
+	previous point
 }
 
 // point is a reading that has a number, if ok.
@@ -34,18 +39,16 @@ type point struct {
 
 var bucketLists = sync.Pool{New: func() any { return new([]Bucket) }}
 
-func (f *filler) begin(several bool) {
-	f.buckets, f.places, f.current = f.buckets[:0], nil, nil
-	if several {
+func (f *filler) begin(group *Group, inOrder bool) {
+	f.group, f.buckets, f.places, f.current = group, f.buckets[:0], nil, nil
+	if !inOrder {
 		f.places = map[int64]int{}
 	}
 }
 
 // finish returns the buckets in order.
 func (f *filler) finish() []Bucket {
-	for i := 0; i < len(f.buckets) && f.held > 0; i++ {
-		f.held -= f.buckets[i].rank(f.Functions)
-	}
+	f.rankHeld()
 	byStart := func(a, b Bucket) int { return cmp.Compare(a.Start, b.Start) }
 	if f.places != nil && !slices.IsSortedFunc(f.buckets, byStart) {
 		slices.SortFunc(f.buckets, byStart)
@@ -60,7 +63,7 @@ func (f *filler) bucketAt(origin int64) *Bucket {
 	}
 	span := f.Interval.At(origin)
 	if place, ok := f.places[span.Start]; ok {
-		f.current = &f.buckets[place]
+		f.current, f.place = &f.buckets[place], place
 		return f.current
 	}
 	if len(f.buckets) >= MaxBuckets {
@@ -70,16 +73,15 @@ func (f *filler) bucketAt(origin int64) *Bucket {
 	}
 	if f.places != nil {
 		f.places[span.Start] = len(f.buckets)
-	} else if f.current != nil {
-		f.held -= f.current.rank(f.Functions)
 	}
 	f.buckets = append(f.buckets, Bucket{Span: span, Seen: event.Never})
-	f.current = &f.buckets[len(f.buckets)-1]
+	f.place = len(f.buckets) - 1
+	f.current = &f.buckets[f.place]
 	return f.current
 }
 
 func (f *filler) summary(span event.Span, s event.Summary) bool {
-	if f.needs != 0 {
+	if f.needs != 0 || f.Keep != nil {
 		return false
 	}
 	b := f.bucketAt(span.Start)
@@ -92,10 +94,20 @@ func (f *filler) summary(span event.Span, s event.Summary) bool {
 }
 
 func (f *filler) points(p *block.Points) {
+	f.sift(f.device, p)
 	for from, to := 0, 0; from < len(p.Times); from = to {
 		to = from + countThrough(p.Times[from:], f.bucketAt(p.Times[from]).End)
 		part := p.Slice(from, to)
 		f.add(&part)
+	}
+}
+
+// sift takes the numbers that Keep refuses out of p.
+func (q *Aggregation) sift(device string, p *block.Points) {
+	for i := 0; i < len(p.Values) && q.Keep != nil; i++ {
+		if !math.IsNaN(p.Values[i]) && !q.Keep(device, p.Number(i)) {
+			p.Values[i] = math.NaN()
+		}
 	}
 }
 
@@ -118,12 +130,7 @@ func (f *filler) add(p *block.Points) {
 	b.Merge(part)
 	b.Seen = b.Seen.Union(event.Span{Start: p.Times[0], End: p.Times[len(p.Times)-1]})
 	if f.needs&needsValues != 0 && part.Count > 0 {
-		if b.held == nil {
-			b.held = new(heldValues)
-		}
-		if f.held += b.held.add(p); f.held > MaxRankedValues {
-			f.stop(errTooManyRanked)
-		}
+		f.hold(p)
 	}
 	for i := 0; i < len(p.Values) && f.needs&(needsArea|needsIncrease) != 0; i++ {
 		if !math.IsNaN(p.Values[i]) {
@@ -132,10 +139,33 @@ func (f *filler) add(p *block.Points) {
 	}
 }
 
+// hold keeps values for the current bucket's percentiles. A lone series is done with its earlier buckets.
+func (f *filler) hold(p *block.Points) {
+	if f.current.held == nil {
+		if f.group.Devices == 1 {
+			f.rankHeld()
+		}
+		f.current.held, f.holders = new(heldValues), append(f.holders, f.place)
+	}
+	if f.held += f.current.held.add(p); f.held > MaxRankedValues {
+		f.stop(errTooManyRanked)
+	}
+}
+
+func (f *filler) rankHeld() {
+	for _, place := range f.holders {
+		f.buckets[place].rank(f.Functions)
+	}
+	f.held, f.holders = 0, f.holders[:0]
+}
+
 // step accounts for the way from the previous number to the next.
 func (f *filler) step(to point) {
 	from := f.previous
-	if f.previous = to; !from.ok || !to.ok {
+	if !to.ok || from.ok && to.time < from.time { // it came late, into time that rollups have accounted for
+		return
+	}
+	if f.previous = to; !from.ok {
 		return
 	}
 	if f.needs&needsArea != 0 && (f.MaxGap == 0 || distance(from.time, to.time) <= float64(f.MaxGap)) {

@@ -36,7 +36,7 @@ type Rank func(n int) (low, high int)
 
 // Of reports false where the function has no finite value for the bucket.
 func (f Function) Of(b *Bucket) (event.Number, bool) {
-	if b.RolledUp && f.needs != 0 {
+	if b.RolledUp && f.needs&(needsDeviation|needsValues) != 0 {
 		return event.Number{}, false
 	}
 	n, ok := f.of(b)

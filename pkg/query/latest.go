@@ -24,35 +24,36 @@ const (
 // as it runs now. A page of large values ends early.
 func (e *Engine) Latest(ctx context.Context, listing Listing) (Result[Row], error) {
 	return viewing(e, listing.Devices, func(view *store.View) (result Result[Row], err error) {
-		page, err := listing.series(ctx, view)
+		page, err := listing.series(ctx, view, nil)
 		result = Result[Row]{Total: page.Total, Items: make([]Row, 0, len(page.Items))}
-		now, bytes := time.Now().UnixNano(), 0
-		for all := page.Items; len(all) > 0 && err == nil && bytes < MaxPageBytes; {
+		now, bytes, all := time.Now().UnixNano(), 0, page.Items
+		for len(all) > 0 && err == nil && bytes < MaxPageBytes; {
 			n := 1
 			for n < len(all) && all[n].device == all[0].device {
 				n++
 			}
 			var rows []Row
-			rows, err = latestOfDevice(ctx, view, all[:n], listing.End, now)
+			rows, err = latestOfDevice(ctx, view, all[:n], listing.Span, now)
 			for _, row := range rows {
 				result.Items, bytes = append(result.Items, row), bytes+row.Reading.Size()
 			}
 			all = all[n:]
 		}
+		result.Next = listing.next(len(page.Items)-len(all), page.Total)
 		return result, err
 	})
 }
 
-func latestOfDevice(ctx context.Context, view *store.View, all []series, end, now int64) (rows []Row, err error) {
+func latestOfDevice(ctx context.Context, view *store.View, all []series, span event.Span, now int64) (rows []Row, err error) {
 	all = slices.Clone(all)
 	slices.SortFunc(all, func(a, b series) int { return cmp.Compare(b.Span.End, a.Span.End) })
 	for len(all) > 0 && err == nil {
 		n, newest := 1, all[0].Span.End
 		switch {
-		case min(newest, end) > now+clockSlack:
-			rows, err = appendPresent(ctx, view, rows, &all[0], end, now)
-		case newest > end:
-			rows, err = appendNewest(ctx, view, rows, all[:1], event.Span{Start: all[0].Span.Start, End: end})
+		case min(newest, span.End) > now+clockSlack:
+			rows, err = appendPresent(ctx, view, rows, &all[0], span, now)
+		case newest > span.End:
+			rows, err = appendNewest(ctx, view, rows, all[:1], span)
 		default:
 			for n < len(all) && all[n].Span.End >= shifted(newest, -together) {
 				n++
@@ -97,19 +98,19 @@ func appendNewest(ctx context.Context, view *store.View, rows []Row, some []seri
 // appendPresent is for a series with readings in the future. It takes the
 // newest of the others, unless that is from before the step, or the device is
 // still ahead. Then it takes the one that arrived last.
-func appendPresent(ctx context.Context, view *store.View, rows []Row, s *series, end, now int64) ([]Row, error) {
+func appendPresent(ctx context.Context, view *store.View, rows []Row, s *series, span event.Span, now int64) ([]Row, error) {
 	last, err := arrivedLast(view, s)
 	if err != nil {
 		return nil, err
 	}
 	some := []series{*s}
-	found, err := appendNewest(ctx, view, nil, some, event.Span{Start: s.Span.Start, End: now + clockSlack})
+	found, err := appendNewest(ctx, view, nil, some, event.Span{Start: span.Start, End: now + clockSlack})
 	switch {
 	case err != nil:
 		return nil, err
-	case last.Event == nil || last.Reading.Origin > end:
+	case last.Event == nil || !span.Has(last.Reading.Origin):
 		if found == nil {
-			return appendNewest(ctx, view, rows, some, event.Span{Start: s.Span.Start, End: end})
+			return appendNewest(ctx, view, rows, some, span)
 		}
 	case found == nil, last.Reading.Origin > now+clockSlack,
 		found[0].Event.Received > last.Event.Received, found[0].Reading.Origin > found[0].Event.Received+clockSlack:

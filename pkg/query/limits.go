@@ -47,7 +47,7 @@ func (f *filler) weigh(groups [][]series) (weight int64, err error) {
 	for _, members := range groups {
 		span, readings := event.Never, int64(0)
 		for i := range members {
-			span, readings = span.Union(members[i].Span), readings+members[i].Count
+			span, readings = span.Union(members[i].Span), readings+members[i].Count+members[i].rolledUp
 		}
 		buckets := f.Interval.Count(event.Span{Start: max(span.Start, f.Start), End: min(span.End, f.End)})
 		if f.needs&needsArea == 0 { // else buckets between readings count too

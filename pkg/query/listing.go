@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -23,14 +24,17 @@ type Listing struct {
 // Series describes all that is stored of one resource of one device.
 type Series struct {
 	Device string
+	// Series counts the raw readings. Its span takes in the rolled-up ones too.
 	store.Series
+	RolledUp int64 // expired readings that rollups stand for
 }
 
 // series is a Series, and the streams that hold it.
 type series struct {
 	device string
 	store.Series
-	streams []*store.Stream
+	streams  []*store.Stream
+	rolledUp int64
 }
 
 func (s *series) selection(span event.Span) store.Selection {
@@ -40,29 +44,47 @@ func (s *series) selection(span event.Span) store.Selection {
 // Series lists the series whose first and last readings do not both lie to one side of the span.
 func (e *Engine) Series(ctx context.Context, listing Listing) (Result[Series], error) {
 	return viewing(e, listing.Devices, func(view *store.View) (Result[Series], error) {
-		page, err := listing.series(ctx, view)
-		result := Result[Series]{Total: page.Total, Items: make([]Series, len(page.Items))}
+		page, err := listing.withRollups(ctx, view)
+		result := Result[Series]{Total: page.Total, Next: listing.next(len(page.Items), page.Total), Items: make([]Series, len(page.Items))}
 		for i, s := range page.Items {
-			result.Items[i] = Series{s.device, s.Series}
+			result.Items[i] = Series{s.device, s.Series, s.rolledUp}
 		}
 		return result, err
 	})
 }
 
-// seriesIn lists the selected series that may have readings in the span, by device and then resource.
-func seriesIn(ctx context.Context, view *store.View, f event.Filter) ([]series, error) {
-	page, err := Listing{Filter: f, Limit: math.MaxInt}.series(ctx, view)
-	return page.Items, err
+// whole lists all that a filter selects.
+func whole(f event.Filter) Listing { return Listing{Filter: f, Limit: math.MaxInt} }
+
+func (l Listing) withRollups(ctx context.Context, view *store.View) (Result[series], error) {
+	rolled, err := view.RolledSeries(l.Filter)
+	if err != nil {
+		return Result[series]{}, err
+	}
+	return l.series(ctx, view, rolled)
 }
 
-func (l Listing) series(ctx context.Context, view *store.View) (page Result[series], err error) {
+// series lists the selected series that may have readings in the span, among the view's and the rolled ones.
+func (l Listing) series(ctx context.Context, view *store.View, rolled []store.RolledSeries) (page Result[series], err error) {
 	words, selection := strings.Fields(strings.ToLower(l.Search)), store.Readings(l.Filter)
 	var parts []series
-	for _, streams := range byDevice(view.Streams) {
-		if parts, err = seriesOf(view, parts[:0], streams, &selection); err != nil {
+	for devices := byDevice(view.Streams); len(devices) > 0 || len(rolled) > 0; {
+		var name string
+		var streams []*store.Stream
+		if len(rolled) == 0 || len(devices) > 0 && devices[0][0].Device <= rolled[0].Device {
+			name, streams, devices = devices[0][0].Device, devices[0], devices[1:]
+		} else {
+			name = rolled[0].Device
+		}
+		for parts = parts[:0]; len(rolled) > 0 && rolled[0].Device == name; rolled = rolled[1:] {
+			part := series{device: name, Series: rolled[0].Series, rolledUp: rolled[0].Count}
+			part.Count = 0
+			parts = append(parts, part)
+		}
+		if parts, err = appendSeries(view, parts, streams, &selection); err != nil {
 			return page, err
 		}
-		unmatched := missingFrom(streams[0].Device, words)
+		unmatched := missingFrom(name, words)
 		for i := range parts {
 			if parts[i].Span.Overlaps(l.Span) && missingFrom(parts[i].Resource, unmatched) == nil {
 				page.offer(parts[i], l)
@@ -70,6 +92,14 @@ func (l Listing) series(ctx context.Context, view *store.View) (page Result[seri
 		}
 	}
 	return page, ctx.Err()
+}
+
+// next is the Offset, as text, of the page after one that covered that many. It is empty after the last.
+func (l Listing) next(covered int, total int64) string {
+	if covered == 0 || l.Offset+int64(covered) >= total {
+		return ""
+	}
+	return strconv.FormatInt(l.Offset+int64(covered), 10)
 }
 
 // offer counts the next item of a list, and keeps it if it is on the page.
@@ -102,8 +132,9 @@ func byDevice(streams []*store.Stream) (devices [][]*store.Stream) {
 	return devices
 }
 
-// seriesOf lists the selected resources of one device in order, reusing parts.
-func seriesOf(view *store.View, parts []series, streams []*store.Stream, selection *store.Selection) ([]series, error) {
+// appendSeries adds the selected resources of one device's streams to parts, and leaves each once, in order.
+func appendSeries(view *store.View, parts []series, streams []*store.Stream, selection *store.Selection) ([]series, error) {
+	sources := len(streams) + min(len(parts), 1)
 	for i, stream := range streams {
 		totals, err := view.Totals(stream)
 		if err != nil {
@@ -111,11 +142,11 @@ func seriesOf(view *store.View, parts []series, streams []*store.Stream, selecti
 		}
 		for _, one := range totals.Series {
 			if selection.HasResource(one.Resource) {
-				parts = append(parts, series{stream.Device, one, streams[i : i+1 : i+1]})
+				parts = append(parts, series{stream.Device, one, streams[i : i+1 : i+1], 0})
 			}
 		}
 	}
-	if len(streams) == 1 {
+	if sources == 1 {
 		return parts, nil
 	}
 	slices.SortFunc(parts, func(a, b series) int {
@@ -125,6 +156,7 @@ func seriesOf(view *store.View, parts []series, streams []*store.Stream, selecti
 	for _, part := range parts {
 		if n := len(joined) - 1; n >= 0 && joined[n].Resource == part.Resource {
 			part.Count, part.Span = part.Count+joined[n].Count, part.Span.Union(joined[n].Span)
+			part.rolledUp += joined[n].rolledUp
 			part.streams, joined = append(joined[n].streams, part.streams...), joined[:n]
 		}
 		joined = append(joined, part)

@@ -45,6 +45,8 @@ func TestAnswersAgreeWithAPlainList(t *testing.T) {
 				requireReadings(t, r, query.New(s), f, rows)
 				requireSummaries(t, query.New(s), f, rows)
 				requireEvents(t, r, query.New(s), f, model)
+				f.End = min(f.End, r.Now)
+				requireLatest(t, query.New(s), f, rows)
 			}
 		})
 	}

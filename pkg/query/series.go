@@ -14,7 +14,7 @@ import (
 type pointSink interface {
 	// summary offers a whole stretch, which no other reading falls into. If it is declined, the points follow.
 	summary(span event.Span, s event.Summary) (taken bool)
-	// points are valid during the call.
+	// points are valid during the call, which may change their Values.
 	points(p *block.Points)
 }
 

@@ -19,7 +19,8 @@ type SeriesSummary struct {
 // Summaries describes each series that has readings in the span, by device and then resource.
 func (e *Engine) Summaries(ctx context.Context, f event.Filter) ([]SeriesSummary, error) {
 	return viewing(e, f.Devices, func(view *store.View) (summaries []SeriesSummary, err error) {
-		all, err := seriesIn(ctx, view, f)
+		listed, err := whole(f).series(ctx, view, nil)
+		all := listed.Items
 		numbers := e.newReader(ctx, view)
 		defer numbers.close()
 		for i := 0; i < len(all) && err == nil; i++ {

@@ -16,6 +16,7 @@ paths:
           description: Words that must each occur, in any case, in the name of the device or of the resource.
           schema: {type: string}
         - &offset {name: offset, in: query, schema: {type: integer, format: int64, minimum: 0, default: 0}}
+        - &cursor {$ref: '#/components/parameters/cursor'}
         - &limit {name: limit, in: query, schema: {type: integer, minimum: -1, maximum: 10000, default: 10000}}
       responses:
         '200':
@@ -40,6 +41,7 @@ paths:
         - *search
         - {name: online, in: query, description: Only the devices in that state., schema: {type: boolean}}
         - *offset
+        - *cursor
         - *limit
       responses:
         '200':
@@ -67,6 +69,7 @@ paths:
         - *end
         - *search
         - *offset
+        - *cursor
         - *limit
         - {name: numeric, in: query, description: Write numbers without quotes., schema: {type: boolean, default: false}}
       responses:
@@ -146,6 +149,7 @@ components:
         valueType: *text
         units: *text
         count: &count {$ref: '#/components/schemas/Count'}
+        rolledUp: {description: 'Expired readings that rollups stand for, if any. first and last take them in.', allOf: [*count]}
         first: &time {$ref: '#/components/schemas/Nanoseconds'}
         last: *time
     Device:
