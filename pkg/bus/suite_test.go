@@ -116,8 +116,8 @@ func TestOnlyUnacknowledgedMessagesComeAgain(t *testing.T) {
 		require.Len(t, in.all(), 10)
 		publish(t, sender, eventTopic, numbers(15, 20)...)
 
-		_, in = b.subscriber()
-		require.ElementsMatch(t, numbers(6, 20), payloads(in.await(t, 14)))
+		c, in = b.subscriber()
+		require.ElementsMatch(t, numbers(6, 20), payloads(in.drain(t, c, 14)))
 	})
 }
 
