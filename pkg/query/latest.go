@@ -27,7 +27,7 @@ func (e *Engine) Latest(ctx context.Context, listing Listing) (Result[Row], erro
 		page, err := listing.series(ctx, view, nil)
 		result = Result[Row]{Total: page.Total, Items: make([]Row, 0, len(page.Items))}
 		now, bytes, all := time.Now().UnixNano(), 0, page.Items
-		for len(all) > 0 && err == nil && bytes < MaxPageBytes; {
+		for len(all) > 0 && err == nil && bytes < MaxPageBytes {
 			n := 1
 			for n < len(all) && all[n].device == all[0].device {
 				n++
