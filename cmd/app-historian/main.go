@@ -31,6 +31,12 @@ func newCommand() *cli.Command {
 	root.Commands = []*cli.Command{
 		demoCommand(),
 		simulateCommand(),
+		backupCommand(),
+		restoreCommand(),
+		verifyCommand(),
+		repairCommand(),
+		statsCommand(),
+		dumpCommand(),
 		tokenCommand(),
 	}
 	root.Version, root.HideHelpCommand = version, true

@@ -69,6 +69,7 @@ func New(settings Settings, services Services, log logger.LoggingClient) *API {
 		a.coreDataRoutes(),
 		a.seriesRoutes(),
 		a.deadLetterRoutes(),
+		a.backupRoutes(),
 		a.monitorRoutes(),
 		openAPIRoutes(),
 	)...)

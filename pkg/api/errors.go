@@ -24,6 +24,8 @@ var statuses = []struct {
 	{ingest.ErrClosed, http.StatusServiceUnavailable},
 	{query.ErrBadCursor, http.StatusBadRequest},
 	{store.ErrNotFound, http.StatusNotFound},
+	{store.ErrFull, http.StatusServiceUnavailable},
+	{store.ErrUnavailable, http.StatusServiceUnavailable},
 	{store.ErrClosed, http.StatusServiceUnavailable},
 	{context.Canceled, http.StatusServiceUnavailable},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable},

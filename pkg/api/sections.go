@@ -13,7 +13,7 @@ func (a *API) watchServices() {
 		a.Watch(countersMonitor(a.services.Ingest), ingestMonitor(a.services.Ingest))
 	}
 	if a.services.Store != nil {
-		a.Watch(storeMonitor(a.services.Store))
+		a.Watch(storeMonitor(a.services.Store), diskMonitor(a.services.Store))
 	}
 	if a.services.Bus != nil {
 		a.Watch(busMonitor(a.services.Bus))
@@ -72,6 +72,7 @@ func storeMonitor(st *store.Store) Monitor {
 			section := Fields{
 				"bytes": s.Bytes, "events": s.Events, "readings": s.Readings, "devices": s.Devices, "series": s.Series, "segments": s.Segments,
 				"pendingMerges": s.PendingMerges, "lastSequence": s.LastSeq, "bytesWritten": s.BytesWritten, "syncs": s.Syncs,
+				"writeStalls": s.Stalls, "stalledSeconds": s.Stalled.Seconds(), "reopens": s.Reopens,
 			}
 			if !s.LastCommit.IsZero() {
 				section["lastCommit"] = s.LastCommit.UTC()
@@ -90,6 +91,9 @@ func storeMonitor(st *store.Store) Monitor {
 			m.Gauge("store_pending_merges", float64(s.PendingMerges))
 			m.Counter("store_written_bytes_total", float64(s.BytesWritten))
 			m.Counter("store_syncs_total", float64(s.Syncs))
+			m.Counter("store_write_stalls_total", float64(s.Stalls))
+			m.Counter("store_stalled_seconds_total", s.Stalled.Seconds())
+			m.Counter("store_reopens_total", float64(s.Reopens))
 			if !s.LastCommit.IsZero() {
 				m.Gauge("store_last_commit_timestamp_seconds", float64(s.LastCommit.UnixNano())/float64(time.Second))
 			}

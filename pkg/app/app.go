@@ -54,6 +54,7 @@ type App struct {
 	queue    *ingest.Queue
 	api      *api.API
 
+	traffic traffic
 	workers sync.WaitGroup
 	stops   []func() error
 }
@@ -73,6 +74,7 @@ var (
 		(*App).makeQueue,
 		(*App).startTelemetry,
 		(*App).makeAPI,
+		(*App).watchResources,
 	}
 	runSteps = []step{
 		(*App).mountRoutes,

@@ -69,7 +69,7 @@ func (a *App) listen() (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; see SERVICE_PORT and SERVICE_SERVERBINDADDR", err)
 	}
-	listener = stallListener{listener}
+	listener = stallListener{listener, &a.traffic}
 	if tlsConfig != nil {
 		listener = tls.NewListener(listener, tlsConfig)
 	}
@@ -100,19 +100,32 @@ func (l serverLog) Write(line []byte) (int, error) {
 }
 
 // stallListener drops a caller that has stopped reading its reply.
-type stallListener struct{ net.Listener }
+type stallListener struct {
+	net.Listener
+	traffic *traffic
+}
 
 func (l stallListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	return stallConn{conn}, err
+	return stallConn{conn, l.traffic}, err
 }
 
-type stallConn struct{ net.Conn }
+type stallConn struct {
+	net.Conn
+	traffic *traffic
+}
+
+func (c stallConn) Read(into []byte) (int, error) {
+	n, err := c.Conn.Read(into)
+	c.traffic.received.Add(int64(n))
+	return n, err
+}
 
 func (c stallConn) Write(data []byte) (written int, err error) {
 	for chunk := range slices.Chunk(data, writeChunk) {
 		_ = c.SetWriteDeadline(time.Now().Add(stallTimeout)) // fails only with Write
 		n, err := c.Conn.Write(chunk)
+		c.traffic.sent.Add(int64(n))
 		if written += n; err != nil {
 			return written, err
 		}

@@ -96,6 +96,32 @@ components:
             lastCommit: {type: string, format: date-time, description: Absent until the first commit since the start.}
             bytesWritten: *count
             syncs: *count
+            writeStalls: *count
+            stalledSeconds: {type: number, description: The time spent in writes that took over a second.}
+            reopens: *count
+        disk:
+          type: object
+          properties:
+            usedBytes: *count
+            freeBytes: *count
+            usedPercent: {type: number}
+            reserveBytes: *count
+            roomBytes: *count
+            filling: {type: boolean, description: True from 80% use on.}
+            full: {type: boolean, description: True while events are refused for want of room.}
+            daysLeft: {type: number, description: How long roomBytes lasts at the last day's growth. Absent while the store does not grow.}
+        resources:
+          type: object
+          properties:
+            uptimeSeconds: *count
+            cpuSeconds: {type: number}
+            cpuPercent: {type: number, description: 'Of one core, since an earlier request.'}
+            memoryBytes: *count
+            goroutines: *count
+            httpBytesIn: *count
+            httpBytesOut: *count
+            busBytesIn: *count
+            busBytesOut: *count
         settings:
           type: object
           properties:

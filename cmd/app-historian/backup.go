@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v3"
+
+	"github.com/edgehistorian/app-historian/pkg/api"
+	"github.com/edgehistorian/app-historian/pkg/backup"
+	"github.com/edgehistorian/app-historian/pkg/store"
+)
+
+func backupCommand() *cli.Command {
+	return &cli.Command{
+		Name: "backup", Usage: "save the running service's store as one file", ArgsUsage: "FILE",
+		Flags: append(clientFlags(), &cli.StringFlag{Name: "dir", Usage: "back up the stopped store in `DIR` instead"}),
+		Action: func(ctx context.Context, c *cli.Command) error {
+			if c.NArg() != 1 {
+				return usageError(c, "name one file to write")
+			}
+			if c.IsSet("dir") {
+				return backUpStopped(ctx, c)
+			}
+			return backUpRunning(ctx, c)
+		},
+	}
+}
+
+func backUpRunning(ctx context.Context, c *cli.Command) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(c.String("url"), "/")+api.Base+"/backup", nil)
+	if err != nil {
+		return err
+	}
+	if token := c.String("token"); token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return fmt.Errorf("%w; give the service's --url, or --dir for a stopped store", err)
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		var refusal struct{ Message string }
+		_ = json.NewDecoder(io.LimitReader(reply.Body, 64<<10)).Decode(&refusal) // the status says enough
+		return fmt.Errorf("the service answered %s: %s", reply.Status, refusal.Message)
+	}
+	size, _ := strconv.ParseInt(reply.Header.Get(api.BackupSizeHeader), 10, 64) // only for show
+	return saveBackup(c, reply.Body, size)
+}
+
+func backUpStopped(ctx context.Context, c *cli.Command) error {
+	return viewStopped(c.String("dir"), nil, func(s *store.Store, _ *store.View) error {
+		r, w := io.Pipe()
+		defer r.Close()
+		defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
+		go func() { w.CloseWithError(backup.Write(w, s)) }()
+		return saveBackup(c, r, s.Stats().Bytes)
+	})
+}
+
+func saveBackup(c *cli.Command, from io.Reader, size int64) error {
+	shown := &byteProgress{to: c.Root().ErrWriter, of: size, shown: time.Now()}
+	if err := backup.Save(c.Args().First(), io.TeeReader(from, shown)); err != nil {
+		return fmt.Errorf("no backup was written: %w", err)
+	}
+	_, err := fmt.Fprintf(c.Root().Writer, "Wrote %s, %s; its checksum is good.\n", c.Args().First(), humanize.IBytes(uint64(shown.done)))
+	return err
+}
+
+// byteProgress prints a line every few seconds about the bytes written to it.
+type byteProgress struct {
+	to       io.Writer
+	done, of int64
+	shown    time.Time
+}
+
+func (p *byteProgress) Write(data []byte) (int, error) {
+	if p.done += int64(len(data)); time.Since(p.shown) >= 2*time.Second {
+		p.shown = time.Now()
+		fmt.Fprintf(p.to, "%s of about %s\n", humanize.IBytes(uint64(p.done)), humanize.IBytes(uint64(max(p.of, p.done))))
+	}
+	return len(data), nil
+}
+
+func restoreCommand() *cli.Command {
+	command := offlineCommand("restore", "check a backup, and make a store of it in an empty folder", func(ctx context.Context, c *cli.Command, dir string) error {
+		if c.NArg() != 1 {
+			return usageError(c, "name one backup file")
+		}
+		file, err := os.Open(c.Args().First())
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := backup.Restore(ctx, file, dir); err != nil {
+			return fmt.Errorf("nothing was restored: %w", err)
+		}
+		_, err = fmt.Fprintf(c.Root().Writer, "Restored %s to %s, and verified it.\n", file.Name(), dir)
+		return err
+	})
+	command.ArgsUsage = "FILE"
+	return command
+}
