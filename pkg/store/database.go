@@ -34,7 +34,10 @@ func openDatabase(files storage.Storage, tableSize int64, readOnly bool) (*datab
 	if len(in.problems) > 0 {
 		return nil, in.problems[0]
 	}
-	if in.isUnborn() && !readOnly {
+	if in.isUnborn() {
+		if readOnly {
+			return nil, errors.New("the store has never been started")
+		}
 		for _, fd := range in.present {
 			if err := files.Remove(fd); err != nil {
 				return nil, err
