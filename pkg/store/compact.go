@@ -39,6 +39,7 @@ func (s *Store) compact(keys *util.Range) error {
 		return err
 	}
 	defer s.files.borrow()() // it gives back more than it takes
+	s.files.awaitFlush(v.db)
 	return v.db.noted(v.db.CompactRange(*keys))
 }
 

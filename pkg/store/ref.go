@@ -37,7 +37,7 @@ func (r Ref) directoryKey() []byte {
 
 // labelPage follows a block's pages, and repeats its directory entry. The
 // directory and the index of a small store lie so close that one fault can take both.
-const labelPage = math.MaxInt32
+const labelPage = math.MaxInt32 - 1
 
 // labelKey is nil for a block too short to be worth a label.
 func (r Ref) labelKey() []byte {
