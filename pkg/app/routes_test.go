@@ -29,7 +29,8 @@ func startInProcess(t *testing.T, addRoutes func(*App)) (*App, auth.Key) {
 	sources := newSources(config.Flags{File: os.DevNull})
 	sources.Environ = []string{
 		"SERVICE_HOST=" + testserver.Host, fmt.Sprint("SERVICE_PORT=", port), "MESSAGEBUS_DISABLED=true",
-		"HISTORIAN_STORE_DIR=" + t.TempDir(), "HISTORIAN_AUTH_MODE=token", "WRITABLE_LOGLEVEL=ERROR",
+		"HISTORIAN_STORE_DIR=" + t.TempDir(), "HISTORIAN_AUTH_MODE=token",
+		"WRITABLE_LOGLEVEL=WARN", // as in the handover, since a change of level trips the race detector
 	}
 	a := &App{sources: sources}
 	a.ctx, a.fail = context.WithCancelCause(t.Context())

@@ -145,7 +145,10 @@ func (a *App) loadSettings() (err error) {
 		return err
 	}
 	a.settings.Follow(func(s *Settings) {
-		_ = a.log.SetLogLevel(strings.ToUpper(s.Writable.LogLevel)) // Validate has checked it
+		// EdgeX's logger has no lock: a line that meets the change may be dropped.
+		if level := strings.ToUpper(s.Writable.LogLevel); level != a.log.LogLevel() {
+			_ = a.log.SetLogLevel(level) // Validate has checked it
+		}
 	}, "Writable.LogLevel")
 	return nil
 }
