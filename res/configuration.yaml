@@ -98,6 +98,16 @@ Historian:
     QueueSize: 4MiB
     StallTimeout: 10s
     DrainTimeout: 5s
+  Retention:
+    MaxAge: 0
+    MaxSize: 0
+    Interval: 10m
+    ArchiveDir: ""
+    Overrides: {}
+    Rollups:
+      Enabled: false
+      MinuteAge: 90d
+      HourAge: 0
   PublishPostedEvents: false
   Auth:
     Mode: auto

@@ -70,6 +70,7 @@ func New(settings Settings, services Services, log logger.LoggingClient) *API {
 		a.seriesRoutes(),
 		a.deadLetterRoutes(),
 		a.backupRoutes(),
+		a.retentionRoutes(),
 		a.monitorRoutes(),
 		openAPIRoutes(),
 	)...)

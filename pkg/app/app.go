@@ -75,6 +75,7 @@ var (
 		(*App).startTelemetry,
 		(*App).makeAPI,
 		(*App).watchResources,
+		(*App).startRetention,
 	}
 	runSteps = []step{
 		(*App).mountRoutes,

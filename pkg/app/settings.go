@@ -20,6 +20,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/config"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
+	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/res"
 )
@@ -40,6 +41,7 @@ type Settings struct {
 type Historian struct {
 	Store               store.Settings
 	Ingest              ingest.Settings
+	Retention           retention.Settings
 	PublishPostedEvents bool
 	Auth                auth.Settings
 }

@@ -22,6 +22,9 @@ type Event struct {
 	// Received is when the event was committed, in Unix nanoseconds cut to
 	// milliseconds. The store sets it.
 	Received int64
+	// Archived is not empty once the whole event is in the archive, and the store holds
+	// only its readings that have yet to expire. The store sets it.
+	Archived string
 	// Restored says that the event comes from an archive or an export of ours,
 	// so that rollups may count its readings already. An importer sets it, and
 	// the commit then takes them out of the rollups. It is not stored.

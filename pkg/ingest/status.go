@@ -3,6 +3,7 @@ package ingest
 import (
 	"time"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
 )
 
@@ -115,7 +116,7 @@ func (t *tally) count(e *entry, now time.Time) {
 			t.readingsFlagged++
 		}
 	}
-	if !e.History && pipeline.OddUnit(e.Event.Origin) == "" {
+	if !e.History && event.OddUnit(e.Event.Origin) == "" {
 		t.lag = time.Duration(now.UnixNano() - e.Event.Origin)
 	}
 }

@@ -32,21 +32,6 @@ func (p *Pipeline) OddClocks() []OddClock {
 	return clocks
 }
 
-// OddUnit returns the unit in which origin would fall between 2001 and 2286,
-// or "" if that is nanoseconds or none.
-func OddUnit(origin int64) string {
-	switch {
-	case origin >= 1e16:
-	case origin >= 1e15:
-		return "microseconds"
-	case origin >= 1e12 && origin < 1e13:
-		return "milliseconds"
-	case origin >= 1e9 && origin < 1e10:
-		return "seconds"
-	}
-	return ""
-}
-
 type clockWatch struct {
 	lock    sync.Mutex
 	devices map[string]*OddClock
@@ -54,7 +39,7 @@ type clockWatch struct {
 
 func (w *clockWatch) check(e *event.Event) {
 	origin := e.Origin
-	for i := 0; OddUnit(origin) == ""; i++ {
+	for i := 0; event.OddUnit(origin) == ""; i++ {
 		if i == len(e.Readings) {
 			return
 		}
@@ -73,5 +58,5 @@ func (w *clockWatch) check(e *event.Event) {
 		clock = &OddClock{Device: strings.Clone(e.Device)}
 		w.devices[clock.Device] = clock
 	}
-	clock.Unit, clock.Origin = OddUnit(origin), origin
+	clock.Unit, clock.Origin = event.OddUnit(origin), origin
 }

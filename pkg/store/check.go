@@ -43,6 +43,7 @@ func (s *Store) problems(ctx context.Context) ([]error, error) {
 		}
 		c.note(c.checkRecords(ctx))
 	}
+	c.note(c.checkRollups(ctx))
 	c.note(c.checkLogs(s))
 	return c.found, cmp.Or(ctx.Err(), view.db.err())
 }

@@ -24,6 +24,7 @@ const (
 func (s *Store) Commit(events []*event.Event) ([]Outcome, error) {
 	var outcomes []Outcome
 	behind := false
+	s.waitForPurge()
 	err := s.Update(func(t *Tx) (err error) {
 		outcomes, err = t.Commit(events)
 		for _, stream := range t.edited {
@@ -82,7 +83,7 @@ func (t *Tx) Commit(events []*event.Event) ([]Outcome, error) {
 	for _, id := range order {
 		t.appendToTail(t.edit(id), groups[id])
 	}
-	return outcomes, nil
+	return outcomes, t.takeBack(events, outcomes)
 }
 
 // appendToTail writes events, which are in commit order, in as few blocks as hold them.

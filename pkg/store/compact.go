@@ -10,7 +10,7 @@ import (
 // dirtySegment returns a segment with garbage worth freeing, or nil. Freeing
 // rewrites the live blocks among the dead ones, and the whole tail too.
 func (s *Store) dirtySegment(level effort) *segment {
-	least := s.settings.SegmentSize / 16
+	least := s.withinQuota(s.settings.SegmentSize, segmentsInQuota) / 16
 	if level >= whileIdle {
 		least = min(least, leastUnsettled)
 	}
@@ -46,10 +46,24 @@ func (s *Store) compact(keys *util.Range) error {
 func (s *Store) freeGarbage(level effort) error {
 	for {
 		var dirty *segment
-		if err := s.Update(func(*Tx) error { dirty = s.dirtySegment(level); return nil }); err != nil || dirty == nil {
+		if err := s.Update(func(*Tx) error { dirty = s.dirtySegment(level); return nil }); err != nil {
 			return err
+		} else if dirty == nil {
+			return s.freeRollups(level)
+		} else if !s.waitForViews(dirty.dirtiedBy) {
+			return nil
 		}
-		err := s.compact(&util.Range{Start: pageKey(dirty.firstDirty, 0), Limit: pageKey(dirty.lastDirty+1, 0)})
+		// LevelDB rewrites its last level only where something new comes down, and
+		// the tombstones may be there already. These ones are for pages that no block has.
+		err := s.Update(func(t *Tx) error {
+			for number := dirty.firstDirty; number <= dirty.lastDirty; number++ {
+				t.batch.Delete(pageKey(number, labelPage-1))
+			}
+			return nil
+		})
+		if err == nil {
+			err = s.compact(&util.Range{Start: pageKey(dirty.firstDirty, 0), Limit: pageKey(dirty.lastDirty+1, 0)})
+		}
 		if err == nil {
 			err = s.Update(func(t *Tx) error {
 				t.segmentOf(dirty.firstBlock).garbage -= dirty.garbage
@@ -63,6 +77,34 @@ func (s *Store) freeGarbage(level effort) error {
 			return err
 		}
 	}
+}
+
+// hasDirtyRollups asks for garbage in proportion to the rollups, which freeing it rewrites.
+func (s *Store) hasDirtyRollups(level effort) bool {
+	least := s.withinQuota(leastUnsettled, tablesInQuota)
+	if level == everything {
+		least = 1
+	}
+	return s.current.rollupGarbage >= max(least, s.current.rollupBytes/8)
+}
+
+func (s *Store) freeRollups(level effort) error {
+	var garbage int64
+	var change uint64
+	err := s.Update(func(t *Tx) error {
+		if s.hasDirtyRollups(level) {
+			garbage, change = t.rollupGarbage, s.current.changes
+		}
+		return nil
+	})
+	if err != nil || garbage == 0 {
+		return err
+	}
+	s.waitForViews(change) // what a View still holds goes the next time
+	if err := s.compact(&util.Range{Start: []byte{prefixRolled}, Limit: []byte{prefixRollup + 1}}); err != nil {
+		return err
+	}
+	return s.Update(func(t *Tx) error { t.rollupGarbage -= garbage; return nil })
 }
 
 // tidyTail leaves each stream at most one small block, and frees what the tail has shed.

@@ -26,7 +26,7 @@ type database struct {
 }
 
 // openDatabase refuses damaged files before it changes any.
-func openDatabase(files storage.Storage, tableSize int64, readOnly bool) (*database, error) {
+func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) (*database, error) {
 	in, err := inspect(files)
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func openDatabase(files storage.Storage, tableSize int64, readOnly bool) (*datab
 			}
 		}
 	}
-	db, err := leveldb.Open(inspected{files, in.intact}, &opt.Options{
+	db, err := leveldb.Open(inspected{files, in.intact}, fitToQuota(quota, &opt.Options{
 		ReadOnly:               readOnly,
 		Strict:                 opt.StrictAll,
 		Compression:            opt.NoCompression, // blocks are packed already
@@ -58,7 +58,7 @@ func openDatabase(files storage.Storage, tableSize int64, readOnly bool) (*datab
 		// compacting after seeks would make queries wear the flash.
 		DisableLargeBatchTransaction: true,
 		DisableSeeksCompaction:       true,
-	})
+	}))
 	if err != nil {
 		return nil, classify(err)
 	}

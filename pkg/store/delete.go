@@ -10,6 +10,7 @@ import (
 type Deletion struct {
 	Selection
 	// FirstSeq and LastSeq narrow it to a stretch of commit order. 0 is no bound.
+	// With neither, it also takes each rollup that may count a selected reading.
 	FirstSeq, LastSeq uint64
 }
 
@@ -60,7 +61,8 @@ func (t *Tx) Delete(d Deletion) {
 	if len(t.markers) > 0 {
 		m.id = t.markers[len(t.markers)-1].id + 1
 	}
-	touches := false
+	m.rollups = d.FirstSeq == 0 && d.LastSeq == 0 && t.hasRollups(&m.Selection)
+	touches := m.rollups
 	for _, stream := range t.store.catalog.of(d.Devices) {
 		if m.mayTouch(stream) {
 			t.edit(stream.id()).marked, touches = true, true
@@ -90,6 +92,9 @@ func (t *Tx) reclaim() error {
 		if err := t.reclaimStream(t.stream(id)); err != nil || t.stream(id).marked {
 			return err
 		}
+	}
+	if done, err := t.reclaimRollups(); err != nil || !done {
+		return err
 	}
 	for i := range t.markers {
 		t.batch.Delete(t.markers[i].key())

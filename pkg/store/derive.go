@@ -109,6 +109,7 @@ func (b *rebuilder) recountRollups() error {
 		switch {
 		case err == nil && r != nil:
 			r.tiers[c.tier].add(c.rollupTotals)
+			b.rollupBytes += c.bytes
 			return nil
 		case err == nil:
 			nameless.Rollups, nameless.Span = nameless.Rollups+c.count, nameless.Span.Union(c.span)

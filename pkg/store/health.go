@@ -191,7 +191,7 @@ func (s *Store) watch() {
 			s.writer.Lock()
 			_ = s.ready() // Health reports it
 			s.writer.Unlock()
-		} else if s.files.manifestWritten.Load() > largestManifestGrowth {
+		} else if s.files.manifestWritten.Load() > s.withinQuota(largestManifestGrowth, manifestsInQuota) {
 			s.shortenManifest()
 		}
 	}

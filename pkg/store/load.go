@@ -15,11 +15,14 @@ type meta struct {
 	nextBlock uint64
 	foldedSeq uint64 // no large block holds a later event
 	unsettled int64  // bytes that entered or left the tail since it was last tidied
+	// rollupGarbage is the bytes of rollups replaced or dropped since they were last compacted.
+	rollupBytes, rollupGarbage int64
 }
 
 func (m meta) encode() []byte {
 	dst := record.AppendCount(record.AppendCount(nil, m.lastSeq), m.nextBlock)
-	return record.AppendCount(record.AppendCount(dst, m.foldedSeq), m.unsettled)
+	dst = record.AppendCount(record.AppendCount(dst, m.foldedSeq), m.unsettled)
+	return record.AppendCount(record.AppendCount(dst, m.rollupBytes), m.rollupGarbage)
 }
 
 // version is the store after one batch, apart from its catalog. It never changes.
@@ -29,6 +32,7 @@ type version struct {
 	segments []segment
 	markers  []marker
 	users    *atomic.Int32
+	changes  uint64 // since the database was opened
 }
 
 // pin ties v to the database's present state, with one user.
@@ -50,7 +54,7 @@ func (v *version) release() {
 // load opens the database and rebuilds all that is kept in memory.
 func (s *Store) load(readOnly bool) error {
 	defer s.files.borrow()() // opening turns the journal into a table of its size
-	db, err := openDatabase(s.files, s.budget.tableSize, readOnly)
+	db, err := openDatabase(s.files, s.budget.tableSize, s.quota.Load(), readOnly)
 	if err != nil {
 		return err
 	}
@@ -113,7 +117,9 @@ func (s snapshot) each(prefix byte, parse func(key []byte, r *record.Reader)) er
 func (v *version) read() (map[streamKey]*Stream, error) {
 	streams := map[streamKey]*Stream{}
 	err := errors.Join(
-		v.each(prefixMeta, func(_ []byte, r *record.Reader) { v.meta = meta{r.Uint(), r.Uint(), r.Uint(), int64(r.Uint())} }),
+		v.each(prefixMeta, func(_ []byte, r *record.Reader) {
+			v.meta = meta{r.Uint(), r.Uint(), r.Uint(), int64(r.Uint()), int64(r.Uint()), int64(r.Uint())}
+		}),
 		v.each(prefixSegment, func(key []byte, r *record.Reader) { v.segments = append(v.segments, readSegment(key, r)) }),
 		v.each(prefixMarker, func(key []byte, r *record.Reader) { v.markers = append(v.markers, readMarker(key, r)) }),
 		v.each(prefixStream, func(key []byte, r *record.Reader) { streams[streamIn(key)] = readStream(streamIn(key), r) }),

@@ -65,7 +65,7 @@ func (b *backlog) note(stream *Stream) {
 func (s *Store) countPending() int {
 	b := &s.backlog
 	count := len(b.full) + len(b.scattered) + len(b.marked) + len(b.closing) + len(s.current.markers)
-	for _, due := range [...]bool{s.segmentIsFull(), s.isUnsettled(), s.dirtySegment(whileIdle) != nil} {
+	for _, due := range [...]bool{s.segmentIsFull(), s.isUnsettled(), s.dirtySegment(whileIdle) != nil, s.hasDirtyRollups(whileIdle)} {
 		if due {
 			count++
 		}

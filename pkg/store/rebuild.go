@@ -59,7 +59,7 @@ func rebuild(ctx context.Context, files *folder, traces []*block.Header, report 
 	if err != nil {
 		return err
 	}
-	db, err := openDatabase(files, s.budget.tableSize, false)
+	db, err := openDatabase(files, s.budget.tableSize, 0, false)
 	if err != nil {
 		return err
 	}

@@ -104,7 +104,7 @@ func (f *folder) restore(ctx context.Context, fill func(put func(key, value []by
 	if err := errors.Join(err, f.begin(restoreCommand), f.clear(), writeSynced(f.dir, formatFile, []byte(formatName+"\n"))); err != nil {
 		return err
 	}
-	db, err := openDatabase(f, s.budget.tableSize, false)
+	db, err := openDatabase(f, s.budget.tableSize, 0, false)
 	if err != nil {
 		return err
 	}

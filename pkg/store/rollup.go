@@ -44,7 +44,7 @@ func (v *version) RolledSeries(f event.Filter) ([]RolledSeries, error) {
 	selection := Readings(f)
 	err := v.eachRolled(&selection, func(r *rolled) (err error) {
 		if v.isMarked(r) {
-			err = v.recount(r, nil)
+			err = v.recount(r)
 		}
 		if series := r.series(); series.Count > 0 && series.Span.Overlaps(f.Span) {
 			list = append(list, series)
@@ -149,23 +149,12 @@ func (s snapshot) eachRolled(selection *Selection, visit func(*rolled) error) er
 	return nil
 }
 
-// recount sets a series' totals from its chunks, with edited ones in place of the stored.
-func (v *version) recount(r *rolled, edited map[chunkID]*chunk) error {
+// recount sets a series' totals from the chunks that markers have left it.
+func (v *version) recount(r *rolled) error {
 	for tier := range tiers {
 		totals := rollupTotals{span: event.Never}
-		err := v.eachChunk(r, tier, event.Always, func(c *chunk) error {
-			if edited[c.chunkID] == nil {
-				totals.add(c.rollupTotals)
-			}
-			return nil
-		})
-		if err != nil {
+		if err := v.eachChunk(r, tier, event.Always, func(c *chunk) error { totals.add(c.rollupTotals); return nil }); err != nil {
 			return err
-		}
-		for _, c := range edited {
-			if c.tier == tier {
-				totals.add(c.rollupTotals)
-			}
 		}
 		r.tiers[tier] = totals
 	}

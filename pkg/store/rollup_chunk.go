@@ -28,11 +28,16 @@ func (id chunkID) key(r *rolled) []byte {
 	return binary.BigEndian.AppendUint32(slices.Insert(r.key(prefixRollup), 1, byte(id.tier)), uint32(id.index)^1<<31)
 }
 
+func (r *rolled) chunkKeys(tier Tier, span event.Span) *util.Range {
+	return &util.Range{Start: chunkAt(tier, span.Start).key(r), Limit: append(chunkAt(tier, span.End).key(r), 0)}
+}
+
 // A chunk is one record of buckets.
 type chunk struct {
 	chunkID
 	rollupTotals
-	lastSeq uint64 // of the last event to be rolled into it
+	stored  rollupTotals // before any change
+	lastSeq uint64       // of the last event to be rolled into it
 	key     []byte
 	packed  []byte   // nil once opened
 	buckets []Bucket // in order
@@ -52,7 +57,7 @@ func readChunk(key, value []byte) (*chunk, error) {
 	c := &chunk{key: slices.Clone(key), lastSeq: r.Uint()}
 	c.chunkID = chunkID{Tier(key[1]), int64(int32(binary.BigEndian.Uint32(key[len(key)-4:]) ^ 1<<31))}
 	c.rollupTotals = rollupTotals{int64(r.Uint()), r.Span(0), int64(len(key) + len(value))}
-	if c.packed = r.Rest(); r.Err() != nil {
+	if c.stored, c.packed = c.rollupTotals, r.Rest(); r.Err() != nil {
 		return nil, damaged(key, r.Err())
 	}
 	return c, nil
@@ -89,8 +94,7 @@ func (v *version) eachChunk(r *rolled, tier Tier, span event.Span, visit func(*c
 	if span.Start > span.End {
 		return nil
 	}
-	keys := &util.Range{Start: chunkAt(tier, span.Start).key(r), Limit: append(chunkAt(tier, span.End).key(r), 0)}
-	return v.scan(keys, false, func(key, value []byte) error {
+	return v.scan(r.chunkKeys(tier, span), false, func(key, value []byte) error {
 		c, err := readChunk(key, value)
 		for i := 0; i < len(v.markers) && err == nil; i++ {
 			if m := &v.markers[i]; m.reachesRollups(r) && m.Overlaps(c.span) {

@@ -21,6 +21,7 @@ type segment struct {
 	// LevelDB has not been made to free.
 	garbage               int64
 	firstDirty, lastDirty uint64
+	dirtiedBy             uint64 // see version.changes
 }
 
 const stillOpen = math.MaxUint64
@@ -35,10 +36,11 @@ func (g *segment) encode() (dst []byte) {
 }
 
 func readSegment(key []byte, r *record.Reader) segment {
-	return segment{numberIn(key, 0), r.Uint(), r.Uint(), int64(r.Uint()), int64(r.Uint()), r.Uint(), r.Uint()}
+	return segment{numberIn(key, 0), r.Uint(), r.Uint(), int64(r.Uint()), int64(r.Uint()), r.Uint(), r.Uint(), 0}
 }
 
-func (g *segment) discard(ref Ref) {
+func (g *segment) discard(ref Ref, change uint64) {
+	g.dirtiedBy = change
 	if g.garbage == 0 {
 		g.firstDirty, g.lastDirty = ref.number, ref.number
 	}
@@ -96,7 +98,7 @@ func (g *segment) isSpent() bool { return g.through != stillOpen && g.bytes == 0
 func (s *Store) segmentIsFull() bool {
 	const seriesPerSegment = 16384
 	limit := s.settings.SegmentSize * int64(max(s.catalog.series, seriesPerSegment)) / seriesPerSegment
-	return s.current.openSegment().bytes+s.catalog.tailBytes >= limit
+	return s.current.openSegment().bytes+s.catalog.tailBytes >= s.withinQuota(limit, segmentsInQuota)
 }
 
 // closeSegment ends the open segment, whose every event up to through has left the tail.

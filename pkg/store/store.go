@@ -96,6 +96,11 @@ type Store struct {
 	lastCommit time.Time
 	committed  chan struct{}
 	reopened   chan struct{} // while a reopen lasts; closed at its end
+	retired    []retired
+
+	quota    atomic.Int64 // see SetQuota
+	brakes   atomic.Int32
+	measured atomic.Pointer[measuredFolder]
 
 	merging sync.Mutex // held through a run of the merger
 	wake    chan struct{}
@@ -175,7 +180,7 @@ func (s *Store) Close() error {
 // to a journal's end passes for a torn write; damage to a table never does.
 func (s *Store) emptyJournal() error {
 	defer s.files.borrow()()
-	db, err := openDatabase(s.files, s.budget.tableSize, false)
+	db, err := openDatabase(s.files, s.budget.tableSize, 0, false)
 	if err != nil {
 		return err
 	}

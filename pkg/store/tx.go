@@ -37,6 +37,7 @@ func (s *Store) Update(change func(*Tx) error) error {
 	}
 	t := &Tx{version: *s.current, store: s, batch: &s.batch, edited: map[streamID]*Stream{}}
 	t.segments, t.markers = slices.Clone(t.segments), slices.Clone(t.markers)
+	t.changes++
 	if err := change(t); err != nil {
 		return err
 	}
@@ -70,8 +71,7 @@ func (s *Store) publish(t *Tx, next *version) {
 			close(s.committed)
 			s.committed, s.lastCommit = make(chan struct{}), time.Now()
 		}
-		s.current.release()
-		s.current = next
+		s.retire(next)
 	}
 	s.pending = s.countPending()
 }
@@ -152,5 +152,5 @@ func (t *Tx) drop(ref Ref) {
 	for at := 0; at < ref.Size; at += pageSize {
 		t.batch.Delete(pageKey(ref.number, at/pageSize))
 	}
-	t.segmentOf(ref.number).discard(ref)
+	t.segmentOf(ref.number).discard(ref, t.changes)
 }

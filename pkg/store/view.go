@@ -46,6 +46,16 @@ func (v *View) Close() { v.release() }
 // LastSeq is the sequence of the last event committed.
 func (v *version) LastSeq() uint64 { return v.lastSeq }
 
+// LastSeq is the sequence of the last event committed, or 0 while the store is not open.
+func (s *Store) LastSeq() uint64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.current == nil {
+		return 0
+	}
+	return s.current.lastSeq
+}
+
 // Each visits a stream's blocks that may overlap span, in no order.
 // visit must not wait for anything slow.
 func (v *version) Each(stream *Stream, span event.Span, visit func(Ref) error) error {

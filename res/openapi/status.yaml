@@ -55,6 +55,7 @@ components:
                 returned: *count
                 shed: *count
                 pending: *count
+        retention: {$ref: '#/components/schemas/RetentionStatus'}
         ingest:
           type: object
           properties:

@@ -176,6 +176,7 @@ var eventFields = [...]func(*event.Event) *string{
 	func(e *event.Event) *string { return &e.Source },
 	func(e *event.Event) *string { return &e.Tags },
 	func(e *event.Event) *string { return &e.Extra },
+	func(e *event.Event) *string { return &e.Archived },
 }
 
 // appendRows writes the section that describes the events themselves.

@@ -1,0 +1,191 @@
+package retention_test
+
+import (
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+	"github.com/stretchr/testify/require"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/retention"
+	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/storetest"
+)
+
+func onDisk(disk *storetest.Disk) func(*gateway) {
+	return func(g *gateway) {
+		s, err := store.OpenOn(disk, g.storeSettings, logger.NewMockClient())
+		require.NoError(g, err)
+		g.store = s
+		g.Cleanup(func() { require.NoError(g, s.Close()) })
+	}
+}
+
+func onMemory(g *gateway) { onDisk(storetest.NewDisk(1 << 30))(g) }
+
+// outage is what a power cut leaves: the store's disk and the archive's files.
+type outage struct {
+	disk  *storetest.Disk
+	files map[string][]byte
+	wall  time.Time
+}
+
+func readFiles(dir string) map[string][]byte {
+	for {
+		files := map[string][]byte{}
+		entries, err := os.ReadDir(dir)
+		for i := 0; i < len(entries) && err == nil; i++ {
+			files[entries[i].Name()], err = os.ReadFile(filepath.Join(dir, entries[i].Name()))
+		}
+		if err == nil { // or else a file was renamed meanwhile
+			return files
+		}
+	}
+}
+
+func purgeSettings(t *testing.T) retention.Settings {
+	return retention.Settings{
+		MaxAge: day, Overrides: map[string]retention.Override{"longer": {Resource: "t*", MaxAge: 3 * day}},
+		ArchiveDir: t.TempDir(), Rollups: retention.Rollups{Enabled: true, MinuteAge: 5 * day},
+	}
+}
+
+// fill commits events of more streams than one step takes, and returns them.
+func (g *gateway) fill(r *storetest.Random) (all storetest.Model) {
+	events := r.Events(150)
+	for i := range 300 {
+		events = append(events, g.event("d", r.Now, string(rune('a'+i%26))+string(rune('a'+i/26))))
+	}
+	all.Add(events, g.commit(events...))
+	g.step()
+	require.NoError(g, g.store.Settle())
+	return all
+}
+
+func TestAPowerCutAtAnyWriteOfAPurgeLosesAndDoublesNothing(t *testing.T) {
+	r, disk, settings := storetest.NewRandom(1, 0), storetest.NewDisk(64<<20), purgeSettings(t)
+	g := newGateway(t, settings, func(g *gateway) { g.storeSettings.SegmentSize = 8 << 10 }, onDisk(disk))
+	events := g.fill(r)
+	want := totals{}.add(events, store.Hours)
+
+	var lock sync.Mutex
+	var outages []outage
+	var wall time.Time
+	random := rand.New(rand.NewPCG(1, 1))
+	disk.Before(func(storetest.Op) error {
+		lock.Lock()
+		defer lock.Unlock()
+		// The store cannot move on while this holds the lock, so the archive is at most as far ahead as it can be.
+		outages = append(outages, outage{disk.AfterPowerCut(storetest.Cut(random.IntN(int(storetest.Cuts))), random), readFiles(settings.ArchiveDir), wall})
+		return nil
+	})
+	for range 3 {
+		g.pass(2 * day)
+		lock.Lock()
+		wall = g.wall
+		lock.Unlock()
+		g.step()
+		require.NoError(t, g.store.Settle())
+	}
+	disk.Before(nil)
+	require.Empty(t, g.raw())
+	require.Empty(t, g.rollups(store.Minutes))
+	require.Greater(t, len(outages), 50)
+
+	for i, o := range outages {
+		require.NoError(t, os.RemoveAll(settings.ArchiveDir))
+		require.NoError(t, os.Mkdir(settings.ArchiveDir, 0o700))
+		for name, data := range o.files {
+			if filepath.Ext(name) == ".partial" {
+				data = append(data, "\x1f\x8b half a step"...)
+			}
+			require.NoError(t, os.WriteFile(filepath.Join(settings.ArchiveDir, name), data, 0o600))
+		}
+		after := newGateway(t, settings, func(g *gateway) { g.wall = o.wall }, onDisk(o.disk))
+		require.NoError(t, after.store.Check(t.Context()), "cut %d", i)
+		requireTotals(t, want, after.everything(), false)
+		after.step()
+		after.run(6 * day)
+		requireTotals(t, want, after.rollups(store.Hours), false)
+		require.Equal(t, sorted(linesOf(events)), sorted(archived(t, settings.ArchiveDir)), "cut %d", i)
+		require.NoError(t, after.store.Close())
+	}
+}
+
+func TestAFailedWriteInAPurgeLosesAndDoublesNothing(t *testing.T) {
+	for failing := range 10 {
+		t.Run("", func(t *testing.T) {
+			t.Parallel()
+			disk, settings := storetest.NewDisk(64<<20), purgeSettings(t)
+			g := newGateway(t, settings, onDisk(disk))
+			events := g.fill(storetest.NewRandom(1, 0))
+			var once sync.Mutex
+			ops := 0
+			disk.Before(func(storetest.Op) error {
+				once.Lock()
+				defer once.Unlock()
+				if ops++; ops == failing+1 {
+					return errors.New("input/output error")
+				}
+				return nil
+			})
+			g.pass(6 * day)
+			for deadline := time.Now().Add(time.Minute); g.Step(t.Context()) != nil || len(g.rollups(store.Hours)) == 0; g.pass(time.Minute) {
+				require.True(t, time.Now().Before(deadline))
+				time.Sleep(20 * time.Millisecond)
+			}
+			g.run(time.Minute)
+			requireTotals(t, totals{}.add(events, store.Hours), g.rollups(store.Hours), false)
+			require.Equal(t, sorted(linesOf(events)), sorted(archived(t, settings.ArchiveDir)))
+			require.NoError(t, g.store.Check(t.Context()))
+		})
+	}
+}
+
+// meddler is an archive that has the store changed under a step.
+type meddler struct {
+	meddle       func()
+	step, landed []string
+}
+
+func (m *meddler) Add(e *event.Event) error { m.step = append(m.step, e.ID); return nil }
+func (m *meddler) Record(*store.Tx)         {}
+func (m *meddler) Undo() error              { m.step = nil; return nil }
+func (m *meddler) Sync() error {
+	m.meddle()
+	m.meddle = func() {}
+	return nil
+}
+
+func TestAStepThatIsOvertakenIsTakenAgain(t *testing.T) {
+	gone := store.Deletion{Selection: store.Events(event.Filter{Span: event.At(1)})}
+	for name, c := range map[string]struct {
+		meddle func(*store.Store) error
+		want   []string
+	}{
+		"by a merge":  {(*store.Store).Settle, []string{"e1", "e2"}},
+		"by a delete": {func(s *store.Store) error { return s.Delete(gone) }, []string{"e2"}},
+		"by a marker": {func(s *store.Store) error { return s.Update(func(tx *store.Tx) error { tx.Delete(gone); return nil }) }, []string{"e2"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newGateway(t, retention.Settings{})
+			g.commit(g.event("d", 1, "t"))
+			g.commit(g.event("d", 2, "t"))
+			m := &meddler{meddle: func() { require.NoError(t, c.meddle(g.store)) }}
+			require.NoError(t, g.store.Expire(t.Context(), store.Expiry{
+				Cutoff: func(_, _ string) store.Cutoff { return store.Cutoff{Seq: 2, Origin: 2} }, Rollups: true, Archive: m,
+				Removed: func(store.Expired) { m.landed, m.step = slices.Concat(m.landed, m.step), nil },
+			}))
+			require.Equal(t, c.want, m.landed)
+			require.Empty(t, g.raw())
+			require.EqualValues(t, len(c.want), g.everything()[bucketName{"d", "t", 0}].Count)
+		})
+	}
+}

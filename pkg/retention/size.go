@@ -1,0 +1,117 @@
+package retention
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/record"
+)
+
+// A purge starts a little under the quota, as freeing space first takes some.
+func (s *Settings) trigger() int64 { return s.MaxSize / 100 * 98 }
+
+// target is where a purge stops.
+func (s *Settings) target() int64 { return s.MaxSize / 100 * 94 }
+
+// quarter is the most that rollups keep once the folder is full, and the least that is left to readings.
+func (s *Settings) quarter() int64 { return s.MaxSize / 4 }
+
+// largestRound bounds what one step takes when the quota has been lowered.
+const largestRound = 256 << 20
+
+// purgeBySize frees what LevelDB holds needlessly, and only then removes the earliest arrivals.
+func (k *Keeper) purgeBySize(ctx context.Context) error {
+	defer k.store.Brake()()
+	f, exact, err := k.free()
+	if err != nil {
+		return err
+	}
+	if f.Rollups > k.applied.quarter() {
+		if err := k.shrinkRollups(ctx); err != nil {
+			return err
+		}
+		if f, exact, err = k.free(); err != nil {
+			return err
+		}
+	}
+	excess := min(f.Blocks+f.Rollups+k.overhead-k.applied.target(), f.Blocks-k.applied.quarter(), largestRound)
+	if excess > 0 {
+		if err := k.removeEarliest(ctx, excess); err != nil {
+			return err
+		}
+		if _, exact, err = k.free(); err != nil {
+			return err
+		}
+	}
+	if !exact {
+		k.tick()
+		k.nextBySize = k.clock.uptime + retryAfter/5
+	} else if excess <= 0 && f.Folder > k.applied.trigger() {
+		return fmt.Errorf("the data folder is too full for MaxSize: %s of it is not readings or rollups; raise MaxSize, clear the dead letters, or move other files out",
+			humanize.IBytes(uint64(k.overhead)))
+	}
+	return nil
+}
+
+// free reports whether the folder is now as small as it can be. While a backup or a long query
+// holds space, the overhead stays as it was last measured, so that no reading goes on that account.
+func (k *Keeper) free() (f store.Footprint, exact bool, err error) {
+	f, exact, err = k.store.Free()
+	if err == nil && exact {
+		k.overhead = max(f.Folder-f.Blocks-f.Rollups-f.Garbage, 0)
+	}
+	return f, exact, err
+}
+
+func (k *Keeper) removeEarliest(ctx context.Context, bytes int64) error {
+	view, err := k.store.Tables()
+	if err != nil {
+		return err
+	}
+	through, err := view.Earliest(bytes, k.applied.MaxSize/25)
+	view.Close()
+	if err != nil {
+		return err
+	}
+	taken := k.Status().TakenThrough
+	return k.expire(ctx, store.Expiry{
+		Cutoff: func(_, _ string) store.Cutoff { return store.Cutoff{Seq: through, Origin: math.MaxInt64} },
+		Record: func(t *store.Tx) { t.Put(table, takenKey, record.AppendCount(nil, max(taken, through))) },
+		Removed: func(store.Expired) {
+			if through <= taken {
+				return
+			}
+			taken = through
+			k.note(func(s *Status) { s.TakenThrough = through })
+			if k.followers != nil {
+				k.followers.Taken(through)
+			}
+		},
+	}, func(s *Status) *Removed { return &s.BySize })
+}
+
+// shrinkRollups turns the earliest minutes into hours, and drops hours only if that is not enough.
+func (k *Keeper) shrinkRollups(ctx context.Context) error {
+	for _, tier := range [...]store.Tier{store.Minutes, store.Hours} {
+		view, err := k.store.Tables()
+		if err != nil {
+			return err
+		}
+		var cutoff store.Cutoff
+		if excess := view.RollupBytes() - k.applied.quarter(); excess > 0 {
+			cutoff, err = view.EarliestRollups(tier, excess+excess/16+k.applied.quarter()/16)
+		}
+		view.Close()
+		if err == nil {
+			err = k.expireRollups(ctx, tier, cutoff)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

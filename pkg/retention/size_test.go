@@ -1,0 +1,157 @@
+package retention_test
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+	"github.com/stretchr/testify/require"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/retention"
+	"github.com/edgehistorian/app-historian/pkg/simulate"
+	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/storetest"
+)
+
+const quota = 8 << 20
+
+// load commits that many more events of ten readings and a hundred devices, and calls each after every commit.
+func (g *gateway) load(events int, each func()) {
+	w, err := simulate.FindWorkload("A")
+	require.NoError(g, err)
+	for end := g.sent + events; g.sent < end; g.sent += 500 {
+		g.commit(slices.Collect(w.Events(int64(g.sent), int64(g.sent+500)))...)
+		each()
+	}
+}
+
+// requireNewest holds the store to all events after those that the quota took.
+func (g *gateway) requireNewest() {
+	status, stats := g.Status(), g.store.Stats()
+	require.Empty(g, status.Error)
+	require.Positive(g, status.TakenThrough)
+	require.EqualValues(g, stats.LastSeq-status.TakenThrough, stats.Events)
+	require.Equal(g, status.TakenThrough+1, g.raw()[0].Seq)
+}
+
+func TestTheQuotaHoldsDuringFullRateIngest(t *testing.T) {
+	f := &followers{unsent: 1}
+	g := newGateway(t, retention.Settings{MaxSize: quota})
+	var err error
+	g.Keeper, err = retention.New(g.store, g.settings, f, retention.SystemTime(), logger.NewMockClient())
+	require.NoError(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { g.Keeper.Run(ctx) })
+	defer running.Wait()
+	defer stop()
+
+	var largest int64
+	g.load(120_000, func() { largest = max(largest, g.store.Stats().Bytes) })
+	require.Eventually(t, func() bool {
+		stats := g.store.Stats()
+		return stats.Bytes <= quota && stats.LastSeq-g.Status().TakenThrough == uint64(stats.Events)
+	}, time.Minute, 10*time.Millisecond)
+	stop()
+	running.Wait()
+	g.step()
+
+	t.Logf("largest %d, now %d, %d events", largest, g.store.Stats().Bytes, g.store.Stats().Events)
+	require.Less(t, largest, int64(quota*3/2))
+	require.Greater(t, g.store.Stats().Bytes, int64(quota*3/4))
+	g.requireNewest()
+	require.EqualValues(t, g.sent, g.Status().BySize.Events+g.store.Stats().Events)
+	require.IsIncreasing(t, f.taken)
+	require.Equal(t, g.Status().TakenThrough, f.taken[len(f.taken)-1])
+
+	taken := f.taken[len(f.taken)-1]
+	f.taken, g.followers = nil, f
+	g.restart()
+	require.Equal(t, []uint64{taken}, f.taken)
+}
+
+func TestALoweredQuotaCutsALargeSegmentAndRollsItUp(t *testing.T) {
+	g := newGateway(t, retention.Settings{Overrides: map[string]retention.Override{"for ever": {Device: "*"}}, Rollups: retention.Rollups{Enabled: true}})
+	g.load(40_000, func() {})
+	require.NoError(t, g.store.Settle())
+	want := g.everything()
+	g.settings.MaxSize = 4 << 20
+	g.Update(g.settings)
+	g.step()
+	require.InDelta(t, 3.6, float64(g.store.Stats().Bytes)/(1<<20), 0.4)
+	g.requireNewest()
+	requireTotals(t, want, g.everything(), true)
+}
+
+func TestALongLivedViewCostsNoReadingAndLeaksNoSpace(t *testing.T) {
+	g := newGateway(t, retention.Settings{MaxSize: 4 << 20})
+	step := func() { g.run(time.Second) }
+	g.load(20_000, step)
+	held := g.store.Stats().Events
+	view, err := g.store.View(nil)
+	require.NoError(t, err)
+	g.load(20_000, step)
+	require.Greater(t, g.store.Stats().Bytes, int64(6<<20))
+	require.Greater(t, g.store.Stats().Events, held*3/4)
+	view.Close()
+	g.run(time.Minute)
+	require.LessOrEqual(t, g.store.Stats().Bytes, int64(4<<20))
+	require.Greater(t, g.store.Stats().Events, held*3/4)
+}
+
+func TestRollupsKeepAQuarterOfTheQuota(t *testing.T) {
+	g := newGateway(t, retention.Settings{MaxSize: 4 << 20, Rollups: retention.Rollups{Enabled: true}})
+	r := storetest.NewRandom(1, 0)
+	for range 100 {
+		events := r.Events(1000)
+		for _, e := range events {
+			g.wall = g.wall.Add(time.Minute + time.Duration(r.IntN(1e9)))
+			e.Origin = g.wall.UnixNano()
+			for i := range e.Readings {
+				e.Readings[i].Origin = e.Origin
+			}
+		}
+		g.commit(events...)
+		g.step()
+	}
+	require.LessOrEqual(t, g.store.Stats().Bytes, int64(4<<20))
+	require.InDelta(t, 1<<20, g.Status().RollupBytes, 1<<18)
+	require.Positive(t, g.Status().MinutesMerged)
+	require.Zero(t, g.Status().HoursRemoved)
+	var count int64
+	for _, s := range g.everything() {
+		count += s.Count
+	}
+	require.EqualValues(t, 100*1000*4, count)
+}
+
+func TestWhatIsNoReadingCannotEmptyTheStore(t *testing.T) {
+	g := newGateway(t, retention.Settings{})
+	g.load(10_000, func() {})
+	require.NoError(t, g.store.DeadLetters().Append(make([]byte, 3<<20), make([]byte, 3<<20)))
+	g.settings.MaxSize = 4 << 20
+	g.Update(g.settings)
+	require.Eventually(t, func() bool { return g.Step(t.Context()) != nil }, time.Minute, time.Millisecond)
+	require.Contains(t, g.Status().Error, "dead letters")
+	require.Greater(t, g.store.Stats().Events, int64(3000))
+
+	require.NoError(t, g.store.DeadLetters().Append([]byte("the next letter evicts them")))
+	g.run(time.Minute)
+	require.Empty(t, g.Status().Error)
+}
+
+func TestAgeFreesTheDisk(t *testing.T) {
+	g := newGateway(t, retention.Settings{MaxAge: day, Rollups: retention.Rollups{Enabled: true}}, func(g *gateway) { g.wall = time.Unix(4e9, 0) })
+	g.load(20_000, g.step)
+	require.Greater(t, g.store.Stats().Bytes, int64(3<<20))
+	g.run(2 * day)
+	require.Eventually(t, func() bool { return g.store.Stats().Bytes < 600<<10 }, time.Minute, 20*time.Millisecond)
+	require.NoError(t, g.store.Delete(store.Deletion{Selection: store.Readings(event.Filter{Span: event.Always})}))
+	require.Empty(t, g.everything())
+	require.NoError(t, g.store.Settle())
+	require.Less(t, g.store.Stats().Bytes, int64(100<<10))
+}

@@ -1,0 +1,324 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+)
+
+// The bounds of one step of Expire, and so of its memory and of the time that a commit waits for it.
+const (
+	stepDropped   = 16 << 20 // bytes of blocks
+	stepBlocks    = 4096
+	stepDecoded   = 32 << 20 // roughly, bytes of memory, a block at a time
+	stepRewritten = 4 << 20  // the same, held to the end of the step
+	stepBuckets   = 16384
+)
+
+// errOvertaken says that a merge or a delete came between a step's reading and its writing.
+var errOvertaken = errors.New("the data changed meanwhile")
+
+// Cutoff takes what arrived up to a sequence, if its origin is no later than Origin. The zero value takes nothing.
+type Cutoff struct {
+	Seq    uint64
+	Origin int64
+}
+
+func (c Cutoff) takes(seq uint64, origin int64) bool {
+	return seq <= c.Seq && event.LikelyTime(origin) <= c.Origin
+}
+
+// reach judges from a header whether the cutoff may take some of a column, and whether it surely takes all.
+func (c Cutoff) reach(h *block.Header, column *block.Column) (some, all bool) {
+	latest := column.Span.End
+	if column.Span.Overlaps(event.OddOrigins) {
+		latest = math.MaxInt64
+	}
+	return h.FirstSeq <= c.Seq && column.Span.Start <= c.Origin, h.LastSeq <= c.Seq && latest <= c.Origin
+}
+
+// Expiry says which readings have had their time, and what becomes of them.
+type Expiry struct {
+	// Cutoff gives a series' cutoff.
+	Cutoff func(device, resource string) Cutoff
+	// Rollups keeps the readings' minutes.
+	Rollups bool
+	// Archive, unless nil, gets each event whole, once, before the first of its readings goes.
+	Archive Archive
+	// Record, unless nil, may add to the change that removes a step's readings.
+	Record func(*Tx)
+	// Removed, unless nil, is told of each step that has landed.
+	Removed func(Expired)
+}
+
+// Archive takes events in steps. What it was given counts only once the change that Record added to has landed.
+type Archive interface {
+	Add(*event.Event) error
+	// Sync ends a step, and makes it durable.
+	Sync() error
+	// Record notes the step in the change that removes its readings.
+	Record(*Tx)
+	// Undo forgets a step whose change was not made.
+	Undo() error
+}
+
+// Expired counts what was removed. An event goes with its last reading.
+type Expired struct{ Events, Readings, Bytes int64 }
+
+// Expire removes readings in steps, beside commits. Each step is one change, so
+// that a reading is either stored, or archived and rolled up. The merger frees
+// the space. However soon ctx ends, it takes one step.
+func (s *Store) Expire(ctx context.Context, x Expiry) error {
+	view, err := s.View(nil)
+	if err != nil {
+		return err
+	}
+	var due []streamID
+	for _, stream := range view.Streams {
+		if _, ok := x.reach(stream); ok {
+			due = append(due, stream.id())
+		}
+	}
+	view.Close()
+	// A device's streams often share series, whose rollups are then written once.
+	slices.SortFunc(due, func(a, b streamID) int { return cmp.Compare(a.device, b.device) })
+	for len(due) > 0 && err == nil {
+		if due, err = s.expireStep(due, &x); len(due) > 0 {
+			err = cmp.Or(err, ctx.Err())
+		}
+	}
+	return err
+}
+
+// reach gives the origins at which a stream may have readings to expire.
+func (x *Expiry) reach(stream *Stream) (span event.Span, ok bool) {
+	span = event.Never
+	for _, series := range stream.totals.Series {
+		if cutoff := x.Cutoff(stream.Device, series.Resource); cutoff.Seq > 0 && series.Span.Start <= cutoff.Origin {
+			span, ok = span.Union(event.Span{Start: series.Span.Start, End: cutoff.Origin}), true
+		}
+	}
+	return span, ok
+}
+
+// expiryStep is read from a view, with no lock held, and then written.
+type expiryStep struct {
+	*Expiry
+	Expired
+	victims map[streamID][]victim
+	harvest harvest
+
+	blocks, dropped, decoded, rewritten int
+}
+
+// victim is a block, and the events that are left of it.
+type victim struct {
+	ref  Ref
+	left []*event.Event
+}
+
+func (p *expiryStep) isFull() bool {
+	return len(p.victims) >= stepStreams || p.blocks >= stepBlocks || p.dropped >= stepDropped ||
+		p.decoded >= stepDecoded || p.rewritten >= stepRewritten || p.harvest.buckets >= stepBuckets
+}
+
+// expireStep returns the streams that are still due.
+func (s *Store) expireStep(due []streamID, x *Expiry) ([]streamID, error) {
+	step := expiryStep{Expiry: x, victims: map[streamID][]victim{}, harvest: harvest{series: map[seriesName]*harvested{}}}
+	rest, err := step.read(s, due)
+	if err != nil || step.blocks == 0 {
+		return rest, err
+	}
+	if x.Archive != nil {
+		if err := x.Archive.Sync(); err != nil {
+			return nil, err
+		}
+	}
+	switch err = s.updateUnmarked(step.write); {
+	case errors.Is(err, errOvertaken) && x.Archive != nil:
+		return due, x.Archive.Undo()
+	case errors.Is(err, errOvertaken):
+		return due, nil
+	case err == nil && x.Removed != nil:
+		x.Removed(step.Expired)
+	}
+	s.wakeMerger()
+	return rest, err
+}
+
+// updateUnmarked makes a change while no deletion is under way, whose marker would
+// cover the rollups that the change writes. Or else it finishes the deletion, and returns errOvertaken.
+func (s *Store) updateUnmarked(change func(*Tx) error) error {
+	marked := false
+	err := s.Update(func(t *Tx) error {
+		if marked = len(t.markers) > 0; marked {
+			return nil
+		}
+		return change(t)
+	})
+	if marked {
+		return cmp.Or(err, s.mergeAll(urgent), errOvertaken)
+	}
+	return err
+}
+
+func (p *expiryStep) read(s *Store, due []streamID) (rest []streamID, err error) {
+	streams := make([]*Stream, len(due))
+	v, err := s.acquire(func(c *catalog) {
+		for i, id := range due {
+			streams[i] = c.get(id)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer v.release()
+	for i, stream := range streams {
+		if stream == nil {
+			continue
+		}
+		span, ok := p.reach(stream)
+		if !ok {
+			continue
+		}
+		refs, err := p.candidates(v, stream, span)
+		for j := 0; j < len(refs) && err == nil && !p.isFull(); j++ {
+			err = p.readBlock(v, stream.id(), refs[j])
+		}
+		if err != nil || p.isFull() {
+			return due[i:], err
+		}
+	}
+	return nil, nil
+}
+
+// candidates lists the blocks that the cutoffs may reach, in commit order. An
+// archive may be slow, and so is not written during the scan.
+func (p *expiryStep) candidates(v *version, stream *Stream, span event.Span) (refs []Ref, err error) {
+	sure := 0
+	err = v.eachStored(stream, span, func(ref Ref) error {
+		some, all := p.reachBlock(ref.Header)
+		if some {
+			refs = append(refs, ref)
+		}
+		if all {
+			sure++
+		}
+		if sure >= stepBlocks {
+			return errEnough
+		}
+		return nil
+	})
+	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.LastSeq, b.LastSeq) })
+	return refs, err
+}
+
+func (p *expiryStep) reachBlock(h *block.Header) (some, all bool) {
+	all = true
+	for i := range h.Columns {
+		ofSome, ofAll := p.Cutoff(h.Device, h.Columns[i].Resource).reach(h, &h.Columns[i])
+		some, all = some || ofSome, all && ofAll
+	}
+	return some, all
+}
+
+func (p *expiryStep) readBlock(v *version, id streamID, ref Ref) error {
+	var left []*event.Event
+	readings := 0
+	if _, all := p.reachBlock(ref.Header); !all || p.Rollups || p.Archive != nil {
+		noIDs := all && p.Archive == nil
+		events, err := v.decode(ref, block.Parts{NoEventIDs: noIDs, NoReadingIDs: noIDs})
+		if err != nil {
+			return err
+		}
+		cutoffs := make(map[string]Cutoff, len(ref.Columns))
+		for _, c := range ref.Columns {
+			cutoffs[c.Resource] = p.Cutoff(ref.Device, c.Resource)
+		}
+		for i := range events {
+			e := &events[i]
+			if err := p.strike(e, cutoffs); err != nil {
+				return err
+			}
+			if len(e.Readings) > 0 {
+				left, readings = append(left, e), readings+len(e.Readings)
+			}
+		}
+		if readings == ref.Readings {
+			return nil
+		}
+		memory := ref.Weight + ref.Readings*readingOverhead
+		if p.decoded += memory; left != nil {
+			p.rewritten += memory
+		}
+	}
+	p.victims[id], p.blocks, p.dropped = append(p.victims[id], victim{ref, left}), p.blocks+1, p.dropped+ref.Size
+	p.Events, p.Readings = p.Events+int64(ref.Events-len(left)), p.Readings+int64(ref.Readings-readings)
+	return nil
+}
+
+// strike removes an event's expired readings, after archiving the event and rolling them up.
+func (p *expiryStep) strike(e *event.Event, cutoffs map[string]Cutoff) error {
+	isDue := func(r event.Reading) bool { return cutoffs[r.Resource].takes(e.Seq, r.Origin) }
+	if p.Archive != nil && e.Archived == "" && slices.ContainsFunc(e.Readings, isDue) {
+		if err := p.Archive.Add(e); err != nil {
+			return err
+		}
+		e.Archived = "1"
+	}
+	left := e.Readings[:0]
+	for i := range e.Readings {
+		if r := &e.Readings[i]; !isDue(*r) {
+			left = append(left, *r)
+		} else if p.Rollups {
+			p.harvest.add(e, r)
+		}
+	}
+	e.Readings = left
+	return nil
+}
+
+func (p *expiryStep) write(t *Tx) error {
+	for id, victims := range p.victims {
+		if err := p.writeStream(t, t.stream(id), victims); err != nil {
+			return err
+		}
+	}
+	if p.Archive != nil {
+		p.Archive.Record(t)
+	}
+	if p.Record != nil {
+		p.Record(t)
+	}
+	return t.rollUp(&p.harvest)
+}
+
+// writeStream replaces the victims, which are in commit order, and counts the stream anew.
+func (p *expiryStep) writeStream(t *Tx, stream *Stream, victims []victim) error {
+	if stream == nil {
+		return errOvertaken
+	}
+	next, found := stream.emptied(), 0
+	err := t.eachStored(stream, event.Always, func(ref Ref) (err error) {
+		at, ok := slices.BinarySearchFunc(victims, ref.LastSeq, func(v victim, seq uint64) int { return cmp.Compare(v.ref.LastSeq, seq) })
+		if ok && victims[at].ref.FirstSeq == ref.FirstSeq && victims[at].ref.Readings == ref.Readings {
+			found, p.Bytes = found+1, p.Bytes+int64(ref.Size)
+			if ref, err = t.replace(ref, victims[at].left); err != nil || victims[at].left == nil {
+				return err
+			}
+			p.Bytes -= int64(ref.Size)
+		}
+		next.add(ref)
+		return nil
+	})
+	if err == nil && found < len(victims) {
+		return errOvertaken
+	}
+	t.putStream(next)
+	return err
+}

@@ -1,0 +1,179 @@
+package store
+
+import (
+	"math"
+	"sort"
+	"syscall"
+	"time"
+
+	"github.com/syndtr/goleveldb/leveldb/opt"
+	"github.com/syndtr/goleveldb/leveldb/util"
+)
+
+// The store does not enforce a quota: retention does, with Expire and Free.
+// The store keeps its own slack in proportion to it.
+const (
+	segmentsInQuota  = 24
+	tablesInQuota    = 128
+	logsInQuota      = 8
+	manifestsInQuota = 32
+
+	leastQuotaTable = 128 << 10
+	// mostBraking is how long one commit waits for a purge.
+	mostBraking = 2 * time.Second
+)
+
+// SetQuota fits segments, logs and LevelDB's files to a data folder of that
+// size, or of any size if it is 0. A change reopens LevelDB, which long-lived Views do not survive.
+func (s *Store) SetQuota(bytes int64) {
+	if s.quota.Load() == bytes {
+		return
+	}
+	defer s.wakeMerger()
+	s.merging.Lock()
+	defer s.merging.Unlock()
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	if s.quota.Store(bytes); s.ready() == nil {
+		_ = s.reopen() // Health reports it
+	}
+}
+
+// withinQuota lowers a size to that share of the quota.
+func (s *Store) withinQuota(size, share int64) int64 {
+	if quota := s.quota.Load(); quota > 0 {
+		return min(size, quota/share)
+	}
+	return size
+}
+
+// fitToQuota keeps level 1 small and level 2 unbounded. The tombstones of the
+// oldest blocks share a table with the newest blocks, so each purge rewrites all of level 1.
+func fitToQuota(quota int64, options *opt.Options) *opt.Options {
+	if quota > 0 {
+		table := int(min(max(quota/tablesInQuota, leastQuotaTable), int64(options.CompactionTableSize)))
+		options.WriteBuffer, options.CompactionTableSize, options.CompactionTotalSize = min(2*table, options.WriteBuffer), table, table
+		options.CompactionTotalSizeMultiplierPerLevel = []float64{1, min(max(2, float64(quota)/64/float64(table)), 25), math.MaxInt32}
+		options.CompactionGPOverlapsFactor = 2
+	}
+	return options
+}
+
+// Footprint says what the data folder is made of, in bytes.
+type Footprint struct {
+	Folder int64
+	// Blocks are the events, and Rollups what is left of expired ones.
+	Blocks, Rollups int64
+	// Garbage is removed blocks that are still in the folder.
+	Garbage int64
+}
+
+func (s *Store) footprint() (f Footprint) {
+	s.mu.RLock()
+	if v := s.current; v != nil {
+		f.Blocks, f.Rollups = s.catalog.tailBytes, v.rollupBytes
+		for i := range v.segments {
+			f.Blocks, f.Garbage = f.Blocks+v.segments[i].bytes, f.Garbage+v.segments[i].garbage
+		}
+	}
+	s.mu.RUnlock()
+	f.Folder = folderSize(s.settings.Dir)
+	return f
+}
+
+// Earliest returns the sequence up to which the large blocks hold about that many
+// bytes, or 0 if there are none. It goes on to the end of a segment, where no block
+// must be rewritten, if that takes at most spare more.
+func (v *version) Earliest(bytes, spare int64) (through uint64, err error) {
+	for i := range v.segments {
+		g := &v.segments[i]
+		if g.bytes == 0 {
+			continue
+		}
+		if g.bytes > bytes+spare || g.through == stillOpen {
+			return v.cutSegment(i, bytes)
+		}
+		if through, bytes = g.through, bytes-g.bytes; bytes <= 0 {
+			break
+		}
+	}
+	return through, nil
+}
+
+// cutSegment takes each block's events to be evenly spread over its sequences.
+func (v *version) cutSegment(i int, bytes int64) (uint64, error) {
+	type stretch struct{ after, length, bytes float64 }
+	var blocks []stretch
+	err := v.eachInSegment(i, 0, math.MaxUint64, func(ref Ref) error {
+		blocks = append(blocks, stretch{float64(ref.FirstSeq - 1), float64(ref.LastSeq - ref.FirstSeq + 1), float64(ref.Size)})
+		return nil
+	})
+	after, last := v.segments[i].after, min(v.segments[i].through, v.foldedSeq)
+	return after + uint64(sort.Search(int(min(last-after, math.MaxInt32)), func(n int) bool {
+		taken := 0.0
+		for _, b := range blocks {
+			taken += b.bytes * min(max((float64(after)+float64(n)-b.after)/b.length, 0), 1)
+		}
+		return taken >= float64(bytes)
+	})), err
+}
+
+// Free gives the space of all removed and merged blocks back to the disk now,
+// and says what is left. It is not exact if a long-lived View holds some.
+func (s *Store) Free() (left Footprint, exact bool, err error) {
+	s.merging.Lock()
+	defer s.merging.Unlock()
+	var change uint64
+	err = s.mergeAll(urgent)
+	if err == nil {
+		err = s.Update(func(*Tx) error { change = s.current.changes; return nil })
+	}
+	if err == nil {
+		exact, err = s.waitForViews(change), s.freeGarbage(everything)
+	}
+	if err == nil {
+		err = s.compact(&util.Range{Start: []byte{prefixDirectory}, Limit: []byte{prefixRolled}})
+	}
+	return s.footprint(), exact, err
+}
+
+// measuredFolder is the folder's size, and the bytes that had been written before it was measured.
+type measuredFolder struct{ size, written int64 }
+
+// FolderExceeds lists the folder only if enough has been written for it to have grown past the limit.
+func (s *Store) FolderExceeds(limit int64) bool {
+	written := s.files.written.Load()
+	if last := s.measured.Load(); last != nil && last.size+written-last.written <= limit {
+		return false
+	}
+	size := folderSize(s.settings.Dir)
+	s.measured.Store(&measuredFolder{size, written})
+	return size > limit
+}
+
+// AdmitFileIn returns ErrFull if dir is on the store's disk, and that is down to its reserve.
+func (s *Store) AdmitFileIn(dir string) error {
+	var ours, theirs syscall.Stat_t
+	if syscall.Stat(s.settings.Dir, &ours) != nil || syscall.Stat(dir, &theirs) != nil || ours.Dev != theirs.Dev {
+		return nil //nolint:nilerr // writing the file will say what is wrong
+	}
+	room, err := s.measure()
+	if err == nil && room.Free <= room.Reserve {
+		return room.fullError()
+	}
+	return err
+}
+
+// Brake slows commits while the folder is over the quota, until release is
+// called. It is for a purge that is under way, so that ingest cannot outrun it.
+func (s *Store) Brake() (release func()) {
+	s.brakes.Add(1)
+	return func() { s.brakes.Add(-1) }
+}
+
+func (s *Store) waitForPurge() {
+	const pause = 5 * time.Millisecond
+	for start := time.Now(); s.brakes.Load() > 0 && s.FolderExceeds(s.quota.Load()) && time.Since(start) < mostBraking; {
+		time.Sleep(pause)
+	}
+}
