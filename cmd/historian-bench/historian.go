@@ -18,8 +18,8 @@ type historian struct {
 }
 
 // startHistorian runs the service on the store in dir, or on a new one if dir
-// is empty, and waits until it has subscribed. env is added to its environment.
-func (b *bench) startHistorian(dir string, env ...string) (*historian, error) {
+// is empty, and waits until it has subscribed. b.env is its environment.
+func (b *bench) startHistorian(dir string) (*historian, error) {
 	binary, err := filepath.Abs(b.binary)
 	if err == nil && dir == "" {
 		dir, err = b.folder()
@@ -35,7 +35,7 @@ func (b *bench) startHistorian(dir string, env ...string) (*historian, error) {
 		Program: binary,
 		Args:    func(*testserver.Server) ([]string, error) { return nil, nil },
 		Prepare: func(s *testserver.Server, cmd *exec.Cmd) error {
-			cmd.Env = slices.Concat(b.env, env, serviceEnv(s, broker), []string{
+			cmd.Env = slices.Concat(b.env, serviceEnv(s, broker), []string{
 				"HISTORIAN_STORE_DIR=" + dir,
 				"HISTORIAN_STORE_KEEPREADINGIDS=" + strconv.FormatBool(!b.noIDs),
 			})

@@ -58,7 +58,7 @@ func (b *bench) reachPeer() (*target, error) {
 func (b *bench) emptyPeer(peer *target, d dataset) error {
 	var reply bytes.Buffer
 	for i := range d.Devices {
-		if _, err := b.request(http.MethodDelete, peer.api+"/event/device/name/"+d.Device(i), nil, &reply); err != nil {
+		if _, err := b.request(http.MethodDelete, peer.api+"/event/device/name/"+d.Device(i), &reply); err != nil {
 			return err
 		}
 	}

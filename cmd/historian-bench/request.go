@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -18,8 +18,8 @@ var client = &http.Client{
 
 // request reads the whole reply into a buffer, which it empties first, and
 // says how long that took. Any status but 2xx is an error.
-func (b *bench) request(method, url string, body io.Reader, into *bytes.Buffer) (time.Duration, error) {
-	request, err := http.NewRequestWithContext(b.ctx, method, url, body)
+func (b *bench) request(method, url string, into *bytes.Buffer) (time.Duration, error) {
+	request, err := http.NewRequestWithContext(b.ctx, method, url, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -40,7 +40,7 @@ func (b *bench) request(method, url string, body io.Reader, into *bytes.Buffer) 
 
 func (b *bench) getJSON(url string, into any) error {
 	var reply bytes.Buffer
-	if _, err := b.request(http.MethodGet, url, nil, &reply); err != nil {
+	if _, err := b.request(http.MethodGet, url, &reply); err != nil {
 		return err
 	}
 	return json.Unmarshal(reply.Bytes(), into)
@@ -58,7 +58,8 @@ func (b *bench) timeProbes(next func() probe) (time.Duration, error) {
 	var reply bytes.Buffer
 	for range 1 + b.repeats {
 		p := next()
-		took, err := b.request(http.MethodGet, p.url, nil, &reply)
+		runtime.GC() // or collecting what the last check left would compete with the target
+		took, err := b.request(http.MethodGet, p.url, &reply)
 		if err != nil {
 			return 0, err
 		}

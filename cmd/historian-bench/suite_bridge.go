@@ -45,7 +45,7 @@ func runBridge(b *bench, d dataset) error {
 		return err
 	}
 	h.server.Stop()
-	bridge, err := b.startBridge(database, d)
+	bridge, err := b.startBridge(database)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func runBridge(b *bench, d dataset) error {
 }
 
 // startBridge runs this program again, as the app service of bridge.go.
-func (b *bench) startBridge(database *victoriaMetrics, d dataset) (*target, error) {
+func (b *bench) startBridge(database *victoriaMetrics) (*target, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -89,7 +89,7 @@ func (b *bench) startBridge(database *victoriaMetrics, d dataset) (*target, erro
 	t.window = bridgeWindow
 	t.pids = func() []int { return []int{service.PID(), database.PID()} }
 	t.settle = func() error {
-		_, err := b.request(http.MethodGet, database.url+"/internal/force_flush", nil, new(bytes.Buffer))
+		_, err := b.request(http.MethodGet, database.url+"/internal/force_flush", new(bytes.Buffer))
 		return err
 	}
 	return t, nil
@@ -124,7 +124,7 @@ func (b *bench) checkVictoriaMetrics(database *victoriaMetrics, d dataset) error
 	}
 	var export bytes.Buffer
 	selector := url.Values{"match[]": {fmt.Sprintf("{device=%q}", device)}, "format": {"__value__"}}
-	if _, err := b.request(http.MethodGet, database.url+"/api/v1/export/csv?"+selector.Encode(), nil, &export); err != nil {
+	if _, err := b.request(http.MethodGet, database.url+"/api/v1/export/csv?"+selector.Encode(), &export); err != nil {
 		return err
 	}
 	values := strings.Fields(export.String())

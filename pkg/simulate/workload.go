@@ -113,7 +113,10 @@ func (w Workload) Event(n int64) *event.Event {
 // Events yields the events from place first up to, but not including, end.
 func (w Workload) Events(first, end int64) iter.Seq[*event.Event] {
 	return func(yield func(*event.Event) bool) {
-		for n := first; n < end && yield(w.Event(n)); n++ {
+		for n := first; n < end; n++ {
+			if !yield(w.Event(n)) {
+				return
+			}
 		}
 	}
 }
