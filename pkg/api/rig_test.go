@@ -37,7 +37,10 @@ func newRig(t testing.TB, adjust ...func(*store.Settings)) *rig {
 	}
 	r.Client = serve(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { r.api.Load().ServeHTTP(w, request) }))
 	r.open()
-	t.Cleanup(r.close)
+	t.Cleanup(func() {
+		defer r.close()
+		require.NoError(t, r.store.Check(context.Background()))
+	})
 	return r
 }
 
@@ -56,9 +59,7 @@ func (r *rig) open() {
 
 func (r *rig) close() {
 	r.queue.Close()
-	damage := r.store.Check(context.Background())
 	require.NoError(r.T, r.store.Close())
-	require.NoError(r.T, damage)
 }
 
 func (r *rig) restart() {

@@ -64,7 +64,7 @@ func (x *trial) run(batchSize int) (mostSegments int) {
 			x.postOne()
 		case choice < 15:
 			x.deleteSome()
-			if x.IntN(3) == 0 { // with the deletion perhaps unfinished
+			if x.IntN(2) == 0 { // with the deletion perhaps unfinished
 				x.restart()
 			}
 		case choice < 18:
@@ -115,7 +115,7 @@ func (x *trial) deleteSome() {
 		x.Call(http.MethodDelete, "event"+pathOf(f), "").Expect(http.StatusAccepted)
 		x.deleteEvents(func(e *event.Event) bool { return f.HasDevice(e.Device) })
 	case choice < 7:
-		cutoff := firstSlot + x.Int64N(x.slot/2+1)*slotLength + slotLength/2
+		cutoff := firstSlot + x.Int64N(x.slot+1)*slotLength + slotLength/2
 		x.Call(http.MethodDelete, fmt.Sprint("event/age/", time.Now().UnixNano()-cutoff), "").Expect(http.StatusAccepted)
 		x.deleteEvents(func(e *event.Event) bool { return e.Origin <= cutoff })
 	default:
