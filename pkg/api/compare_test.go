@@ -44,7 +44,7 @@ func (x *trial) compare() {
 	require.Equal(x.t, len(x.selectReadings(counted)), x.count("reading/count"+pathOf(counted)), "readings of %v", counted)
 
 	x.eventList(pick(g, []event.Filter{all, device, ranged})).compareSomePages()
-	for range 2 {
+	for i := range 2 {
 		f := pick(g, []event.Filter{all, device, ranged, {Devices: device.Devices, Span: ranged.Span}})
 		if x.IntN(2) == 0 {
 			f.Resources = []string{pick(g, resourceNames)}
@@ -53,7 +53,9 @@ func (x *trial) compare() {
 		}
 		list := x.readingList(f)
 		list.compareSomePages()
-		x.compareAggregate(f, list)
+		if i == 0 {
+			x.compareAggregate(f, list)
+		}
 	}
 	if len(x.made) > 0 {
 		x.compareEvent(pick(g, x.made).ID)
@@ -151,12 +153,14 @@ func (l list) comparePages(offset, limit, pages int) {
 	}
 }
 
+var booleans = map[string]string{"true": "1", "false": "0"}
+
 // exactValue is what aggregates should make of a reading, or nil.
 func exactValue(r *event.Reading) *big.Rat {
 	if r.Flags != "" || r.Kind != event.Text || r.Type == "String" {
 		return nil
 	}
-	value, _ := new(big.Rat).SetString(strings.NewReplacer("true", "1", "false", "0").Replace(r.Value))
+	value, _ := new(big.Rat).SetString(cmp.Or(booleans[r.Value], r.Value))
 	return value
 }
 

@@ -8,7 +8,17 @@ import (
 )
 
 // model is the plainest store: the events, in commit order.
-type model struct{ events []*event.Event }
+type model struct {
+	events []*event.Event
+	known  map[identity]bool
+}
+
+type identity struct {
+	device, id string
+	origin     int64
+}
+
+func identityOf(e *event.Event) identity { return identity{e.Device, e.ID, e.Origin} }
 
 type row struct {
 	event   *event.Event
@@ -17,9 +27,10 @@ type row struct {
 
 // add reports false for a duplicate.
 func (m *model) add(e *event.Event) bool {
-	if slices.ContainsFunc(m.events, func(o *event.Event) bool { return o.Origin == e.Origin && o.ID == e.ID && o.Device == e.Device }) {
+	if m.known[identityOf(e)] {
 		return false
 	}
+	m.known[identityOf(e)] = true
 	m.events = append(m.events, clone(e))
 	return true
 }
@@ -31,7 +42,10 @@ func clone(e *event.Event) *event.Event {
 }
 
 func (m *model) deleteEvents(doomed func(*event.Event) bool) {
-	m.events = slices.DeleteFunc(m.events, doomed)
+	m.events = slices.DeleteFunc(m.events, func(e *event.Event) bool {
+		m.known[identityOf(e)] = !doomed(e)
+		return !m.known[identityOf(e)]
+	})
 }
 
 // deleteReadings also deletes the events that it leaves empty.

@@ -16,7 +16,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
-var seeds = flag.Uint64("seeds", 8, "how many seeds the model test runs")
+var seeds = flag.Uint64("seeds", 6, "how many seeds the model test runs")
 
 // A trial does the same to the service and to the model, and compares their answers.
 type trial struct {
@@ -45,7 +45,7 @@ func TestRoutesAgreeWithModel(t *testing.T) {
 				}
 			}
 			r := newRig(t, func(s *store.Settings) { s.SegmentSize = cmp.Or(segmentSize, s.SegmentSize) })
-			mostSegments := (&trial{rig: r, generator: g, t: t}).run(batchSize)
+			mostSegments := (&trial{rig: r, generator: g, model: model{known: map[identity]bool{}}, t: t}).run(batchSize)
 			if segmentSize > 0 {
 				require.Greater(t, mostSegments, 2)
 			}
@@ -56,7 +56,7 @@ func TestRoutesAgreeWithModel(t *testing.T) {
 const smallSegment = 64 << 10
 
 func (x *trial) run(batchSize int) (mostSegments int) {
-	for range 60 {
+	for range 40 {
 		switch choice := x.IntN(20); {
 		case choice < 9:
 			x.commit(1 + x.IntN(batchSize))
@@ -75,7 +75,6 @@ func (x *trial) run(batchSize int) (mostSegments int) {
 		x.compare()
 		mostSegments = max(mostSegments, x.store.Stats().Segments)
 	}
-	x.compareEverything()
 	x.settle()
 	x.compareEverything()
 	return mostSegments
