@@ -68,6 +68,7 @@ func New(settings Settings, services Services, log logger.LoggingClient) *API {
 	a.Add(slices.Concat(
 		a.coreDataRoutes(),
 		a.seriesRoutes(),
+		a.influxRoutes(),
 		a.deadLetterRoutes(),
 		a.backupRoutes(),
 		a.retentionRoutes(),

@@ -1,0 +1,113 @@
+package influx
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/query"
+)
+
+const mostReadingsAtOnce = 4096
+
+// reading is one that the statement selects.
+type reading struct {
+	at     int64
+	device string
+	value  any
+}
+
+func (t *table) writeReadings() error {
+	chains := make([]chain, len(t.terms))
+	for i, term := range t.terms {
+		chains[i] = term.start()
+	}
+	if t.class == event.Other && t.count(func(t term) bool { return t.transforms != nil }) > 0 {
+		return t.notForText()
+	}
+	for _, s := range t.series {
+		if s.RolledUp > 0 {
+			t.out.note = "some readings have expired, and are left only in rollups; GROUP BY time to see them"
+		}
+	}
+	return t.eachReading(t.Span, t.TimeAscending(), t.Limit, func(r reading) error {
+		if t.rows > query.MaxValues {
+			return fmt.Errorf("%w: its answer has more than %d rows", query.ErrTooLarge, query.MaxValues)
+		}
+		for i, term := range t.terms {
+			if t.values[i] = chains[i].apply(r.at, r.value); term.isTag {
+				t.values[i] = r.device
+			}
+		}
+		return t.row(r.at)
+	})
+}
+
+// eachReading reads a page at a time, so that it holds little while the caller is slow. wanted is a guess, or 0.
+func (t *table) eachReading(span event.Span, ascending bool, wanted int, visit func(reading) error) error {
+	filter, page := t.filter(span), query.Page{Limit: mostReadingsAtOnce, Ascending: ascending, SkipCount: true}
+	if wanted > 0 {
+		page.Limit = min(wanted, page.Limit)
+	}
+	for {
+		result, err := t.engine.Readings(t.ctx, filter, page)
+		for i := 0; i < len(result.Items) && err == nil; i++ {
+			if r, ok := t.selected(result.Items[i]); ok {
+				err = visit(r)
+			}
+		}
+		if err != nil || result.Next == "" {
+			return err
+		}
+		page.After, page.Limit = result.Next, min(4*page.Limit, mostReadingsAtOnce)
+	}
+}
+
+// selected leaves out what is flagged, null or binary, and what is not a number among numbers.
+func (t *table) selected(row query.Row) (r reading, ok bool) {
+	r = reading{at: row.Reading.Origin, device: row.Event.Device}
+	if n, isNumber := row.Reading.Number(); t.class == event.Other {
+		r.value, ok = row.Reading.Value, row.Reading.Flags == "" && (row.Reading.Kind == event.Text || row.Reading.Kind == event.Object)
+	} else {
+		r.value, ok = valueOf(n, t.class), isNumber
+	}
+	return r, ok && (!t.byValue || t.admits(r.device, r.value))
+}
+
+func (t *table) notForText() error {
+	return fmt.Errorf("%s holds text, whose only functions are count, first and last", t.resource)
+}
+
+// aggregateText works out a term that the engine, which reads numbers, cannot.
+func (t *table) aggregateText(term term, span event.Span) (results []result, err error) {
+	if term.transforms != nil && term.name != "count" || term.name != "count" && term.name != "first" && term.name != "last" {
+		if len(t.Sources) == 1 && t.Sources.Measurements()[0].Regex == nil {
+			return nil, t.notForText()
+		}
+		return nil, nil // one among many measurements
+	}
+	bucket, once := event.Never, t.every == 0 && term.name != "count"
+	wanted := map[bool]int{true: 1}[once]
+	err = t.eachReading(span, !once || term.name == "first", wanted, func(r reading) error {
+		fresh := !bucket.Has(r.at)
+		if fresh {
+			bucket = t.interval.At(r.at)
+			results = append(results, result{start: bucket.Start, value: int64(0)})
+		}
+		switch last := &results[len(results)-1]; {
+		case term.name == "count":
+			last.value = last.value.(int64) + 1
+		case fresh || term.name == "last":
+			last.value, last.seen = strings.Clone(r.value.(string)), query.Sighting{Device: strings.Clone(r.device), Origin: r.at}
+		}
+		if once {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
+	return results, err
+}

@@ -1,0 +1,105 @@
+package influx
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/query"
+)
+
+// pass is a way of reading the table, which the terms that need it share.
+type pass struct {
+	lookback int
+	// integrates is for InfluxDB's integral, which joins the readings in the range with straight lines.
+	integrates bool
+}
+
+// results gives each aggregate's results, in order of time.
+func (t *table) results() (results [][]result, err error) {
+	results = make([][]result, len(t.terms))
+	if at, ok := t.selector(); ok && t.terms[at].name == "last" {
+		// The newest reading nearly always serves, whatever the length of the history.
+		newest, err := t.engine.Readings(t.ctx, t.filter(t.Span), query.Page{Limit: 1, SkipCount: true})
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range newest.Items {
+			if r, ok := t.selected(row); ok {
+				results[at] = []result{{value: r.value, seen: query.Sighting{Device: r.device, Origin: r.at}}}
+				return results, nil
+			}
+		}
+	}
+	passes := map[pass][]int{}
+	for i, term := range t.terms {
+		if term.isAggregate() && t.class == event.Other && err == nil {
+			results[i], err = t.aggregateText(term, t.widened(t.Span, term.lookback))
+		} else if term.isAggregate() {
+			p := pass{term.lookback, term.name == "integral"}
+			passes[p] = append(passes[p], i)
+		}
+	}
+	for p, terms := range passes {
+		if err == nil {
+			err = t.aggregate(p, terms, results)
+		}
+	}
+	return results, err
+}
+
+func (t *table) aggregate(p pass, terms []int, results [][]result) error {
+	q := query.Aggregation{
+		Filter: t.filter(t.widened(t.Span, p.lookback)), Interval: t.interval, Combine: true, Linear: p.integrates, Confined: p.integrates,
+	}
+	if t.byValue {
+		q.Keep = func(device string, n event.Number) bool { return t.admits(device, valueOf(n, t.class)) }
+	}
+	for _, i := range terms {
+		q.Functions = append(q.Functions, t.terms[i].function)
+	}
+	var whole query.Bucket
+	err := t.engine.Aggregate(t.ctx, q, func(g *query.Group) error {
+		if whole = g.Buckets[0]; g.RollupWidth > 0 {
+			t.out.note = fmt.Sprintf("rollups of %v stand for expired readings up to %s", g.RollupWidth, time.Unix(0, g.Rollups.End).In(t.zone).Format(time.RFC3339))
+		}
+		for _, i := range terms {
+			results[i] = t.resultsOf(t.terms[i], g.Buckets)
+		}
+		return nil
+	})
+	at, ok := t.selector()
+	if err != nil || !ok || results[at] == nil {
+		return err
+	}
+	switch t.terms[at].name {
+	case "first":
+		q.Span = event.At(whole.FirstAt)
+	case "last":
+		q.Span = event.At(whole.LastAt)
+	}
+	n, _ := numberOf(results[at][0].value)
+	results[at][0].seen, err = t.engine.Locate(t.ctx, q, n)
+	return err
+}
+
+func (t *table) resultsOf(term term, buckets []query.Bucket) (results []result) {
+	class := event.Real
+	if term.selects {
+		class = t.class
+	}
+	for i := range buckets {
+		b := &buckets[i]
+		n, ok := term.function.Of(b)
+		if b.Count == 0 && (term.name != "twavg" && term.name != "integral" || !ok) || !ok && term.name != "stddev" {
+			continue
+		}
+		if results == nil {
+			results = make([]result, 0, len(buckets)-i)
+		}
+		if results = append(results, result{start: b.Start}); ok {
+			results[len(results)-1].value = valueOf(n, class)
+		}
+	}
+	return results
+}
