@@ -42,6 +42,8 @@ var suites = []suite{
 	startupSuite,
 	wearSuite,
 	bridgeSuite,
+	historySuite,
+	browseSuite,
 }
 
 func main() {

@@ -27,6 +27,8 @@ func TestSuitesRunSmall(t *testing.T) {
 		"growth -baseline 1k":                        "1,000",
 		"startup -rate 500 -crashes 1":               "Start to first answer",
 		"wear -rate 200 -duration 500ms":             "MiB a day",
+		"history":                                    "Latest of every series",
+		"browse -workloads B":                        "A chart",
 		"bridge -workloads B":                        "SDK and VictoriaMetrics",
 	} {
 		t.Run(strings.Fields(args)[0], func(t *testing.T) {
@@ -34,6 +36,10 @@ func TestSuitesRunSmall(t *testing.T) {
 			testserver.Need(t, "mosquitto")
 			if strings.HasPrefix(args, "bridge") {
 				testserver.Need(t, "victoria-metrics")
+			}
+			if args == "history" {
+				testserver.Need(t, "victoria-metrics")
+				testserver.Need(t, "influxd")
 			}
 			var out strings.Builder
 			common := []string{"-binary", e2e.Binary(t), "-dir", t.TempDir(), "-readings", "5k", "-repeats", "1"}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/edgehistorian/app-historian/pkg/testserver"
+)
+
+// writeReadings is the size of one write to a time-series database.
+const writeReadings = 20_000
+
+// loadDatabases starts VictoriaMetrics and InfluxDB, gives both the dataset, and waits until they have compacted it.
+func (b *bench) loadDatabases(d dataset) ([]dialect, error) {
+	victoria, err := b.launchVictoriaMetrics("-influxSkipSingleField")
+	if err != nil {
+		return nil, err
+	}
+	dir, err := b.folder()
+	if err != nil {
+		return nil, err
+	}
+	influx, err := b.launch(testserver.InfluxDB(dir))
+	if err != nil {
+		return nil, err
+	}
+	if err := influx.CallJSON(http.MethodPost, "/query?q=CREATE+DATABASE+edgex", "", nil, nil); err != nil {
+		return nil, err
+	}
+	for first, step := int64(0), max(1, writeReadings/d.weight()); first < d.events(); first += step {
+		var lines []byte
+		for e := range d.Events(first, min(first+step, d.events())) {
+			for _, r := range e.Readings {
+				lines = fmt.Appendf(lines, "%s,device=%s value=%s %d\n", r.Resource, e.Device, r.Value, r.Origin)
+			}
+		}
+		var writes errgroup.Group
+		for _, server := range []*testserver.Server{victoria.Server, influx} {
+			writes.Go(func() error {
+				return server.CallJSON(http.MethodPost, "/write?db=edgex", "", string(lines), nil)
+			})
+		}
+		if err := writes.Wait(); err != nil {
+			return nil, err
+		}
+	}
+	for _, path := range []string{"/internal/force_flush", "/internal/force_merge"} {
+		if err := victoria.CallJSON(http.MethodGet, path, "", nil, nil); err != nil {
+			return nil, err
+		}
+	}
+	return []dialect{victoriaDialect(victoria.url), influxDialect("InfluxDB", "http://"+influx.Addr())}, b.awaitIdle(victoria.PID(), influx.PID())
+}
+
+// awaitIdle waits until the processes have used next to no CPU for some seconds.
+func (b *bench) awaitIdle(pids ...int) error {
+	const quiet, nextToNone = 3 * time.Second, 100 * time.Millisecond
+	var busy time.Time
+	var used time.Duration
+	return b.await("the databases to compact", 10*time.Minute, func() (bool, error) {
+		now, err := measureProcesses(pids)
+		if busy.IsZero() || now.cpu-used > nextToNone {
+			busy, used = time.Now(), now.cpu
+		}
+		return time.Since(busy) > quiet, err
+	})
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
+
+var historySuite = suite{
+	name: "history", about: "raw points, aggregates and latest values beside VictoriaMetrics and InfluxDB; use -readings 10M",
+	workloads: "C", run: runHistory,
+}
+
+const day = 24 * time.Hour
+
+// question is asked of every database in its own language.
+type question struct {
+	device, resource string // empty for all
+	event.Span
+	// function is raw, last, or mean or max in buckets of every.
+	function string
+	every    time.Duration
+}
+
+// points are an answer's values by series, and then by time in milliseconds.
+// The series is the device and resource for last, and otherwise empty.
+type points map[string]map[int64]float64
+
+func (p points) add(series string, milliseconds int64, value float64) {
+	if p[series] == nil {
+		p[series] = map[int64]float64{}
+	}
+	p[series][milliseconds] = value
+}
+
+// dialect is a way to ask a database.
+type dialect struct {
+	name string
+	url  func(question) string
+	read func(question, []byte) (points, error)
+}
+
+type historyQuery struct {
+	name string
+	make func(*rand.Rand) question
+}
+
+func historyQueries(d dataset) []historyQuery {
+	length := time.Duration(d.rounds) * d.Interval
+	some := func(function string, every, long time.Duration) func(*rand.Rand) question {
+		return func(random *rand.Rand) question {
+			step := max(every, d.Interval)
+			start := d.Start + int64(step)*random.Int64N(int64(max(length-long, 0)/step)+1)
+			e := d.Event(random.Int64N(d.Round()))
+			q := question{e.Device, e.Readings[random.IntN(len(e.Readings))].Resource, event.Span{Start: start, End: start + int64(long) - 1}, function, every}
+			if function == "max" {
+				q.device = ""
+			}
+			return q
+		}
+	}
+	return []historyQuery{
+		{"1,000 raw points", some("raw", 0, 1000*d.Interval)},
+		{"1-minute means over a day", some("mean", time.Minute, day)},
+		{"Hourly means over a month", some("mean", time.Hour, 30*day)},
+		{"Daily maximum of all devices over a month", some("max", day, 30*day)},
+		{"Latest of every series", func(*rand.Rand) question {
+			return question{function: "last", Span: event.Span{Start: d.Start + int64(length-5*d.Interval), End: d.Start + int64(length)}}
+		}},
+	}
+}
+
+func runHistory(b *bench, d dataset) error {
+	h, d, err := b.startLoaded(d)
+	if err != nil {
+		return err
+	}
+	peers, err := b.loadDatabases(d)
+	if err != nil {
+		return err
+	}
+	dialects := append([]dialect{restDialect(h.api), influxDialect("app-historian, InfluxQL", h.url)}, peers...)
+	columns := make([]column, len(dialects))
+	for _, query := range historyQueries(d) {
+		var answers []points // of the first dialect
+		for i, dialect := range dialects {
+			random, asked := rand.New(rand.NewPCG(1, 2)), 0
+			took, err := b.timeProbes(func() probe {
+				q := query.make(random)
+				return probe{dialect.url(q), func(reply []byte) error {
+					got, err := dialect.read(q, reply)
+					if asked++; i == 0 {
+						answers = append(answers, got)
+					}
+					if err != nil {
+						return err
+					}
+					return samePoints(answers[asked-1], got)
+				}}
+			})
+			if err != nil {
+				return fmt.Errorf("%s: %w", dialect.name, err)
+			}
+			columns[i].name, columns[i].figures = dialect.name, append(columns[i].figures, milliseconds(query.name, took))
+		}
+	}
+	b.print(humanize.Comma(d.readings())+" readings", columns...)
+	return nil
+}
+
+// samePoints allows for VictoriaMetrics' twelve digits. An empty answer is wrong.
+func samePoints(want, got points) error {
+	if len(got) != len(want) || len(got) == 0 {
+		return fmt.Errorf("%d series, where app-historian has %d", len(got), len(want))
+	}
+	for _, series := range slices.Sorted(maps.Keys(want)) {
+		if !maps.EqualFunc(want[series], got[series], func(a, b float64) bool { return math.Abs(a-b) <= 1e-9*(1+math.Abs(a)) }) {
+			return fmt.Errorf("series %q is %.200s, where app-historian has %.200s", series, fmt.Sprint(got[series]), fmt.Sprint(want[series]))
+		}
+	}
+	return nil
+}
