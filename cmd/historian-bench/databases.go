@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,20 +18,31 @@ const writeReadings = 20_000
 
 // loadDatabases starts VictoriaMetrics and InfluxDB, gives both the dataset, and waits until they have compacted it.
 func (b *bench) loadDatabases(d dataset) ([]dialect, error) {
-	victoria, err := b.launchVictoriaMetrics("-influxSkipSingleField")
+	dir, err := b.storeFolder(d, "peers")
 	if err != nil {
 		return nil, err
 	}
-	dir, err := b.folder()
+	victoria, err := b.launch(testserver.VictoriaMetrics(filepath.Join(dir, "victoria"), "-influxSkipSingleField"))
 	if err != nil {
 		return nil, err
 	}
-	influx, err := b.launch(testserver.InfluxDB(dir))
+	influx, err := b.launch(testserver.InfluxDB(filepath.Join(dir, "influx")))
 	if err != nil {
 		return nil, err
 	}
+	loaded := filepath.Join(dir, "loaded")
+	if _, err := os.Stat(loaded); err != nil {
+		if err := writeDatabases(d, victoria, influx); err != nil {
+			return nil, err
+		}
+	}
+	dialects := []dialect{victoriaDialect("http://" + victoria.Addr()), influxDialect("InfluxDB", "http://"+influx.Addr())}
+	return dialects, cmp.Or(b.awaitIdle(victoria.PID(), influx.PID()), os.WriteFile(loaded, nil, 0o600))
+}
+
+func writeDatabases(d dataset, victoria, influx *testserver.Server) error {
 	if err := influx.CallJSON(http.MethodPost, "/query?q=CREATE+DATABASE+edgex", "", nil, nil); err != nil {
-		return nil, err
+		return err
 	}
 	for first, step := int64(0), max(1, writeReadings/d.weight()); first < d.events(); first += step {
 		var lines []byte
@@ -38,21 +52,21 @@ func (b *bench) loadDatabases(d dataset) ([]dialect, error) {
 			}
 		}
 		var writes errgroup.Group
-		for _, server := range []*testserver.Server{victoria.Server, influx} {
+		for _, server := range []*testserver.Server{victoria, influx} {
 			writes.Go(func() error {
 				return server.CallJSON(http.MethodPost, "/write?db=edgex", "", string(lines), nil)
 			})
 		}
 		if err := writes.Wait(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for _, path := range []string{"/internal/force_flush", "/internal/force_merge"} {
 		if err := victoria.CallJSON(http.MethodGet, path, "", nil, nil); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return []dialect{victoriaDialect(victoria.url), influxDialect("InfluxDB", "http://"+influx.Addr())}, b.awaitIdle(victoria.PID(), influx.PID())
+	return nil
 }
 
 // awaitIdle waits until the processes have used next to no CPU for some seconds.

@@ -18,13 +18,7 @@ const commitReadings = 50_000
 // startLoaded runs the service on a store that holds the dataset. A store kept
 // in -stores may have grown past it, so the dataset returned is what it holds.
 func (b *bench) startLoaded(d dataset) (*historian, dataset, error) {
-	var dir string
-	var err error
-	if b.stores == "" {
-		dir, err = b.folder()
-	} else {
-		dir, err = filepath.Abs(filepath.Join(b.stores, fmt.Sprintf("%s-%d-ids-%t", d.Name, d.readings(), !b.noIDs)))
-	}
+	dir, err := b.storeFolder(d, fmt.Sprintf("ids-%t", !b.noIDs))
 	if err == nil {
 		d, err = b.load(dir, d)
 	}
@@ -36,6 +30,14 @@ func (b *bench) startLoaded(d dataset) (*historian, dataset, error) {
 		err = b.checkCounts(h.target, d)
 	}
 	return h, d, err
+}
+
+// storeFolder is a new folder or, with -stores, the one kept for the dataset under that name.
+func (b *bench) storeFolder(d dataset, name string) (string, error) {
+	if b.stores == "" {
+		return b.folder()
+	}
+	return filepath.Abs(filepath.Join(b.stores, fmt.Sprintf("%s-%d-%s", d.Name, d.readings(), name)))
 }
 
 // load commits what the store lacks of the dataset, with no broker and no
