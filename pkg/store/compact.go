@@ -1,6 +1,8 @@
 package store
 
 import (
+	"time"
+
 	"github.com/syndtr/goleveldb/leveldb/util"
 )
 
@@ -30,6 +32,12 @@ func (s *Store) dirtySegment(level effort) *segment {
 
 // compact runs beside commits. It fails if the database is closed under it.
 func (s *Store) compact(keys *util.Range) error {
+	select {
+	case s.compaction <- struct{}{}:
+		defer func() { <-s.compaction }()
+	case <-s.stop:
+		return ErrClosed
+	}
 	v, err := s.acquire(nil)
 	if err != nil {
 		return err
@@ -41,6 +49,15 @@ func (s *Store) compact(keys *util.Range) error {
 	defer s.files.borrow()() // it gives back more than it takes
 	s.files.awaitFlush(v.db)
 	return v.db.noted(v.db.CompactRange(*keys))
+}
+
+// awaitCompaction gives compact a moment to end. Closed under CompactRange,
+// goleveldb loses nothing but races with itself on a channel.
+func (s *Store) awaitCompaction() {
+	select {
+	case s.compaction <- struct{}{}:
+	case <-time.After(2 * time.Second):
+	}
 }
 
 func (s *Store) freeGarbage(level effort) error {

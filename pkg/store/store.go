@@ -106,6 +106,8 @@ type Store struct {
 	wake    chan struct{}
 	stop    chan struct{}
 	stopped sync.WaitGroup
+	// compaction is full while compact runs, and from Close on.
+	compaction chan struct{}
 }
 
 // Open opens the store in settings.Dir, making it if need be. On a disk that
@@ -148,6 +150,7 @@ func newStore(disk Disk, settings Settings, log logger.LoggingClient) (*Store, e
 		encoder:     block.Encoder{DropReadingIDs: !settings.KeepReadingIDs},
 		reopenDelay: backoff.NewExponentialBackOff(),
 		committed:   make(chan struct{}), wake: make(chan struct{}, 1), stop: make(chan struct{}),
+		compaction: make(chan struct{}, 1),
 	}
 	s.reopenDelay.InitialInterval, s.reopenDelay.MaxInterval = 50*time.Millisecond, 10*time.Second
 	usage, err := disk.Usage()
@@ -164,6 +167,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	close(s.stop)
+	s.awaitCompaction()
 	healthy := s.failure == nil && s.files.err() == nil
 	err := s.unload(ErrClosed)
 	s.writer.Unlock()
