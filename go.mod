@@ -17,6 +17,7 @@ require (
 	github.com/go-faster/jx v1.2.0
 	github.com/golang-jwt/jwt/v5 v5.3.1
 	github.com/google/uuid v1.6.0
+	github.com/influxdata/influxql v1.4.1
 	github.com/klauspost/compress v1.20.5
 	github.com/labstack/echo/v4 v4.11.2
 	github.com/nats-io/nats.go v1.56.0
@@ -65,8 +66,6 @@ require (
 	github.com/hashicorp/go-rootcerts v1.0.2 // indirect
 	github.com/hashicorp/golang-lru v0.5.4 // indirect
 	github.com/hashicorp/serf v0.10.1 // indirect
-	github.com/influxdata/influxql v1.4.1 // indirect
-	github.com/klauspost/compress v1.20.5 // indirect
 	github.com/labstack/gommon v0.4.0 // indirect
 	github.com/leodido/go-urn v1.2.4 // indirect
 	github.com/mattn/go-colorable v0.1.13 // indirect
