@@ -1,0 +1,154 @@
+// Package expression is the language of rules and alert rules: expr-lang's,
+// cut down to what ends quickly and touches nothing outside its reading.
+package expression
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/vm"
+)
+
+// The bounds on one expression, and on one evaluation of it.
+const (
+	MaxLength = 4096
+	// MaxInput bounds the text of a value or of tags that an expression reads.
+	MaxInput = 1 << 20
+	maxNodes = 500
+	// maxMemory counts the bytes of new text and the elements of new lists.
+	maxMemory = 1 << 18
+	maxTurns  = 200_000
+	// maxLoopTime stops a loop whose few turns each go through a large value.
+	maxLoopTime = time.Second
+)
+
+// ErrLacking is returned when an expression cannot do without a previous value,
+// or another reading of the event, and there is none.
+var ErrLacking = errors.New("a previous value or another reading is lacking")
+
+// Error says what is wrong with an expression's text, and where. Both numbers start at 1.
+type Error struct {
+	Line, Column int
+	Message      string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Message)
+}
+
+// Expression is compiled and never changes, so goroutines may share it.
+type Expression struct {
+	// quick computes in floats. exact is several times slower, and keeps every digit of an integer.
+	quick, exact *vm.Program
+	uses         Variable
+	siblings     []string // the resources named as readings.x
+	alwaysExact  bool
+}
+
+// Compile returns an *Error if the text is not a valid expression.
+func Compile(text string) (*Expression, error) { return compile(text, false) }
+
+// Condition is Compile for an expression that must give true or false.
+func Condition(text string) (*Expression, error) { return compile(text, true) }
+
+func compile(text string, condition bool) (*Expression, error) {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return nil, &Error{1, 1, "the expression is empty"}
+	case len(text) > MaxLength:
+		return nil, &Error{1, 1, fmt.Sprintf("the expression is longer than the limit of %d bytes", MaxLength)}
+	}
+	x := &Expression{}
+	err := x.inspect(text)
+	if err == nil {
+		x.quick, err = expr.Compile(text, slices.Concat(language(), []expr.Option{expr.Patch(rewriter{})})...)
+	}
+	if err == nil {
+		x.exact, err = expr.Compile(text, slices.Concat(language(), []expr.Option{expr.Patch(rewriter{exact: true})})...)
+	}
+	if at, ok := errors.AsType[*file.Error](err); ok {
+		at.Bind(file.NewSource(text))
+		return nil, &Error{at.Line, at.Column + 1, explain(at.Message)}
+	} else if err != nil {
+		return nil, &Error{1, 1, err.Error()}
+	}
+	if t := x.quick.Node().Type(); condition && t != nil && t.Kind() != reflect.Bool && t.Kind() != reflect.Interface {
+		return nil, &Error{1, 1, "the expression must give true or false, not " + Describe(reflect.Zero(t).Interface())}
+	}
+	return x, nil
+}
+
+func explain(message string) string {
+	if name, ok := strings.CutPrefix(message, "unknown name "); ok {
+		return fmt.Sprintf("%s is no variable or function; text goes in quotes, as in '%[1]s'", name)
+	}
+	return message
+}
+
+// Uses reports whether the expression names any of the variables.
+func (x *Expression) Uses(some Variable) bool { return x.uses&some != 0 }
+
+// Eval gives nil, a bool, a string, a float64, a Wide, or an []any or map[string]any.
+// Inside those two, a number may also be an int.
+func (x *Expression) Eval(s *Scope) (any, error) {
+	if err := s.load(x.uses); err != nil {
+		return nil, err
+	}
+	exact := x.alwaysExact || x.uses&s.inexact != 0
+	result, err := s.run(x, exact)
+	if f, ok := result.(float64); ok && !exact && math.Abs(f) >= maxExact {
+		result, err = s.run(x, true)
+	}
+	if err != nil {
+		return nil, x.failure(s, err)
+	}
+	if n, ok := result.(int); ok {
+		return fromInt(int64(n)), nil
+	}
+	return result, nil
+}
+
+// Test evaluates a condition.
+func (x *Expression) Test(s *Scope) (bool, error) {
+	result, err := x.Eval(s)
+	holds, ok := result.(bool)
+	if err == nil && !ok {
+		err = x.failure(s, fmt.Errorf("the result is %s, not true or false", Describe(result)))
+	}
+	return holds, err
+}
+
+func (x *Expression) failure(s *Scope, err error) error {
+	if x.Uses(Past) && s.past.Value == nil || x.Uses(Passed) && s.past.Passed == nil ||
+		slices.ContainsFunc(x.siblings, func(name string) bool { return s.variables.Readings[name] == nil }) {
+		return ErrLacking
+	}
+	if at, ok := errors.AsType[*file.Error](err); ok {
+		return &Error{at.Line, at.Column + 1, fmt.Sprintf("%.200s", at.Message)}
+	}
+	return err
+}
+
+// Describe names the kind of a result, for a message.
+func Describe(value any) string {
+	switch value.(type) {
+	case nil:
+		return "nil"
+	case bool:
+		return "true or false"
+	case string:
+		return "text"
+	case float64, int, Wide:
+		return "a number"
+	case map[string]any:
+		return "an object"
+	}
+	return "a list"
+}
