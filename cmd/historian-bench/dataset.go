@@ -53,8 +53,10 @@ func (d dataset) overlap() int64 { return int64((d.Lag + d.Jitter - 1) / d.Inter
 func (d dataset) randomSpan(random *rand.Rand, rounds int64) event.Span {
 	settled := d.rounds - d.overlap()
 	first := random.Int64N(max(0, settled-rounds) + 1)
-	between := func(round int64) event.Span {
-		return event.At(d.Start + round*int64(d.Interval) - int64(d.Interval)/2)
-	}
-	return between(min(first, settled)).Union(between(min(first+rounds, settled)))
+	return d.between(min(first, settled)).Union(d.between(min(first+rounds, settled)))
+}
+
+// between is an instant between that round and the one before.
+func (d dataset) between(round int64) event.Span {
+	return event.At(d.Start + round*int64(d.Interval) - int64(d.Interval)/2)
 }

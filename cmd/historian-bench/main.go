@@ -41,6 +41,7 @@ var suites = []suite{
 	growthSuite,
 	startupSuite,
 	wearSuite,
+	soakSuite,
 	bridgeSuite,
 	historySuite,
 	browseSuite,

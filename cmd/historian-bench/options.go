@@ -27,6 +27,7 @@ type options struct {
 	crashes   int
 	duration  time.Duration
 	stores    string
+	quota     string
 
 	peerURL    string
 	peerBroker string
@@ -52,6 +53,7 @@ func (o *options) declare(f *flag.FlagSet) {
 	f.IntVar(&o.posters, "posters", 50, "concurrent senders in the post suite")
 	f.IntVar(&o.repeats, "repeats", 15, "requests behind each median, each with other parameters")
 	f.IntVar(&o.crashes, "crashes", 5, "kills in the startup suite")
+	f.StringVar(&o.quota, "quota", "512MiB", "the size of the data folder in the soak suite")
 	f.StringVar(&o.stores, "stores", "", "keep directly loaded stores in this folder, and use them again")
 
 	f.StringVar(&o.peerURL, "peer-url", "", "an empty core-data to compare with; the simulated devices' events are deleted from it afterwards")

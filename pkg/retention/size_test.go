@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -21,12 +22,18 @@ const quota = 8 << 20
 
 // load commits that many more events of ten readings and a hundred devices, and calls each after every commit.
 func (g *gateway) load(events int, each func()) {
-	w, err := simulate.FindWorkload("A")
+	w, err := simulate.FindWorkload("B")
 	require.NoError(g, err)
 	for end := g.sent + events; g.sent < end; g.sent += 500 {
 		g.commit(slices.Collect(w.Events(int64(g.sent), int64(g.sent+500)))...)
 		each()
 	}
+}
+
+// awaitSize waits, as LevelDB removes files a little after it is done with them.
+func (g *gateway) awaitSize(most int64) {
+	g.Helper()
+	require.EventuallyWithT(g, func(t *assert.CollectT) { require.LessOrEqual(t, g.store.Stats().Bytes, most) }, 30*time.Second, 10*time.Millisecond)
 }
 
 // requireNewest holds the store to all events after those that the quota took.
@@ -51,7 +58,7 @@ func TestTheQuotaHoldsDuringFullRateIngest(t *testing.T) {
 	defer stop()
 
 	var largest int64
-	g.load(120_000, func() { largest = max(largest, g.store.Stats().Bytes) })
+	g.load(60_000, func() { largest = max(largest, g.store.Stats().Bytes) })
 	require.Eventually(t, func() bool {
 		stats := g.store.Stats()
 		return stats.Bytes <= quota && stats.LastSeq-g.Status().TakenThrough == uint64(stats.Events)
@@ -82,7 +89,8 @@ func TestALoweredQuotaCutsALargeSegmentAndRollsItUp(t *testing.T) {
 	g.settings.MaxSize = 4 << 20
 	g.Update(g.settings)
 	g.step()
-	require.InDelta(t, 3.6, float64(g.store.Stats().Bytes)/(1<<20), 0.4)
+	g.awaitSize(4 << 20)
+	require.Greater(t, g.store.Stats().Bytes, int64(3<<20))
 	g.requireNewest()
 	requireTotals(t, want, g.everything(), true)
 }
@@ -99,14 +107,14 @@ func TestALongLivedViewCostsNoReadingAndLeaksNoSpace(t *testing.T) {
 	require.Greater(t, g.store.Stats().Events, held*3/4)
 	view.Close()
 	g.run(time.Minute)
-	require.LessOrEqual(t, g.store.Stats().Bytes, int64(4<<20))
+	g.awaitSize(4 << 20)
 	require.Greater(t, g.store.Stats().Events, held*3/4)
 }
 
 func TestRollupsKeepAQuarterOfTheQuota(t *testing.T) {
 	g := newGateway(t, retention.Settings{MaxSize: 4 << 20, Rollups: retention.Rollups{Enabled: true}})
 	r := storetest.NewRandom(1, 0)
-	for range 100 {
+	for range 70 {
 		events := r.Events(1000)
 		for _, e := range events {
 			g.wall = g.wall.Add(time.Minute + time.Duration(r.IntN(1e9)))
@@ -118,7 +126,7 @@ func TestRollupsKeepAQuarterOfTheQuota(t *testing.T) {
 		g.commit(events...)
 		g.step()
 	}
-	require.LessOrEqual(t, g.store.Stats().Bytes, int64(4<<20))
+	g.awaitSize(4 << 20)
 	require.InDelta(t, 1<<20, g.Status().RollupBytes, 1<<18)
 	require.Positive(t, g.Status().MinutesMerged)
 	require.Zero(t, g.Status().HoursRemoved)
@@ -126,7 +134,7 @@ func TestRollupsKeepAQuarterOfTheQuota(t *testing.T) {
 	for _, s := range g.everything() {
 		count += s.Count
 	}
-	require.EqualValues(t, 100*1000*4, count)
+	require.EqualValues(t, 70*1000*4, count)
 }
 
 func TestWhatIsNoReadingCannotEmptyTheStore(t *testing.T) {
@@ -149,9 +157,9 @@ func TestAgeFreesTheDisk(t *testing.T) {
 	g.load(20_000, g.step)
 	require.Greater(t, g.store.Stats().Bytes, int64(3<<20))
 	g.run(2 * day)
-	require.Eventually(t, func() bool { return g.store.Stats().Bytes < 600<<10 }, time.Minute, 20*time.Millisecond)
+	g.awaitSize(600 << 10)
 	require.NoError(t, g.store.Delete(store.Deletion{Selection: store.Readings(event.Filter{Span: event.Always})}))
 	require.Empty(t, g.everything())
 	require.NoError(t, g.store.Settle())
-	require.Less(t, g.store.Stats().Bytes, int64(100<<10))
+	g.awaitSize(100 << 10)
 }

@@ -177,11 +177,13 @@ func (f *folder) HoldSpare(hold bool) error {
 	return os.WriteFile(path, make([]byte, spareSize), 0o600)
 }
 
-// folderSize adds up the files in dir. Files that vanish meanwhile count as empty.
-func folderSize(dir string) (size int64) {
+func folderSize(dir string) int64 { return sizeOfFiles(dir, func(string) bool { return true }) }
+
+// sizeOfFiles adds up some of the files in dir. Files that vanish meanwhile count as empty.
+func sizeOfFiles(dir string, counts func(name string) bool) (size int64) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && !info.IsDir() {
+		if info, err := entry.Info(); err == nil && !info.IsDir() && counts(entry.Name()) {
 			size += info.Size()
 		}
 	}

@@ -2,10 +2,12 @@ package store
 
 import (
 	"math"
+	"path/filepath"
 	"sort"
 	"syscall"
 	"time"
 
+	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/opt"
 	"github.com/syndtr/goleveldb/leveldb/util"
 )
@@ -52,7 +54,7 @@ func (s *Store) withinQuota(size, share int64) int64 {
 func fitToQuota(quota int64, options *opt.Options) *opt.Options {
 	if quota > 0 {
 		table := int(min(max(quota/tablesInQuota, leastQuotaTable), int64(options.CompactionTableSize)))
-		options.WriteBuffer, options.CompactionTableSize, options.CompactionTotalSize = min(2*table, options.WriteBuffer), table, table
+		options.WriteBuffer, options.CompactionTableSize, options.CompactionTotalSize = table, table, table
 		options.CompactionTotalSizeMultiplierPerLevel = []float64{1, min(max(2, float64(quota)/64/float64(table)), 25), math.MaxInt32}
 		options.CompactionGPOverlapsFactor = 2
 	}
@@ -68,17 +70,21 @@ type Footprint struct {
 	Garbage int64
 }
 
-func (s *Store) footprint() (f Footprint) {
-	s.mu.RLock()
-	if v := s.current; v != nil {
-		f.Blocks, f.Rollups = s.catalog.tailBytes, v.rollupBytes
-		for i := range v.segments {
-			f.Blocks, f.Garbage = f.Blocks+v.segments[i].bytes, f.Garbage+v.segments[i].garbage
-		}
+// footprint leaves out the tables that a compaction is writing or has replaced, which LevelDB removes a little later.
+func (s *Store) footprint() (f Footprint, err error) {
+	v, err := s.acquire(func(c *catalog) { f.Blocks = c.tailBytes })
+	if err != nil {
+		return f, err
 	}
-	s.mu.RUnlock()
-	f.Folder = folderSize(s.settings.Dir)
-	return f
+	defer v.release()
+	for i := range v.segments {
+		f.Blocks, f.Garbage = f.Blocks+v.segments[i].bytes, f.Garbage+v.segments[i].garbage
+	}
+	var stats leveldb.DBStats
+	err = v.db.Stats(&stats)
+	f.Folder = stats.LevelSizes.Sum() + sizeOfFiles(s.settings.Dir, func(name string) bool { return filepath.Ext(name) != ".ldb" })
+	f.Rollups = v.rollupBytes
+	return f, err
 }
 
 // Earliest returns the sequence up to which the large blocks hold about that many
@@ -124,6 +130,7 @@ func (s *Store) Free() (left Footprint, exact bool, err error) {
 	s.merging.Lock()
 	defer s.merging.Unlock()
 	var change uint64
+	keys := &util.Range{Start: []byte{prefixDirectory}, Limit: []byte{prefixRolled}}
 	err = s.mergeAll(urgent)
 	if err == nil {
 		err = s.Update(func(*Tx) error { change = s.current.changes; return nil })
@@ -131,10 +138,21 @@ func (s *Store) Free() (left Footprint, exact bool, err error) {
 	if err == nil {
 		exact, err = s.waitForViews(change), s.freeGarbage(everything)
 	}
-	if err == nil {
-		err = s.compact(&util.Range{Start: []byte{prefixDirectory}, Limit: []byte{prefixRolled}})
+	if err == nil && exact && s.wasPinned {
+		// As in freeGarbage: what a View held may lie in the last level, between these keys that nothing has.
+		err = s.Update(func(t *Tx) error {
+			t.batch.Delete(keys.Start)
+			t.batch.Delete([]byte{prefixTable, 0xff})
+			return nil
+		})
 	}
-	return s.footprint(), exact, err
+	if err == nil && exact {
+		err = s.compact(keys)
+	}
+	if s.wasPinned = !exact || s.wasPinned && err != nil; err == nil {
+		left, err = s.footprint()
+	}
+	return left, exact, err
 }
 
 // measuredFolder is the folder's size, and the bytes that had been written before it was measured.

@@ -102,10 +102,11 @@ type Store struct {
 	brakes   atomic.Int32
 	measured atomic.Pointer[measuredFolder]
 
-	merging sync.Mutex // held through a run of the merger
-	wake    chan struct{}
-	stop    chan struct{}
-	stopped sync.WaitGroup
+	merging   sync.Mutex // held through a run of the merger
+	wasPinned bool       // guarded by merging: the last Free was not exact
+	wake      chan struct{}
+	stop      chan struct{}
+	stopped   sync.WaitGroup
 	// compaction is full while compact runs, and from Close on.
 	compaction chan struct{}
 }
