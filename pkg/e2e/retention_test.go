@@ -48,8 +48,8 @@ func TestOverridesComeFromTheEnvironmentAndTheStatusShowsWhatWent(t *testing.T) 
 		}
 		return nil
 	})
-	require.Equal(t, 1, service.Count("/event/count"))
-	require.Equal(t, 1, service.Count("/event/count/device/name/"+events[0].Device))
+	require.Equal(t, 1, service.Count("/api/v3/event/count"))
+	require.Equal(t, 1, service.Count("/api/v3/event/count/device/name/"+events[0].Device))
 	require.Contains(t, string(service.Call(http.MethodGet, "/metrics", "").Body), `historian_retention_removed_events_total{reason="age"} 2`)
 }
 
@@ -70,9 +70,9 @@ func TestKillsInTheMiddleOfAPurge(t *testing.T) {
 		"HISTORIAN_RETENTION_ARCHIVEDIR="+archive, "HISTORIAN_RETENTION_ROLLUPS_ENABLED=true")
 	for left := len(events); left > 0; service.Kill() {
 		require.NoError(t, service.Start())
-		require.LessOrEqual(t, service.Count("/event/count"), left, "what went stays gone")
+		require.LessOrEqual(t, service.Count("/api/v3/event/count"), left, "what went stays gone")
 		e2e.Await(t, func() error {
-			now := service.Count("/event/count")
+			now := service.Count("/api/v3/event/count")
 			if now == left {
 				return fmt.Errorf("%d events are left", now)
 			}
@@ -81,7 +81,7 @@ func TestKillsInTheMiddleOfAPurge(t *testing.T) {
 		})
 	}
 	require.NoError(t, service.Start())
-	require.Zero(t, service.Count("/reading/count"))
+	require.Zero(t, service.Count("/api/v3/reading/count"))
 	service.Stop()
 
 	var want, got []string
@@ -140,15 +140,15 @@ func TestDeletingReadings(t *testing.T) {
 	} {
 		require.Contains(t, remove(query, http.StatusBadRequest), want)
 	}
-	require.Equal(t, 30, service.Count("/reading/count"))
+	require.Equal(t, 30, service.Count("/api/v3/reading/count"))
 
 	remove(device+"&resource="+first.Readings[0].Resource+"&resource="+first.Readings[1].Resource, http.StatusOK)
-	require.Equal(t, 26, service.Count("/reading/count"))
+	require.Equal(t, 26, service.Count("/api/v3/reading/count"))
 	remove(fmt.Sprintf("%s&start=%d", device, second.Origin), http.StatusOK)
-	require.Equal(t, 18, service.Count("/reading/count"))
+	require.Equal(t, 18, service.Count("/api/v3/reading/count"))
 	service.Kill()
 	require.NoError(t, service.Start())
-	require.Equal(t, 2, service.Count("/event/count"))
+	require.Equal(t, 2, service.Count("/api/v3/event/count"))
 	remove(device, http.StatusOK)
 	service.RequireExactly([]*event.Event{other})
 }

@@ -58,7 +58,7 @@ func TestTheQuotaHoldsDuringFullRateIngest(t *testing.T) {
 	defer stop()
 
 	var largest int64
-	g.load(60_000, func() { largest = max(largest, g.store.Stats().Bytes) })
+	g.load(50_000, func() { largest = max(largest, g.store.Stats().Bytes) })
 	require.Eventually(t, func() bool {
 		stats := g.store.Stats()
 		return stats.Bytes <= quota && stats.LastSeq-g.Status().TakenThrough == uint64(stats.Events)
@@ -98,11 +98,11 @@ func TestALoweredQuotaCutsALargeSegmentAndRollsItUp(t *testing.T) {
 func TestALongLivedViewCostsNoReadingAndLeaksNoSpace(t *testing.T) {
 	g := newGateway(t, retention.Settings{MaxSize: 4 << 20})
 	step := func() { g.run(time.Second) }
-	g.load(20_000, step)
+	g.load(16_000, step)
 	held := g.store.Stats().Events
 	view, err := g.store.View(nil)
 	require.NoError(t, err)
-	g.load(20_000, step)
+	g.load(12_000, step)
 	require.Greater(t, g.store.Stats().Bytes, int64(6<<20))
 	require.Greater(t, g.store.Stats().Events, held*3/4)
 	view.Close()

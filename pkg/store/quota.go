@@ -138,21 +138,30 @@ func (s *Store) Free() (left Footprint, exact bool, err error) {
 	if err == nil {
 		exact, err = s.waitForViews(change), s.freeGarbage(everything)
 	}
-	if err == nil && exact && s.wasPinned {
-		// As in freeGarbage: what a View held may lie in the last level, between these keys that nothing has.
-		err = s.Update(func(t *Tx) error {
-			t.batch.Delete(keys.Start)
-			t.batch.Delete([]byte{prefixTable, 0xff})
-			return nil
-		})
-	}
 	if err == nil && exact {
 		err = s.compact(keys)
+	}
+	if err == nil && exact && s.wasPinned {
+		err = s.rewrite(keys)
 	}
 	if s.wasPinned = !exact || s.wasPinned && err != nil; err == nil {
 		left, err = s.footprint()
 	}
 	return left, exact, err
+}
+
+// rewrite frees what a View held in LevelDB's last level, which is rewritten only under
+// something new. The range must just have been compacted, so that its two ends come down together.
+func (s *Store) rewrite(keys *util.Range) error {
+	err := s.Update(func(t *Tx) error {
+		t.batch.Delete(keys.Start)
+		t.batch.Delete(keys.Limit)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.compact(keys)
 }
 
 // measuredFolder is the folder's size, and the bytes that had been written before it was measured.
