@@ -63,17 +63,9 @@ func (t *tally) count(selection store.Selection) (total int64, err error) {
 		}
 	}
 	if selection.WholeEvents {
-		from, to := block.Within(t.block.Origins(), selection.Span)
+		from, to := t.block.EventsIn(selection.Span)
 		return int64(to - from), nil
 	}
-	for i := range t.ref.Columns {
-		if selection.HasColumn(&t.ref.Columns[i]) {
-			n, err := t.block.CountIn(i, selection.Span)
-			if err != nil {
-				return 0, err
-			}
-			total += int64(n)
-		}
-	}
-	return total, nil
+	n, err := t.block.CountIn(selection.Span, selection.HasColumn)
+	return int64(n), err
 }

@@ -3,9 +3,7 @@ package query
 import (
 	"context"
 	"slices"
-	"sort"
 
-	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
@@ -30,12 +28,12 @@ type scan struct {
 type piece struct {
 	rows []placedRow
 
-	block     *block.Block
-	parts     block.Parts
-	low, high []int64 // see block.Reach
-	from, to  int
-	perEvent  int // selected rows in an event, roughly
-	nextRows  int
+	block    *block.Block
+	parts    block.Parts
+	reach    block.Reach
+	from, to int
+	perEvent int // selected rows in an event, roughly
+	nextRows int
 }
 
 type placedRow struct {
@@ -100,27 +98,25 @@ func (s *scan) open(ref store.Ref) (err error) {
 		return err
 	}
 	if s.selection.WholeEvents {
-		p.low, p.high = p.block.Origins(), p.block.Origins()
+		p.reach = p.block.EventReach()
 	} else {
 		p.parts = block.Parts{NoEventIDs: true, Columns: make([]bool, len(ref.Columns))}
 		for i := range ref.Columns {
 			// By name alone, so that a reading's place in its event does not depend on the span.
 			p.parts.Columns[i] = s.selection.HasResource(ref.Columns[i].Resource)
 		}
-		if p.low, p.high, err = p.block.Reach(p.parts); err != nil {
+		if p.reach, err = p.block.Reach(p.parts); err != nil {
 			return err
 		}
 	}
-	p.from = sort.Search(ref.Events, func(i int) bool { return p.high[i] >= s.selection.Start })
-	p.to = sort.Search(ref.Events, func(i int) bool { return p.low[i] > s.selection.End })
+	p.from, p.to = p.reach.Events(s.selection.Span)
 	s.addUndecoded(p)
 	return nil
 }
 
 func (s *scan) addUndecoded(p *piece) {
 	if p.from < p.to {
-		span := event.Span{Start: p.low[p.from], End: p.high[p.to-1]}
-		s.frontier.Add(s.direction.Entry(span, p.block.FirstSeq, p.block.LastSeq), p)
+		s.frontier.Add(s.direction.Entry(p.reach.Span(p.from, p.to), p.block.FirstSeq, p.block.LastSeq), p)
 	}
 }
 

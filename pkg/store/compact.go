@@ -160,7 +160,7 @@ func (t *Tx) tidy(stream *Stream) error {
 	switch {
 	case stream == nil:
 		return nil
-	case stream.tail.readings >= leastFolded || stream.tail.weight >= fullWeight/8:
+	case stream.tail.events+stream.tail.readings >= leastFolded || stream.tail.weight >= fullWeight/8:
 		return t.fold(stream, stream.lastSeq)
 	case stream.tail.blocks > 1:
 		return t.gather(stream, 0)

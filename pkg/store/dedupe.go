@@ -7,7 +7,6 @@ import (
 	"sort"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
 // Contains reports which events the store holds: the same device, origin and
@@ -116,13 +115,12 @@ func (v *version) findIn(ref Ref, indexes []int, events []*event.Event, known []
 	if err != nil {
 		return err
 	}
-	origins := b.Origins()
 	var ids []string
 	for n, i := range indexes {
 		origin := events[i].Origin
 		if n == 0 || origin != events[indexes[n-1]].Origin {
 			ids = nil
-			if from, to := block.Within(origins, event.At(origin)); from < to {
+			if from, to := b.EventsIn(event.At(origin)); from < to {
 				if ids, err = b.EventIDs(from, to); err != nil {
 					return err
 				}

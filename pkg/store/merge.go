@@ -23,7 +23,7 @@ const (
 	// gatherBlocks is how many tiny blocks are gathered into one, which stays
 	// in the tail. It keeps a slow stream's tail short while a block fills.
 	gatherBlocks = 32
-	// leastFolded is the fewest readings worth a large block when the store is idle.
+	// leastFolded is the fewest events and readings worth a large block when the store is idle.
 	leastFolded = 1024
 )
 

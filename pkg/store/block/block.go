@@ -1,8 +1,10 @@
 package block
 
 import (
+	"bytes"
 	"slices"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
@@ -112,6 +114,32 @@ func (b *Block) Origins() []int64 {
 	return b.eventOrigins
 }
 
+// EventsIn returns the stretch of events whose origins lie in span. Unlike Origins, it decodes little.
+func (b *Block) EventsIn(span event.Span) (from, to int) {
+	if !span.Overlaps(b.EventSpan) {
+		return 0, 0
+	}
+	from, to = 0, b.Events
+	if span.Start > b.EventSpan.Start {
+		from = b.origins.search(uint64(span.Start - b.EventSpan.Start))
+	}
+	if span.End < b.EventSpan.End {
+		to = b.origins.search(uint64(span.End-b.EventSpan.Start) + 1)
+	}
+	return from, to
+}
+
+func (b *Block) origin(index int) int64 {
+	switch index {
+	case 0:
+		return b.EventSpan.Start
+	case b.Events - 1:
+		return b.EventSpan.End
+	}
+	var one [1]int64
+	return b.EventSpan.Start + b.origins.slice(one[:], index, index+1)[0]
+}
+
 // Seqs returns the commit sequence of events [from, to).
 func (b *Block) Seqs(from, to int) []uint64 {
 	seqs := make([]uint64, to-from)
@@ -130,10 +158,16 @@ func (b *Block) EventIDs(from, to int) ([]string, error) {
 	return list, b.eventIDs.fill(b.read, from, targets)
 }
 
-// MayHold reports false if the block surely has no event with this id. It reads only the filter.
+// MayHold reports false if the block surely has no event with this id. It reads only
+// the filter or, in a small block, the UUIDs.
 func (h *Header) MayHold(read Source, id string) (bool, error) {
 	if h.filter.size == 0 {
-		return true, nil
+		raw, isUUID := parseUUID(id)
+		if !isUUID {
+			return true, nil
+		}
+		uuids, err := read(h.filter.end(), min(h.Events*uuidBytes, h.Size-h.filter.end()))
+		return bytes.Contains(uuids, raw[:]), err
 	}
 	data, err := read(h.filter.offset, h.filter.size)
 	return err == nil && idFilter.Contains(data, filterKey(id)), err

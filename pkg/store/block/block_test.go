@@ -136,8 +136,9 @@ func FuzzDecode(f *testing.F) {
 		if events, err := b.Decode(b.Events/2, b.Events, block.Parts{}); err == nil {
 			require.Len(t, events, b.Events-b.Events/2)
 		}
-		if low, high, err := b.Reach(block.Parts{}); err == nil {
-			require.Len(t, low, len(high))
+		if reach, err := b.Reach(block.Parts{}); err == nil {
+			_, to := reach.Events(reach.Span(b.Events/3, b.Events/2+1))
+			require.LessOrEqual(t, to, b.Events)
 		}
 		for index, column := range b.Columns {
 			var points block.Points

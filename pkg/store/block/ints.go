@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"sort"
 
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
@@ -210,6 +211,32 @@ func (v ints) slice(buffer []int64, from, to int) []int64 {
 		}
 	}
 	return dst
+}
+
+// search returns how many values, which must ascend as unsigned numbers, are under limit. It decodes one page.
+func (v ints) search(limit uint64) int {
+	if v.isConstant() {
+		if uint64(v.constant) < limit {
+			return v.length
+		}
+		return 0
+	}
+	var values [pageLength]int64
+	var last page
+	r, lastAt := record.NewReader(v.pages), -1
+	for at := 0; at < v.length; at += pageLength {
+		p := readPage(&r, min(pageLength, v.length-at))
+		if p.decode(values[:1]); uint64(values[0]) >= limit {
+			break
+		}
+		last, lastAt = p, at
+	}
+	if lastAt < 0 {
+		return 0
+	}
+	length := min(pageLength, v.length-lastAt)
+	last.decode(values[:length])
+	return lastAt + sort.Search(length, func(i int) bool { return uint64(values[i]) >= limit })
 }
 
 // countBelow counts the values under limit among the first n.

@@ -2,7 +2,6 @@ package block
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"sort"
 
@@ -93,20 +92,32 @@ func (b *Block) sortTimes(c *column, owners []int32) {
 	c.times = arrange(c.times, c.order)
 }
 
-// CountIn counts a column's readings whose origins lie in span.
-func (b *Block) CountIn(index int, span event.Span) (count int, err error) {
+// CountIn counts the readings of the wanted columns whose origins lie in span.
+func (b *Block) CountIn(span event.Span, wanted func(*Column) bool) (count int, err error) {
+	var first, end []int
 	if !b.ownOrigins {
-		times, err := b.Times(index)
-		from, to := Within(times, span)
-		return to - from, err
+		from, to := b.EventsIn(span)
+		first, _ = b.rowsBefore(from)
+		end, _ = b.rowsBefore(to)
 	}
-	times, err := b.rowOrigins(index) // sorting them would cost far more
-	for _, origin := range times {
-		if span.Has(origin) {
-			count++
+	for index := range b.Columns {
+		switch {
+		case !wanted(&b.Columns[index]):
+		case !b.ownOrigins:
+			count += end[index] - first[index]
+		default:
+			times, err := b.rowOrigins(index) // sorting them would cost far more
+			if err != nil {
+				return 0, err
+			}
+			for _, origin := range times {
+				if span.Has(origin) {
+					count++
+				}
+			}
 		}
 	}
-	return count, err
+	return count, nil
 }
 
 // Within returns the stretch of ascending times that lies in span.
@@ -137,31 +148,4 @@ func (b *Block) SeqsOf(index int) ([]uint64, error) {
 		return nil, err
 	}
 	return arrange(arrange(b.Seqs(0, b.Events), b.ownersOf(index)), c.order), nil
-}
-
-// Reach bounds the origins of the readings in the chosen columns: none from
-// event i on is before low[i], and none up to event i is after high[i]. Both ascend.
-func (b *Block) Reach(parts Parts) (low, high []int64, err error) {
-	if !b.ownOrigins {
-		return b.Origins(), b.Origins(), nil
-	}
-	low, high = slices.Repeat([]int64{math.MaxInt64}, b.Events), slices.Repeat([]int64{math.MinInt64}, b.Events)
-	for index := range b.Columns {
-		if !parts.has(index) {
-			continue
-		}
-		times, err := b.rowOrigins(index)
-		if err != nil {
-			return nil, nil, err
-		}
-		owners := b.ownersOf(index)
-		for row, origin := range times {
-			i := owner(owners, row)
-			low[i], high[i] = min(low[i], origin), max(high[i], origin)
-		}
-	}
-	for i, j := 1, b.Events-2; i < b.Events; i, j = i+1, j-1 {
-		high[i], low[j] = max(high[i], high[i-1]), min(low[j], low[j+1])
-	}
-	return low, high, nil
 }
