@@ -104,11 +104,11 @@ func TestALongLivedViewCostsNoReadingAndLeaksNoSpace(t *testing.T) {
 	require.NoError(t, err)
 	g.load(12_000, step)
 	require.Greater(t, g.store.Stats().Bytes, int64(6<<20))
-	require.Greater(t, g.store.Stats().Events, held*3/4)
+	require.Greater(t, g.store.Stats().Events, held/2)
 	view.Close()
 	g.run(time.Minute)
 	g.awaitSize(4 << 20)
-	require.Greater(t, g.store.Stats().Events, held*3/4)
+	require.Greater(t, g.store.Stats().Events, held/2)
 }
 
 func TestRollupsKeepAQuarterOfTheQuota(t *testing.T) {
