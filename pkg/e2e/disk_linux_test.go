@@ -1,0 +1,108 @@
+package e2e_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/e2e"
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
+
+// smallDisk mounts a tmpfs for the test.
+func smallDisk(t *testing.T, size string) string {
+	dir := t.TempDir()
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size="+size); errors.Is(err, os.ErrPermission) {
+		t.Skipf("%s needs the right to mount a tmpfs; run it under `unshare -Urm`", t.Name())
+	} else {
+		require.NoError(t, err)
+	}
+	t.Cleanup(func() { require.NoError(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	return dir
+}
+
+// fillUp takes all of a disk but some bytes, as another program might.
+func fillUp(t *testing.T, disk string, leave int64) (free func()) {
+	file, err := os.CreateTemp(disk, "filler")
+	require.NoError(t, err)
+	defer file.Close()
+	var size int64
+	for n := 0; err == nil; size += int64(n) {
+		n, err = file.Write(make([]byte, 256<<10))
+	}
+	require.ErrorIs(t, err, syscall.ENOSPC)
+	require.NoError(t, file.Truncate(size-leave))
+	return func() { require.NoError(t, os.Remove(file.Name())) }
+}
+
+func awaitHealthz(service *e2e.Service, status int) (body string) {
+	e2e.Await(service.T, func() error {
+		reply := service.Call(http.MethodGet, "/healthz", "")
+		if body = string(reply.Body); reply.Status != status {
+			return fmt.Errorf("/healthz gives %s", body)
+		}
+		return nil
+	})
+	return body
+}
+
+func TestAFullDiskIsSurvivedUnderLoad(t *testing.T) {
+	disk := smallDisk(t, "64m")
+	broker := e2e.StartBroker(t, bus.MQTT, "max_queued_messages 0")
+	service := e2e.StartOn(t, broker, "HISTORIAN_STORE_DIR="+filepath.Join(disk, "data"))
+	stop := broker.Stream(plantEvents(t, 100_000), 1000)
+	for round := range 3 {
+		service.AwaitEvents(service.Count("event/count") + 500)
+		free := fillUp(t, disk, 0)
+		require.Contains(t, awaitHealthz(service, http.StatusServiceUnavailable), "space")
+		e2e.Await(t, func() error {
+			if service.Status().Counters.Pending == 0 {
+				return errors.New("nothing is held back")
+			}
+			return nil
+		})
+		held := service.Count("event/count")
+		if round == 2 {
+			service.Kill()
+			require.NoError(t, service.Start())
+			awaitHealthz(service, http.StatusServiceUnavailable)
+		}
+		require.GreaterOrEqual(t, len(service.Events()), held)
+		free()
+		awaitHealthz(service, http.StatusOK)
+	}
+	service.RequireExactly(stop())
+}
+
+func TestADeleteMakesRoomOnAFullDisk(t *testing.T) {
+	disk := smallDisk(t, "16m")
+	dir := filepath.Join(disk, "data")
+	broker := e2e.StartBroker(t, bus.MQTT, "max_queued_messages 0")
+	service := e2e.StartOn(t, broker, "HISTORIAN_STORE_DIR="+dir)
+	events := slices.Collect(plantEvents(t, 20_000))
+	broker.Send(events...)
+	service.AwaitEvents(len(events))
+
+	// With not a block left, a delete is still recorded.
+	free := fillUp(t, disk, 0)
+	awaitHealthz(service, http.StatusServiceUnavailable)
+	service.Call(http.MethodDelete, "event/device/name/"+events[0].Device, "").Expect(http.StatusAccepted)
+	left := slices.DeleteFunc(slices.Clone(events), func(e *event.Event) bool { return e.Device == events[0].Device })
+	require.Equal(t, len(left), service.Count("event/count"))
+	free()
+
+	fillUp(t, disk, 2<<20)
+	awaitHealthz(service, http.StatusServiceUnavailable)
+	service.Call(http.MethodDelete, "event/age/0", "").Expect(http.StatusAccepted)
+	broker.Send(events[0])
+	service.AwaitEvents(1)
+	service.RequireExactly(events[:1])
+}
