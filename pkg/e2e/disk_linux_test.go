@@ -99,7 +99,7 @@ func TestADeleteMakesRoomOnAFullDisk(t *testing.T) {
 	require.Equal(t, len(left), service.Count("event/count"))
 	free()
 
-	fillUp(t, disk, 2<<20)
+	fillUp(t, disk, 5<<19)
 	awaitHealthz(service, http.StatusServiceUnavailable)
 	service.Call(http.MethodDelete, "event/age/0", "").Expect(http.StatusAccepted)
 	broker.Send(events[0])

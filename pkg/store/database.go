@@ -18,7 +18,6 @@ import (
 type database struct {
 	*leveldb.DB
 	readOnly  bool
-	startSize int64 // of its tables
 	onDamage  func(error)
 	readers   atomic.Int32
 	versions  atomic.Int32 // that are in use
@@ -62,11 +61,18 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 	if err != nil {
 		return nil, classify(err)
 	}
-	d := &database{DB: db, readOnly: readOnly, onDamage: func(error) {}}
-	for _, table := range in.tables {
-		d.startSize += table.size
+	return &database{DB: db, readOnly: readOnly, onDamage: func(error) {}}, nil
+}
+
+func (d *database) tableBytes() (int64, error) {
+	d.readers.Add(1)
+	defer d.readers.Add(-1)
+	var stats leveldb.DBStats
+	err := d.err()
+	if err == nil {
+		err = d.Stats(&stats)
 	}
-	return d, nil
+	return stats.LevelSizes.Sum(), err
 }
 
 // classify marks LevelDB's corruption errors as ErrDamaged.

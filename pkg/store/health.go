@@ -179,7 +179,8 @@ func (s *Store) watch() {
 	tick := time.NewTicker(watchEvery)
 	defer tick.Stop()
 	for {
-		if room, err := s.Room(); err == nil && !room.Full && s.files.err() == nil {
+		s.addUpTables()
+		if room, err := s.Room(); err == nil && room.Free > 32*spareSize && s.files.err() == nil {
 			_ = s.files.HoldSpare(true) // tried again at the next tick
 		}
 		select {

@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -38,9 +39,10 @@ type Room struct {
 // budget shares out the disk.
 type budget struct {
 	reserve, tableSize int64
+	// unwritten is the size of the tables less all that had been written, when they were last added up.
+	unwritten atomic.Int64
 
 	mu            sync.Mutex
-	startSize     int64 // of the tables when the store was opened
 	filling, full bool
 	sizes         []sizeAt
 }
@@ -59,10 +61,23 @@ func (b *budget) plan(usage Usage, minFreeSpace int64) {
 }
 
 // workingRoom is kept above the reserve for compactions, which write before
-// they free. None can need more than the store has ever written.
+// they free. None can need more than the store holds.
 func (s *Store) workingRoom() int64 {
 	b := &s.budget
-	return 2<<20 + min(compactionTables*b.tableSize, 2*b.tableSize+b.startSize+s.files.written.Load())
+	return 2<<20 + min(compactionTables*b.tableSize, 2*b.tableSize+b.unwritten.Load()+s.files.written.Load())
+}
+
+// addUpTables lets the working room shrink with the store.
+func (s *Store) addUpTables() {
+	v, err := s.acquire(nil)
+	if err != nil {
+		return
+	}
+	defer v.release()
+	written := s.files.written.Load()
+	if size, err := v.db.tableBytes(); err == nil {
+		s.budget.unwritten.Store(size - written)
+	}
 }
 
 // measure looks at the disk, and logs each change between roomy, filling and full.

@@ -135,7 +135,7 @@ func OpenOn(disk Disk, settings Settings, log logger.LoggingClient) (*Store, err
 	s, err := newStore(disk, settings, log)
 	if err == nil {
 		if err = s.loadOrDegrade(); s.current != nil {
-			s.budget.startSize = s.current.db.startSize
+			s.addUpTables()
 			s.stopped.Go(s.runMerger)
 			s.stopped.Go(s.watch)
 			return s, nil
