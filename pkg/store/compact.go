@@ -1,8 +1,10 @@
 package store
 
 import (
+	"slices"
 	"time"
 
+	"github.com/syndtr/goleveldb/leveldb/storage"
 	"github.com/syndtr/goleveldb/leveldb/util"
 )
 
@@ -32,6 +34,13 @@ func (s *Store) dirtySegment(level effort) *segment {
 
 // compact runs beside commits. It fails if the database is closed under it.
 func (s *Store) compact(keys *util.Range) error {
+	// CompactRange overlooks the deletes in a full journal that is not yet a table, unless
+	// the new journal has a key in the range too. This one is no record's.
+	if journals, _ := s.files.List(storage.TypeJournal); len(journals) > 1 {
+		if err := s.Update(func(t *Tx) error { t.batch.Delete(append(slices.Clip(keys.Start), 0)); return nil }); err != nil {
+			return err
+		}
+	}
 	select {
 	case s.compaction <- struct{}{}:
 		defer func() { <-s.compaction }()
@@ -47,7 +56,6 @@ func (s *Store) compact(keys *util.Range) error {
 		return err
 	}
 	defer s.files.borrow()() // it gives back more than it takes
-	s.files.awaitFlush(v.db)
 	return v.db.noted(v.db.CompactRange(*keys))
 }
 
@@ -63,7 +71,13 @@ func (s *Store) awaitCompaction() {
 func (s *Store) freeGarbage(level effort) error {
 	for {
 		var dirty *segment
-		if err := s.Update(func(*Tx) error { dirty = s.dirtySegment(level); return nil }); err != nil {
+		var step uint64
+		if err := s.Update(func(t *Tx) error {
+			if dirty = s.dirtySegment(level); dirty != nil {
+				step = t.blocksPerCompaction(dirty)
+			}
+			return nil
+		}); err != nil {
 			return err
 		} else if dirty == nil {
 			return s.freeRollups(level)
@@ -78,8 +92,8 @@ func (s *Store) freeGarbage(level effort) error {
 			}
 			return nil
 		})
-		if err == nil {
-			err = s.compact(&util.Range{Start: pageKey(dirty.firstDirty, 0), Limit: pageKey(dirty.lastDirty+1, 0)})
+		for first := dirty.firstDirty; first <= dirty.lastDirty && err == nil; first += step {
+			err = s.compact(&util.Range{Start: pageKey(first, 0), Limit: pageKey(min(first+step, dirty.lastDirty+1), 0)})
 		}
 		if err == nil {
 			err = s.Update(func(t *Tx) error {
@@ -94,6 +108,14 @@ func (s *Store) freeGarbage(level effort) error {
 			return err
 		}
 	}
+}
+
+// blocksPerCompaction keeps a compaction within the working room. LevelDB would
+// take all the tables under scattered deletes at once, and write them anew before it frees one.
+func (t *Tx) blocksPerCompaction(g *segment) uint64 {
+	i := slices.IndexFunc(t.segments, func(other segment) bool { return other.firstBlock == g.firstBlock })
+	share := float64(compactionTables/4*t.store.budget.tableSize) / float64(g.bytes+1)
+	return 1 + uint64(min(share, 1)*float64(t.endBlock(i)-g.firstBlock))
 }
 
 // hasDirtyRollups asks for garbage in proportion to the rollups, which freeing it rewrites.

@@ -17,11 +17,11 @@ import (
 // which LevelDB itself does not allow: they get an error.
 type database struct {
 	*leveldb.DB
-	readOnly  bool
-	onDamage  func(error)
-	readers   atomic.Int32
-	versions  atomic.Int32 // that are in use
-	closed    atomic.Pointer[error]
+	readOnly bool
+	onDamage func(error)
+	readers  atomic.Int32
+	versions atomic.Int32 // that are in use
+	closed   atomic.Pointer[error]
 }
 
 // openDatabase refuses damaged files before it changes any.

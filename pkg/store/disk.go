@@ -64,15 +64,6 @@ func (g *guardedDisk) awaitRoom(size int) {
 	}
 }
 
-// awaitFlush waits until a full journal has become a table, as CompactRange overlooks the deletes in it.
-func (g *guardedDisk) awaitFlush(db *database) {
-	for deadline := time.Now().Add(stalledAfter); g.err() == nil && db.err() == nil && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		if journals, _ := g.List(storage.TypeJournal); len(journals) < 2 {
-			return
-		}
-	}
-}
-
 func (g *guardedDisk) err() error {
 	if err := g.failure.Load(); err != nil {
 		return *err

@@ -44,6 +44,7 @@ type budget struct {
 
 	mu            sync.Mutex
 	filling, full bool
+	warned        time.Time
 	sizes         []sizeAt
 }
 
@@ -101,7 +102,8 @@ func (s *Store) measure() (Room, error) {
 	case !room.Full && b.full:
 		s.log.Infof("The disk has room again, %s for new events", size(room.Left))
 		s.wakeMerger()
-	case room.Filling && !b.filling:
+	case room.Filling && !b.filling && time.Since(b.warned) >= time.Hour:
+		b.warned = time.Now()
 		s.log.Warnf("The disk is filling: %s is left for new events. Free some space, or set HISTORIAN_RETENTION_MAXSIZE", size(room.Left))
 	}
 	b.filling, b.full = room.Filling, room.Full
