@@ -87,7 +87,7 @@ func TestADeleteMakesRoomOnAFullDisk(t *testing.T) {
 	dir := filepath.Join(disk, "data")
 	broker := e2e.StartBroker(t, bus.MQTT, "max_queued_messages 0")
 	service := e2e.StartOn(t, broker, "HISTORIAN_STORE_DIR="+dir)
-	events := slices.Collect(plantEvents(t, 20_000))
+	events := slices.Collect(plantEvents(t, 30_000))
 	broker.Send(events...)
 	service.AwaitEvents(len(events))
 

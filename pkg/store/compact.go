@@ -172,10 +172,35 @@ func (s *Store) tidyTail(always bool) error {
 	if err != nil || unsettled == 0 {
 		return err
 	}
+	if s.isFull() {
+		if err := s.touchTail(); err != nil {
+			return err
+		}
+	}
 	if err := s.compact(prefixed(prefixTail)); err != nil {
 		return err
 	}
 	return s.Update(func(t *Tx) error { t.unsettled -= unsettled; return nil })
+}
+
+// touchTail deletes a key that no record has from each table of the tail, so
+// that all are rewritten. On a full disk no commit comes to do that.
+func (s *Store) touchTail() error {
+	in := newInspection(s.files)
+	var change uint64
+	err := s.Update(func(t *Tx) error {
+		change = s.current.changes
+		t.batch.Delete([]byte{prefixTail})
+		err := in.readManifest()
+		for _, table := range in.tables {
+			if key := table.first[:len(table.first)-keyTrailer]; key[0] == prefixTail {
+				t.batch.Delete(append(slices.Clip(key), 0))
+			}
+		}
+		return err
+	})
+	s.waitForViews(change) // what a View still holds goes the next time
+	return err
 }
 
 func (t *Tx) tidy(stream *Stream) error {

@@ -94,6 +94,20 @@ func TestADeleteFreesSpaceWhenOthersHaveTakenTheReserve(t *testing.T) {
 	require.Eventually(t, func() bool { now, _ := s.Room(); return now.Used < 100<<10 }, time.Minute, 10*time.Millisecond)
 }
 
+func TestScatteredDeletesStayWithinTheWorkingRoom(t *testing.T) {
+	t.Parallel()
+	const reserve = 1 << 20
+	disk := storetest.NewDisk(16 << 20)
+	s := mustOpenOn(t, disk, reserve)
+	fill(t, s, storetest.NewRandom(1, 0))
+	before := s.Stats().Events
+	require.NoError(t, s.DeleteEvents(event.Filter{Devices: storetest.Devices[:1], Span: event.Always}))
+	require.NoError(t, s.Settle())
+	require.Less(t, s.Stats().Events, before*3/4)
+	require.NoError(t, s.Health())
+	require.GreaterOrEqual(t, disk.LeastFree(), int64(reserve))
+}
+
 func TestTheWarningComesBeforeTheRefusal(t *testing.T) {
 	t.Parallel()
 	s, r := mustOpenOn(t, storetest.NewDisk(12<<20), 0), storetest.NewRandom(1, 0)

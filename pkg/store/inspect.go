@@ -36,9 +36,13 @@ func damagedFile(name any, format string, args ...any) error {
 	return fmt.Errorf("%w: %v %s", ErrDamaged, name, fmt.Sprintf(format, args...))
 }
 
+func newInspection(files storage.Storage) *inspection {
+	return &inspection{files: files, manifest: manifest{tables: map[int64]listedTable{}}, intact: map[storage.FileDesc]int64{}}
+}
+
 // inspect changes nothing. It fails only if the disk does; damage is in problems.
 func inspect(files storage.Storage) (*inspection, error) {
-	in := &inspection{files: files, manifest: manifest{tables: map[int64]listedTable{}}, intact: map[storage.FileDesc]int64{}}
+	in := newInspection(files)
 	var err error
 	if in.present, err = files.List(storage.TypeManifest | storage.TypeJournal | storage.TypeTable); err != nil {
 		return nil, err
