@@ -1,7 +1,9 @@
 package influx
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -19,16 +21,8 @@ type pass struct {
 func (t *table) results() (results [][]result, err error) {
 	results = make([][]result, len(t.terms))
 	if at, ok := t.selector(); ok && t.terms[at].name == "last" {
-		// The newest reading nearly always serves, whatever the length of the history.
-		newest, err := t.engine.Readings(t.ctx, t.filter(t.Span), query.Page{Limit: 1, SkipCount: true})
-		if err != nil {
-			return nil, err
-		}
-		for _, row := range newest.Items {
-			if r, ok := t.selected(row); ok {
-				results[at] = []result{{value: r.value, seen: query.Sighting{Device: r.device, Origin: r.at}}}
-				return results, nil
-			}
+		if results[at], err = t.newest(); err != nil || results[at] != nil {
+			return results, err
 		}
 	}
 	passes := map[pass][]int{}
@@ -46,6 +40,19 @@ func (t *table) results() (results [][]result, err error) {
 		}
 	}
 	return results, err
+}
+
+// newest is last() at a cost that does not grow with the history. It has no result unless the statement selects the latest reading.
+func (t *table) newest() ([]result, error) {
+	latest, err := t.engine.Latest(t.ctx, query.Listing{Filter: t.filter(t.Span), Limit: len(t.series)})
+	if err != nil || len(latest.Items) == 0 || latest.Next != "" {
+		return nil, err
+	}
+	r, ok := t.selected(slices.MaxFunc(latest.Items, func(a, b query.Row) int { return cmp.Compare(a.Reading.Origin, b.Reading.Origin) }))
+	if !ok {
+		return nil, nil
+	}
+	return []result{{value: r.value, seen: query.Sighting{Device: r.device, Origin: r.at}}}, nil
 }
 
 func (t *table) aggregate(p pass, terms []int, results [][]result) error {

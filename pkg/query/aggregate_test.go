@@ -209,15 +209,18 @@ func TestEveryFunctionAgreesWithAPlainReference(t *testing.T) {
 		if seed < 3 {
 			require.NoError(t, s.Settle())
 		}
-		for round := range 20 {
+		for round := range 30 {
 			interval, names := intervals[round%len(intervals)], functionNames
 			if round >= 15 {
 				names = names[:8] // block headers can answer these
 			}
+			if round >= 20 {
+				names = [][]string{{"min"}, {"max"}, {"min", "max"}}[round%3] // and can rule blocks out for these
+			}
 			q := query.Aggregation{
 				Filter:   event.Filter{Span: event.Always, Resources: []string{storetest.Pick(r, "energy", "on", "power", "power")}},
 				Interval: interval.Interval, Functions: functions(t, names...),
-				Combine: r.IntN(2) == 0, Linear: r.IntN(2) == 0, MaxGap: storetest.Pick(r, 0, time.Hour),
+				Combine: r.IntN(2) == 0 || round >= 20, Linear: r.IntN(2) == 0, MaxGap: storetest.Pick(r, 0, time.Hour),
 			}
 			if r.IntN(3) > 0 {
 				q.Start = first + r.Int64N((last-first)/2)

@@ -80,6 +80,29 @@ func (f *filler) bucketAt(origin int64) *Bucket {
 	return f.current
 }
 
+// ignores passes over a block that can break no record, where only the extremes across devices are wanted.
+func (f *filler) ignores(span event.Span, s *event.Summary) bool {
+	if f.places == nil || f.Points > 0 || f.Keep != nil || f.Interval.IsZero() || s.Skipped > 0 ||
+		slices.ContainsFunc(f.Functions, func(one Function) bool { return one.side == 0 }) {
+		return false
+	}
+	for at, last := max(span.Start, f.Start), min(span.End, f.End); ; {
+		place, ok := f.places[f.Interval.At(at).Start]
+		if !ok {
+			return false
+		}
+		b := &f.buckets[place]
+		if b.Count == 0 || slices.ContainsFunc(f.Functions, func(one Function) bool {
+			return one.side < 0 && s.Min.Compare(b.Min) < 0 || one.side > 0 && s.Max.Compare(b.Max) > 0
+		}) {
+			return false
+		} else if b.End >= last {
+			return true
+		}
+		at = b.End + 1
+	}
+}
+
 func (f *filler) summary(span event.Span, s event.Summary) bool {
 	if f.needs != 0 || f.Keep != nil {
 		return false

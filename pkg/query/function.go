@@ -27,7 +27,9 @@ const (
 type Function struct {
 	needs needs
 	of    func(*Bucket) (event.Number, bool)
-	rank  *Rank
+	// side is -1 for the least value, 1 for the greatest, and 0 for any other function.
+	side int
+	rank *Rank
 }
 
 // Rank picks from a bucket's n values in ascending order. The result is the
@@ -47,8 +49,8 @@ func (f Function) Of(b *Bucket) (event.Number, bool) {
 var (
 	Count   = Function{of: func(b *Bucket) (event.Number, bool) { return event.Int(b.Count), true }}
 	Skipped = Function{of: func(b *Bucket) (event.Number, bool) { return event.Int(b.Skipped), true }}
-	Min     = Function{of: func(b *Bucket) (event.Number, bool) { return b.Min, b.Count > 0 }}
-	Max     = Function{of: func(b *Bucket) (event.Number, bool) { return b.Max, b.Count > 0 }}
+	Min     = Function{side: -1, of: func(b *Bucket) (event.Number, bool) { return b.Min, b.Count > 0 }}
+	Max     = Function{side: 1, of: func(b *Bucket) (event.Number, bool) { return b.Max, b.Count > 0 }}
 	Spread  = Function{of: func(b *Bucket) (event.Number, bool) { return b.Max.Sub(b.Min), b.Count > 0 }}
 	Sum     = Function{of: func(b *Bucket) (event.Number, bool) { return b.Sum, b.Count > 0 }}
 	First   = Function{of: func(b *Bucket) (event.Number, bool) { return b.First, b.Count > 0 }}

@@ -21,7 +21,7 @@ const (
 
 // Latest returns the newest reading in the span of each series, by device and
 // then resource. Where a clock has stepped back, it is the newest by the clock
-// as it runs now. A page of large values ends early.
+// as it runs now. A page of large values ends early. Callers must not change the rows.
 func (e *Engine) Latest(ctx context.Context, listing Listing) (Result[Row], error) {
 	return viewing(e, listing.Devices, func(view *store.View) (result Result[Row], err error) {
 		page, err := listing.series(ctx, view, nil)
@@ -33,7 +33,7 @@ func (e *Engine) Latest(ctx context.Context, listing Listing) (Result[Row], erro
 				n++
 			}
 			var rows []Row
-			rows, err = latestOfDevice(ctx, view, all[:n], listing.Span, now)
+			rows, err = e.latestOfDevice(ctx, view, all[:n], listing.Span, now)
 			for _, row := range rows {
 				result.Items, bytes = append(result.Items, row), bytes+row.Reading.Size()
 			}
@@ -44,8 +44,8 @@ func (e *Engine) Latest(ctx context.Context, listing Listing) (Result[Row], erro
 	})
 }
 
-func latestOfDevice(ctx context.Context, view *store.View, all []series, span event.Span, now int64) (rows []Row, err error) {
-	all = slices.Clone(all)
+func (e *Engine) latestOfDevice(ctx context.Context, view *store.View, all []series, span event.Span, now int64) (rows []Row, err error) {
+	rows, all = e.lastValues.take(all, min(span.End, now+clockSlack))
 	slices.SortFunc(all, func(a, b series) int { return cmp.Compare(b.Span.End, a.Span.End) })
 	for len(all) > 0 && err == nil {
 		n, newest := 1, all[0].Span.End
@@ -58,11 +58,14 @@ func latestOfDevice(ctx context.Context, view *store.View, all []series, span ev
 			for n < len(all) && all[n].Span.End >= shifted(newest, -together) {
 				n++
 			}
-			rows, err = appendNewest(ctx, view, rows, all[:n], event.Span{Start: all[n-1].Span.End, End: newest})
+			before := len(rows)
+			if rows, err = appendNewest(ctx, view, rows, all[:n], event.Span{Start: all[n-1].Span.End, End: newest}); err == nil {
+				e.lastValues.keep(all[:n], rows[before:])
+			}
 		}
 		all = all[n:]
 	}
-	slices.SortFunc(rows, func(a, b Row) int { return strings.Compare(a.Reading.Resource, b.Reading.Resource) })
+	slices.SortFunc(rows, byResource)
 	return rows, err
 }
 

@@ -38,7 +38,9 @@ type seeker struct {
 
 func (s *seeker) isBeaten(origin int64) bool { return s.found.Device != "" && s.found.Origin <= origin }
 
-func (s *seeker) summary(span event.Span, part event.Summary) bool {
+func (*seeker) summary(event.Span, event.Summary) bool { return false }
+
+func (s *seeker) ignores(span event.Span, part *event.Summary) bool {
 	return s.isBeaten(span.Start) || part.Count == 0 || s.wanted.Compare(part.Min) < 0 || s.wanted.Compare(part.Max) > 0
 }
 

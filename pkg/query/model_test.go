@@ -23,6 +23,7 @@ func TestAnswersAgreeWithAPlainList(t *testing.T) {
 			settings.SegmentSize = storetest.Pick[int64](r, 30<<10, 300<<10, 64<<20)
 			s := storetest.OpenWith(t, settings)
 			var model storetest.Model
+			lastStore, lasting := s, query.New(s)
 			for range 25 {
 				switch r.IntN(9) {
 				case 0:
@@ -46,7 +47,10 @@ func TestAnswersAgreeWithAPlainList(t *testing.T) {
 				requireSummaries(t, query.New(s), f, rows)
 				requireEvents(t, r, query.New(s), f, model)
 				f.End = min(f.End, r.Now)
-				requireLatest(t, query.New(s), f, rows)
+				if lastStore != s {
+					lastStore, lasting = s, query.New(s) // it remembers last values from round to round
+				}
+				requireLatest(t, lasting, f, rows)
 			}
 		})
 	}

@@ -11,14 +11,15 @@ import (
 
 // Engine answers queries. It is safe for concurrent use.
 type Engine struct {
-	store     *store.Store
-	gate      gate
-	presences presences
+	store      *store.Store
+	gate       gate
+	presences  presences
+	lastValues lastValues
 }
 
 // New returns an Engine over s.
 func New(s *store.Store) *Engine {
-	return &Engine{store: s, gate: newGate(), presences: presences{byName: map[string]presence{}}}
+	return &Engine{store: s, gate: newGate(), presences: presences{byName: map[string]presence{}}, lastValues: lastValues{bySeries: map[seriesName]lastValue{}}}
 }
 
 // viewing runs read on a view of some devices, or of all if none is named.

@@ -12,6 +12,8 @@ import (
 
 // pointSink takes a series in order of origin. It must not wait for anything slow.
 type pointSink interface {
+	// ignores reports whether no part of a stretch of numbers could change the sink.
+	ignores(span event.Span, s *event.Summary) bool
 	// summary offers a whole stretch, which no other reading falls into. If it is declined, the points follow.
 	summary(span event.Span, s event.Summary) (taken bool)
 	// points are valid during the call, which may change their Values.
@@ -47,11 +49,10 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		index, _ := ref.Find(s.Resource)
 		column := &ref.Columns[index]
 		alone := len(waiting.points) == 0 && (!more || column.Span.End < nextAt.Origin)
-		if alone && span.Covers(column.Span) {
-			if summary, ok := column.Summary(); ok && sink.summary(column.Span, summary) {
-				err = r.ctx.Err()
-				continue
-			}
+		summary, summed := column.Summary()
+		if summed && alone && (sink.ignores(column.Span, &summary) || span.Covers(column.Span) && sink.summary(column.Span, summary)) {
+			err = r.ctx.Err()
+			continue
 		}
 		err = r.inBlock(ref, index, span, !alone, func(part *block.Points, seqs []uint64) {
 			if !alone {

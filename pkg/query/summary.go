@@ -46,6 +46,8 @@ func (e *Engine) Summaries(ctx context.Context, f event.Filter) ([]SeriesSummary
 
 type summarySink struct{ event.Summary }
 
+func (*summarySink) ignores(event.Span, *event.Summary) bool { return false }
+
 func (s *summarySink) summary(_ event.Span, part event.Summary) bool {
 	s.Merge(part)
 	return true

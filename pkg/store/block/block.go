@@ -106,10 +106,7 @@ func (b *Block) rowsBefore(n int) (rows []int, total int) {
 // Origins returns the events' origins, which ascend. Callers must not change them.
 func (b *Block) Origins() []int64 {
 	if b.eventOrigins == nil {
-		b.eventOrigins = b.origins.slice(nil, 0, b.Events)
-		for i := range b.eventOrigins {
-			b.eventOrigins[i] += b.EventSpan.Start
-		}
+		b.eventOrigins = b.origins.raised(nil, 0, b.Events, b.EventSpan.Start)
 	}
 	return b.eventOrigins
 }

@@ -117,17 +117,40 @@ func (f frame) unpack(dst []int64, packed []byte) {
 		}
 		return
 	}
-	if cap(packed) < len(packed)+8 {
-		packed = append(make([]byte, 0, len(packed)+8), packed...)
-	}
-	packed = packed[:len(packed)+8]
-	mask := ^uint64(0) >> (64 - f.width)
-	var at uint
+	words, mask, at := wordsOf(packed), ^uint64(0)>>(64-f.width), uint(0)
 	for i := range dst {
-		n := binary.LittleEndian.Uint64(packed[at>>3:]) >> (at & 7) & mask
-		dst[i] = f.base + int64(n*f.step)
+		dst[i] = f.base + int64(words.at(at)&mask*f.step)
 		at += f.width
 	}
+}
+
+// accumulate is unpack for deltas: it fills dst with their running sum.
+func (f frame) accumulate(dst []int64, packed []byte, sum int64) {
+	words, mask, at := wordsOf(packed), ^uint64(0)>>(64-f.width), uint(0)
+	for i := range dst {
+		sum += f.base + int64(words.at(at)&mask*f.step)
+		dst[i] = sum
+		at += f.width
+	}
+}
+
+// words is a page's bits, in room so ample that reading them needs no bounds check.
+type words [wordRoom + 8]byte
+
+const wordRoom = pageLength * 8
+
+func wordsOf(packed []byte) *words {
+	if cap(packed) >= len(words{}) {
+		return (*words)(packed[:len(words{})])
+	}
+	w := new(words)
+	copy(w[:], packed)
+	return w
+}
+
+// at returns at least widestPacked bits, from that one on.
+func (w *words) at(bit uint) uint64 {
+	return binary.LittleEndian.Uint64(w[bit>>3%wordRoom:]) >> (bit & 7)
 }
 
 type page struct {
@@ -153,18 +176,13 @@ func readPage(r *record.Reader, length int) page {
 	return p
 }
 
-// decode fills dst with the page's first len(dst) values.
-func (p *page) decode(dst []int64) {
-	if !p.isDelta {
-		p.unpack(dst, p.packed)
-		return
-	}
-	p.unpack(dst[1:], p.packed)
-	sum := p.first
-	dst[0] = 0
-	for i, delta := range dst {
-		sum += delta
-		dst[i] = sum
+// decode fills dst with the page's first len(dst) values, each raised by offset.
+func (p *page) decode(dst []int64, offset int64) {
+	if p.isDelta {
+		dst[0] = p.first + offset
+		p.accumulate(dst[1:], p.packed, dst[0])
+	} else {
+		frame{p.base + offset, p.step, p.width}.unpack(dst, p.packed)
 	}
 }
 
@@ -192,10 +210,13 @@ func readInts(r *record.Reader, length int) ints {
 func (v ints) isConstant() bool { return v.pages == nil }
 
 // slice returns values [from, to), in buffer if they fit there.
-func (v ints) slice(buffer []int64, from, to int) []int64 {
+func (v ints) slice(buffer []int64, from, to int) []int64 { return v.raised(buffer, from, to, 0) }
+
+// raised is slice, with an offset added to each value.
+func (v ints) raised(buffer []int64, from, to int, offset int64) []int64 {
 	dst := sized(buffer, to-from)
 	if v.isConstant() {
-		frame{base: v.constant}.unpack(dst, nil)
+		frame{base: v.constant + offset}.unpack(dst, nil)
 		return dst
 	}
 	r := record.NewReader(v.pages)
@@ -203,10 +224,10 @@ func (v ints) slice(buffer []int64, from, to int) []int64 {
 		p := readPage(&r, min(pageLength, v.length-at))
 		end := min(at+pageLength, to)
 		if at >= from {
-			p.decode(dst[at-from : end-from])
+			p.decode(dst[at-from : end-from], offset)
 		} else if end > from {
 			var whole [pageLength]int64
-			p.decode(whole[:end-at])
+			p.decode(whole[:end-at], offset)
 			copy(dst, whole[from-at:end-at])
 		}
 	}

@@ -21,7 +21,8 @@ type Points struct {
 	// integer, or integers among floats.
 	Exact []event.Number
 
-	rows valueRows
+	rows    valueRows
+	origins []int64
 }
 
 // Number returns point i, whose value must not be NaN.
@@ -105,8 +106,15 @@ func (b *Block) Points(index int, p *Points) error {
 	if err != nil {
 		return err
 	}
-	if p.Times, err = b.Times(index); err != nil {
+	if b.sharesOrigins(index) {
+		p.origins = b.origins.raised(p.origins, 0, b.Events, b.EventSpan.Start)
+		p.Times = p.origins
+	} else if p.Times, err = b.Times(index); err != nil {
 		return err
+	}
+	if c.scaleAll(p) {
+		p.Values = arrange(p.Values, c.order)
+		return nil
 	}
 	if err := c.values.unpack(&p.rows, 0, c.Count); err != nil {
 		return err
@@ -124,11 +132,45 @@ func (b *Block) Points(index int, p *Points) error {
 	return nil
 }
 
+// largestExactPower is the last power of ten that a float64 holds.
+const largestExactPower = 22
+
+// scaleAll is toNumbers for the usual column, in which every row is a short
+// decimal of one type. It reports false for any other.
+func (c *column) scaleAll(p *Points) bool {
+	class, _ := event.ClassOf(c.Type)
+	styles, exponent := c.values.styles, c.values.exponent
+	if c.fields != nil && (c.fields[fieldType] != nil || c.fields[fieldFlags] != nil) || !styles.isConstant() {
+		return false
+	}
+	multiplier, divisor := math.Pow10(max(exponent, 0)), math.Pow10(max(-exponent, 0))
+	least, most := int64(-exactInFloat), int64(exactInFloat)
+	switch style := styles.constant; {
+	case class == event.Real && stylePlain <= style && style <= lastStyle && max(exponent, -exponent) <= largestExactPower:
+	case class == event.Boolean && style == styleBool:
+		multiplier, divisor, least, most = 1, 1, -1, 2
+	case class == event.Signed && style == stylePlain && exponent == 0:
+	case class == event.Unsigned && style == stylePlain && exponent == 0:
+		least = -1
+	default:
+		return false
+	}
+	p.rows.mantissas = c.values.mantissas.slice(p.rows.mantissas, 0, c.Count)
+	values := sized(p.Values, c.Count)[:len(p.rows.mantissas)]
+	for i, mantissa := range p.rows.mantissas {
+		if mantissa <= least || mantissa >= most {
+			return false
+		}
+		values[i] = float64(mantissa) * multiplier / divisor
+	}
+	p.Values, p.Exact, p.Integer = values, nil, class != event.Real
+	return true
+}
+
 // toNumbers turns p.rows into p.Values. Most rows are a mantissa and a power
 // of ten that a float64 holds exactly, so that one operation gives what
 // parsing their text would. The others are parsed.
 func (c *column) toNumbers(p *Points, types, flags []string) {
-	const largestExactPower = 22
 	class, _ := event.ClassOf(c.Type)
 	p.Values, p.Exact, p.Integer = sized(p.Values, c.Count), nil, class != event.Real
 	exponent := c.values.exponent

@@ -54,10 +54,13 @@ func (b *Block) rowOrigins(index int) ([]int64, error) {
 	return c.origins, nil
 }
 
+// sharesOrigins reports whether a column's times are just the events' origins.
+func (b *Block) sharesOrigins(index int) bool { return !b.ownOrigins && b.ownersOf(index) == nil }
+
 // Times returns the origins of a column's readings, ascending, with equal ones
 // in commit order. Callers must not change them.
 func (b *Block) Times(index int) ([]int64, error) {
-	if !b.ownOrigins && b.ownersOf(index) == nil {
+	if b.sharesOrigins(index) {
 		return b.Origins(), nil
 	}
 	c, err := b.column(index)
