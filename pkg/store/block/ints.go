@@ -247,7 +247,7 @@ func (v ints) search(limit uint64) int {
 	r, lastAt := record.NewReader(v.pages), -1
 	for at := 0; at < v.length; at += pageLength {
 		p := readPage(&r, min(pageLength, v.length-at))
-		if p.decode(values[:1]); uint64(values[0]) >= limit {
+		if p.decode(values[:1], 0); uint64(values[0]) >= limit {
 			break
 		}
 		last, lastAt = p, at
@@ -256,7 +256,7 @@ func (v ints) search(limit uint64) int {
 		return 0
 	}
 	length := min(pageLength, v.length-lastAt)
-	last.decode(values[:length])
+	last.decode(values[:length], 0)
 	return lastAt + sort.Search(length, func(i int) bool { return uint64(values[i]) >= limit })
 }
 

@@ -65,26 +65,29 @@ func (p *Points) Slice(from, to int) Points {
 
 // Summary describes the points.
 func (p *Points) Summary() (s event.Summary) {
-	first, last, count := 0, 0, 0
-	low, high, sum := math.Inf(1), math.Inf(-1), 0.0
-	for i, v := range p.Values {
+	low, high, sum, count := math.Inf(1), math.Inf(-1), 0.0, len(p.Values)
+	for _, v := range p.Values {
 		if math.IsNaN(v) {
+			count--
 			continue
 		}
-		if count == 0 {
-			first = i
-		}
-		if v < low {
+		if sum += v; v < low {
 			low = v
 		}
 		if v > high {
 			high = v
 		}
-		last, count, sum = i, count+1, sum+v
 	}
 	s.Skipped = int64(len(p.Values) - count)
 	if count == 0 {
 		return s
+	}
+	first, last := 0, len(p.Values)-1
+	for math.IsNaN(p.Values[first]) {
+		first++
+	}
+	for math.IsNaN(p.Values[last]) {
+		last--
 	}
 	if p.Exact != nil || p.Integer && max(-low, high)*float64(count) >= exactInFloat {
 		for i, v := range p.Values {
