@@ -36,6 +36,9 @@ type Loss struct {
 	Rollups int64
 }
 
+// joinSeconds is how close two losses of a device are when they are listed as one.
+const joinSeconds = 60
+
 // tracesIn finds what look like block headers in bytes that failed their
 // checksum. They are never trusted as data, but they tell whose events were there.
 func tracesIn(data []byte) (traces []*block.Header) {
@@ -110,7 +113,7 @@ func (b *rebuilder) settleLosses(seen []*block.Header) []Loss {
 	})
 	var joined []Loss
 	for _, loss := range b.lost {
-		if i := len(joined) - 1; i >= 0 && joined[i].Device == loss.Device && joined[i].Span.Overlaps(loss.Span) {
+		if i := len(joined) - 1; i >= 0 && joined[i].Device == loss.Device && loss.Span.Start/1e9-joined[i].Span.End/1e9 < joinSeconds {
 			joined[i] = Loss{loss.Device, joined[i].Span.Union(loss.Span), joined[i].Events + loss.Events, joined[i].Rollups + loss.Rollups}
 		} else {
 			joined = append(joined, loss)
