@@ -98,6 +98,20 @@ Historian:
     QueueSize: 4MiB
     StallTimeout: 10s
     DrainTimeout: 5s
+  Alerts:
+    MaxLateness: 10m
+    HistoryLength: 1000
+    OutboxSize: 4MiB
+    BuiltIn:
+      Channels: "*"
+      Remind: 0
+      BusDown: {Enabled: true, For: 1m, ClearFor: 30s}
+      IngestStalled: {Enabled: true, For: 30s, ClearFor: 30s}
+      DiskFilling: {Enabled: true, For: 1m, ClearFor: 10m}
+      DeadLetters: {Enabled: true, For: 0, ClearFor: 1h}
+      ForwarderBehind: {Enabled: true, For: 15m, ClearFor: 1m}
+      ForwarderGap: {Enabled: true, For: 0, ClearFor: 1h}
+  Channels: {}
   Retention:
     MaxAge: 0
     MaxSize: 0

@@ -14,6 +14,7 @@ import (
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
+	"github.com/edgehistorian/app-historian/pkg/alert"
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/query"
@@ -44,6 +45,7 @@ type Services struct {
 	Query  *query.Engine
 	Ingest *ingest.Queue
 	Bus    *bus.Client
+	Alerts *alert.Engine
 	// Posted, unless nil, is told of each POST that is stored, before its answer.
 	Posted func(context.Context, Post)
 }
@@ -70,6 +72,7 @@ func New(settings Settings, services Services, log logger.LoggingClient) *API {
 		a.seriesRoutes(),
 		a.influxRoutes(),
 		a.deadLetterRoutes(),
+		a.alertRoutes(),
 		a.backupRoutes(),
 		a.retentionRoutes(),
 		a.monitorRoutes(),

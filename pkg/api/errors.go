@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/edgehistorian/app-historian/pkg/alert"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/store"
@@ -16,6 +17,10 @@ var statuses = []struct {
 	cause  error
 	status int
 }{
+	{alert.ErrInvalid, http.StatusBadRequest},
+	{alert.ErrNotFound, http.StatusNotFound},
+	{alert.ErrExists, http.StatusConflict},
+	{alert.ErrChannel, http.StatusBadGateway},
 	{ingest.ErrInvalid, http.StatusBadRequest},
 	{query.ErrTooLarge, http.StatusBadRequest},
 	{query.ErrBusy, http.StatusServiceUnavailable},

@@ -12,6 +12,9 @@ func (a *API) watchServices() {
 	if a.services.Ingest != nil {
 		a.Watch(countersMonitor(a.services.Ingest), ingestMonitor(a.services.Ingest))
 	}
+	if a.services.Alerts != nil {
+		a.Watch(alertsMonitor(a.services.Alerts))
+	}
 	if a.services.Store != nil {
 		a.Watch(storeMonitor(a.services.Store), diskMonitor(a.services.Store))
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
+	"github.com/edgehistorian/app-historian/pkg/alert"
 	"github.com/edgehistorian/app-historian/pkg/api"
 	"github.com/edgehistorian/app-historian/pkg/auth"
 	"github.com/edgehistorian/app-historian/pkg/bus"
@@ -53,6 +54,7 @@ type App struct {
 	pipeline *pipeline.Pipeline
 	queue    *ingest.Queue
 	api      *api.API
+	alerts   *alert.Engine
 
 	traffic traffic
 	workers sync.WaitGroup
@@ -73,6 +75,7 @@ var (
 		(*App).makeBus,
 		(*App).makeQueue,
 		(*App).startTelemetry,
+		(*App).startAlerts,
 		(*App).makeAPI,
 		(*App).watchResources,
 		(*App).startRetention,

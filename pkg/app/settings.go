@@ -15,6 +15,7 @@ import (
 	edgex "github.com/edgexfoundry/go-mod-bootstrap/v3/config"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
+	"github.com/edgehistorian/app-historian/pkg/alert"
 	"github.com/edgehistorian/app-historian/pkg/api"
 	"github.com/edgehistorian/app-historian/pkg/auth"
 	"github.com/edgehistorian/app-historian/pkg/bus"
@@ -41,6 +42,8 @@ type Settings struct {
 type Historian struct {
 	Store               store.Settings
 	Ingest              ingest.Settings
+	Alerts              alert.Settings
+	Channels            alert.Channels
 	Retention           retention.Settings
 	PublishPostedEvents bool
 	Auth                auth.Settings

@@ -29,6 +29,9 @@ type Event struct {
 	// so that rollups may count its readings already. An importer sets it, and
 	// the commit then takes them out of the rollups. It is not stored.
 	Restored bool
+	// History says that the event is not live, such as an import, and OffBus that it did
+	// not come over the message bus. The pipeline sets them for alerts. They are not stored.
+	History, OffBus bool
 }
 
 // Reading is one value of one resource.

@@ -26,7 +26,9 @@ func (s *Store) Commit(events []*event.Event) ([]Outcome, error) {
 	behind := false
 	s.waitForPurge()
 	err := s.Update(func(t *Tx) (err error) {
-		outcomes, err = t.Commit(events)
+		if outcomes, err = t.Commit(events); err == nil && s.onCommit != nil {
+			s.onCommit(t, events, outcomes)
+		}
 		for _, stream := range t.edited {
 			behind = behind || stream.tail.isBehind()
 		}
@@ -42,6 +44,14 @@ func (s *Store) Commit(events []*event.Event) ([]Outcome, error) {
 		_ = s.mergeAll(foldsOnly)
 	}
 	return outcomes, nil
+}
+
+// OnCommit sets the one function that sees each Commit before it is written, and may add
+// to its tables. It runs under the writer lock, so it may read the store but not write to it.
+func (s *Store) OnCommit(observe func(*Tx, []*event.Event, []Outcome)) {
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	s.onCommit = observe
 }
 
 // Commit is Store.Commit as part of a larger change. A Tx may call it once.

@@ -18,6 +18,7 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 	"github.com/syndtr/goleveldb/leveldb"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
@@ -83,6 +84,7 @@ type Store struct {
 	batch       leveldb.Batch
 	encoder     block.Encoder
 	backlog     backlog
+	onCommit    func(*Tx, []*event.Event, []Outcome)
 	nextReopen  time.Time
 	reopenDelay *backoff.ExponentialBackOff
 

@@ -1,0 +1,87 @@
+// Package channel sends one message to a webhook, a mail server or EdgeX's
+// support-notifications. Queueing and retrying are its caller's.
+package channel
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Errors after which the same message should not be sent again and again.
+var (
+	// ErrRefused says that the receiver works, but will not take this message.
+	ErrRefused = errors.New("the message was refused")
+	// ErrPartly says that some recipients have the message, and the others never will.
+	ErrPartly = errors.New("not every recipient has the message")
+)
+
+// Message is a notice in each of the forms that channels need.
+type Message struct {
+	// ID is a UUID that stays the same on every try.
+	ID string
+	// Severity is minor, normal or critical.
+	Severity string
+	Labels   []string
+	Subject  string
+	Text     string
+	JSON     []byte
+}
+
+// Credentials are asked for before every message, so a change needs no restart.
+type Credentials struct {
+	// Secret returns the named secret: username, password, token, cacert, clientcert and clientkey.
+	Secret func(name string) (map[string]string, error)
+	// ServiceToken, unless nil, returns the JWT that other EdgeX services ask of us.
+	ServiceToken func() (string, error)
+}
+
+// Send delivers m, or says why not in words that hold no credential. s must be valid.
+func Send(ctx context.Context, s Settings, credentials Credentials, m Message) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout())
+	defer cancel()
+	to := target{Settings: s}
+	if s.SecretName != "" {
+		if to.secret, err = credentials.Secret(s.SecretName); err != nil {
+			return fmt.Errorf("read the secret %q: %w", s.SecretName, err)
+		}
+	}
+	if to.tls, err = tlsConfig(to.secret); err != nil {
+		return fmt.Errorf("the secret %q: %w", s.SecretName, err)
+	}
+	switch strings.ToLower(s.Type) {
+	case Email:
+		return to.sendMail(ctx, m)
+	case EdgeX:
+		return to.notify(ctx, credentials.ServiceToken, m)
+	default:
+		return to.callWebhook(ctx, m)
+	}
+}
+
+// target is a channel with its credentials of the moment.
+type target struct {
+	Settings
+	secret map[string]string
+	tls    *tls.Config
+}
+
+func tlsConfig(secret map[string]string) (*tls.Config, error) {
+	config := &tls.Config{}
+	if ca := secret["cacert"]; ca != "" {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+			return nil, errors.New("cacert holds no PEM certificate")
+		}
+	}
+	if cert := secret["clientcert"]; cert != "" {
+		pair, err := tls.X509KeyPair([]byte(cert), []byte(secret["clientkey"]))
+		if err != nil {
+			return nil, fmt.Errorf("clientcert and clientkey: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}

@@ -1,0 +1,109 @@
+package channel
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos"
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos/requests"
+)
+
+const (
+	sender        = "app-historian"
+	maxReplyBytes = 64 << 10
+)
+
+func (t target) callWebhook(ctx context.Context, m Message) error {
+	_, err := t.post(ctx, t.URL, t.secret["token"], m.ID, m.JSON)
+	return err
+}
+
+func notification(category string, m Message) dtos.Notification {
+	return dtos.Notification{
+		Id: m.ID, Category: cmp.Or(category, "historian"), Labels: m.Labels, Sender: sender, Severity: strings.ToUpper(m.Severity),
+		Description: m.Subject, Content: m.Text, ContentType: common.ContentTypeText,
+	}
+}
+
+// notify adds a notification to support-notifications, which answers 207 with a status for each.
+func (t target) notify(ctx context.Context, serviceToken func() (string, error), m Message) (err error) {
+	token := t.secret["token"]
+	if token == "" && serviceToken != nil {
+		if token, err = serviceToken(); err != nil {
+			return fmt.Errorf("get the service's token: %w", err)
+		}
+	}
+	body, err := json.Marshal([]requests.AddNotificationRequest{requests.NewAddNotificationRequest(notification(t.Category, m))})
+	if err != nil {
+		return err
+	}
+	base := strings.TrimSuffix(strings.TrimRight(t.URL, "/"), common.ApiNotificationRoute)
+	reply, err := t.post(ctx, base+common.ApiNotificationRoute, token, m.ID, body)
+	if err != nil {
+		return err
+	}
+	var results []struct{ StatusCode int }
+	if json.Unmarshal(reply, &results) != nil || len(results) != 1 {
+		return errors.New("the answer is not that of support-notifications")
+	}
+	if results[0].StatusCode == http.StatusConflict { // an earlier try arrived
+		return nil
+	}
+	return statusError(results[0].StatusCode)
+}
+
+// post follows no redirect, since we call only addresses that the settings name.
+func (t target) post(ctx context.Context, address, token, id string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	request.Header.Set("Content-Type", common.ContentTypeJSON)
+	request.Header.Set("User-Agent", sender)
+	request.Header.Set("Idempotency-Key", id)
+	if token = strings.TrimSpace(token); token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	} else if user := t.secret["username"]; user != "" {
+		request.SetBasicAuth(user, t.secret["password"])
+	}
+	client := http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: t.tls, DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	defer response.Body.Close()
+	reply, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)) // the status has said whether it arrived
+	return reply, statusError(response.StatusCode)
+}
+
+// statusError quotes nothing of the reply, which may repeat our credentials.
+func statusError(status int) error {
+	err := fmt.Errorf("the answer was %d %s", status, http.StatusText(status))
+	switch {
+	case status/100 == 2:
+		return nil
+	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge, status == http.StatusUnprocessableEntity:
+		return fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	return err
+}
+
+// withoutURL drops the address, whose path is many a webhook's key.
+func withoutURL(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package channel
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	netmail "net/mail"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/wneessen/go-mail"
+)
+
+func (t target) sendMail(ctx context.Context, m Message) error {
+	recipients, err := netmail.ParseAddressList(t.To)
+	if err != nil {
+		return err
+	}
+	client, err := t.mailClient(ctx)
+	if err != nil {
+		return err
+	}
+	if err := client.DialWithContext(ctx); err != nil {
+		return t.withoutPassword(err)
+	}
+	defer client.Close()
+	err = t.mailTo(client, m, recipients...)
+	if !failedForGood(err, mail.ErrSMTPRcptTo) || len(recipients) == 1 {
+		return err
+	}
+	// One address that no longer exists must not keep the notice from the others.
+	reached := false
+	for _, recipient := range recipients {
+		reached = t.mailTo(client, m, recipient) == nil || reached
+	}
+	if reached {
+		return fmt.Errorf("%w: %w", ErrPartly, err)
+	}
+	return err
+}
+
+func (t target) mailTo(client *mail.Client, m Message, recipients ...*netmail.Address) error {
+	letter := mail.NewMsg(mail.WithNoDefaultUserAgent())
+	if err := letter.From(t.From); err != nil {
+		return err
+	}
+	letter.ToMailAddress(recipients...)
+	letter.Subject(m.Subject)
+	letter.SetMessageIDWithValue(m.ID + "@" + sender)
+	letter.SetGenHeader("Auto-Submitted", "auto-generated")
+	letter.SetBodyString(mail.TypeTextPlain, m.Text)
+	err := client.Send(letter)
+	switch {
+	case letter.IsDelivered():
+		return nil
+	case failedForGood(err, mail.ErrSMTPDataClose):
+		return fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	return err
+}
+
+func failedForGood(err error, step mail.SendErrReason) bool {
+	failure, ok := errors.AsType[*mail.SendError](err)
+	return ok && failure.Reason == step && failure.ErrorCode() >= 500
+}
+
+// mailClient insists on TLS, unless the server is on this host or the settings waive it.
+func (t target) mailClient(ctx context.Context) (*mail.Client, error) {
+	u, err := url.Parse(t.URL)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	host, policy, login, usualPort := u.Hostname(), mail.TLSMandatory, mail.SMTPAuthAutoDiscover, "587"
+	t.tls.ServerName = host
+	dial := (&net.Dialer{}).DialContext
+	options := []mail.Option{mail.WithTimeout(t.timeout()), mail.WithTLSConfig(t.tls)}
+	switch {
+	case u.Scheme == "smtps":
+		dial, usualPort, options = (&tls.Dialer{Config: t.tls}).DialContext, "465", append(options, mail.WithSSL())
+	case t.Plaintext:
+		policy, login, usualPort = mail.NoTLS, mail.SMTPAuthPlainNoEnc, "25"
+	case host == "localhost" || net.ParseIP(host).IsLoopback():
+		policy, login = mail.TLSOpportunistic, mail.SMTPAuthPlainNoEnc
+	}
+	port, err := strconv.Atoi(cmp.Or(u.Port(), usualPort))
+	if err != nil {
+		return nil, err
+	}
+	// The library's context covers only the dialling, and a server may fall silent at any step.
+	options = append(options, mail.WithPort(port), mail.WithTLSPolicy(policy),
+		mail.WithDialContextFunc(func(dialling context.Context, network, _ string) (net.Conn, error) {
+			conn, err := dial(dialling, network, net.JoinHostPort(host, strconv.Itoa(port)))
+			if err == nil {
+				context.AfterFunc(ctx, func() { _ = conn.Close() })
+			}
+			return conn, err
+		}))
+	if user := t.secret["username"]; user != "" {
+		options = append(options, mail.WithSMTPAuth(login), mail.WithUsername(user), mail.WithPassword(t.secret["password"]))
+	}
+	return mail.NewClient(host, options...)
+}
+
+// withoutPassword covers for a server that repeats a login in its refusal.
+func (t target) withoutPassword(err error) error {
+	password, encode := t.secret["password"], base64.StdEncoding.EncodeToString
+	if password == "" {
+		return err
+	}
+	plainLogin := encode([]byte("\x00" + t.secret["username"] + "\x00" + password))
+	return errors.New(strings.NewReplacer(plainLogin, "***", encode([]byte(password)), "***", password, "***").Replace(err.Error()))
+}

@@ -1,0 +1,202 @@
+package alert
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+
+	"github.com/edgehistorian/app-historian/pkg/store"
+)
+
+// The store's tables. Values are JSON.
+const (
+	rulesTable   = "alert-rules"   // by name
+	watchesTable = "alert-watches" // by rule, device and resource
+	historyTable = "alert-history" // by number, in order of resolving
+	outboxTable  = "alert-outbox"  // by channel and number
+	journalTable = "alert-journal" // the number of the last change written
+)
+
+const (
+	lastChangeKey = "last"
+	// savePause lets a storm of changes share fsyncs.
+	savePause = 100 * time.Millisecond
+	// saveRetry is the pause after a write that failed.
+	saveRetry = 2 * time.Second
+)
+
+type place struct{ table, key string }
+
+type change struct {
+	number uint64
+	value  any // nil removes
+}
+
+// journal carries changes from memory, which is always ahead, to the store. They
+// ride in the commit that caused them, or else in a write of their own. While the
+// store fails they wait here, and alerting goes on.
+type journal struct {
+	store *store.Store
+	log   logger.LoggingClient
+	// lock is the engine's, so that a write holds all of a step or none. It is
+	// taken inside the store's writer lock, and so never held around a write.
+	lock *sync.Mutex
+	wake chan struct{}
+
+	unsaved     map[place]change
+	last, saved uint64
+	progress    chan struct{} // closed when saved moves
+	failure     error
+}
+
+// set records a value, which must not change afterwards.
+func (j *journal) set(table, key string, value any) {
+	j.last++
+	j.unsaved[place{table, key}] = change{j.last, value}
+	signal(j.wake)
+}
+
+func (j *journal) remove(table, key string) { j.set(table, key, nil) }
+
+// writeIn adds what the store lacks to t. Only the store knows whether an earlier write has landed.
+func (j *journal) writeIn(t *store.Tx) error {
+	if len(j.unsaved) == 0 {
+		return nil
+	}
+	landed, err := lastChange(t)
+	if err != nil {
+		return err
+	}
+	if j.confirm(landed); len(j.unsaved) == 0 {
+		return nil
+	}
+	for at, c := range j.unsaved {
+		if c.value == nil {
+			t.Remove(at.table, at.key)
+			continue
+		}
+		value, err := json.Marshal(c.value)
+		if err != nil {
+			return err
+		}
+		t.Put(at.table, at.key, value)
+	}
+	t.Put(journalTable, lastChangeKey, fmt.Append(nil, j.last))
+	return nil
+}
+
+func lastChange(tables interface {
+	Get(table, key string) ([]byte, error)
+}) (number uint64, err error) {
+	value, err := tables.Get(journalTable, lastChangeKey)
+	if errors.Is(err, store.ErrNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	return number, json.Unmarshal(value, &number)
+}
+
+func (j *journal) confirm(landed uint64) {
+	if landed <= j.saved {
+		return
+	}
+	// A new map, since one that has held a storm stays large, and slow to range over.
+	left := map[place]change{}
+	for at, c := range j.unsaved {
+		if c.number > landed {
+			left[at] = c
+		}
+	}
+	close(j.progress)
+	j.unsaved, j.saved, j.progress = left, landed, make(chan struct{})
+}
+
+// save returns once every change so far is on disk. It writes nothing if a commit has done so.
+func (j *journal) save() error {
+	var written uint64
+	err := j.store.Update(func(t *store.Tx) error {
+		j.lock.Lock()
+		defer j.lock.Unlock()
+		written = j.last
+		return j.writeIn(t)
+	})
+	j.lock.Lock()
+	defer j.lock.Unlock()
+	if err == nil {
+		j.confirm(written)
+	} else if j.failure == nil {
+		j.log.Errorf("The state of alerts is only in memory until the store takes writes again: %v", err)
+	}
+	j.failure = err
+	return err
+}
+
+func (j *journal) run(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-j.wake:
+		}
+		pause := savePause
+		if j.save() != nil {
+			pause = saveRetry
+			signal(j.wake)
+		}
+		sleep(ctx, pause, nil)
+	}
+}
+
+// await waits until a change is on disk, or until ctx ends.
+func (j *journal) await(ctx context.Context, number uint64) {
+	for ctx.Err() == nil {
+		j.lock.Lock()
+		saved, progress := j.saved, j.progress
+		j.lock.Unlock()
+		if saved >= number {
+			return
+		}
+		select {
+		case <-progress:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// load visits a table's values in order of key. It passes over one that it cannot read, since alerts must not stop the start.
+func load[T any](j *journal, view *store.View, table string, visit func(key string, value T)) error {
+	return view.Scan(table, "", func(key string, text []byte) bool {
+		var value T
+		if err := json.Unmarshal(text, &value); err != nil {
+			j.log.Errorf("The record %q of %s cannot be read: %v", key, table, err)
+		} else {
+			visit(key, value)
+		}
+		return true
+	})
+}
+
+// numberKey sorts as the number does.
+func numberKey(number uint64) string { return fmt.Sprintf("%016x", number) }
+
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+// sleep ends early with ctx, or on a signal.
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(d):
+	}
+}
