@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"os"
 
 	"github.com/dustin/go-humanize"
@@ -46,7 +47,7 @@ func (a *App) publishNotice(ctx context.Context, rule string, notice []byte) err
 	envelope.ApiVersion = common.ApiVersion
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	return a.bus.PublishEnvelope(ctx, a.settings.Current().MessageBus.Topic(alertTopic+common.URLEncode(rule)), envelope)
+	return a.bus.PublishEnvelope(ctx, a.settings.Current().MessageBus.Topic(alertTopic+url.QueryEscape(rule)), envelope)
 }
 
 // hearing also catches an outage that began and ended between two calls.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Errors after which the same message should not be sent again and again.
@@ -54,12 +55,16 @@ func Send(ctx context.Context, s Settings, credentials Credentials, m Message) (
 	}
 	switch strings.ToLower(s.Type) {
 	case Email:
-		return to.sendMail(ctx, m)
+		err = to.sendMail(ctx, m)
 	case EdgeX:
-		return to.notify(ctx, credentials.ServiceToken, m)
+		err = to.notify(ctx, credentials.ServiceToken, m)
 	default:
-		return to.callWebhook(ctx, m)
+		err = to.callWebhook(ctx, m)
 	}
+	if deadline, _ := ctx.Deadline(); err != nil && !time.Now().Before(deadline) {
+		return fmt.Errorf("there was no answer within %s", s.timeout())
+	}
+	return err
 }
 
 // target is a channel with its credentials of the moment.
