@@ -35,8 +35,10 @@ func fillUp(t *testing.T, disk string, leave int64) (free func()) {
 	require.NoError(t, err)
 	defer file.Close()
 	var size int64
-	for n := 0; err == nil; size += int64(n) {
+	for err == nil {
+		var n int
 		n, err = file.Write(make([]byte, 256<<10))
+		size += int64(n)
 	}
 	require.ErrorIs(t, err, syscall.ENOSPC)
 	require.NoError(t, file.Truncate(size-leave))

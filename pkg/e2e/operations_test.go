@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"iter"
 	"net/http"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -101,4 +103,25 @@ func TestTheStatusShowsWhatTheServiceUses(t *testing.T) {
 		require.Positive(t, figure)
 	}
 	require.Contains(t, string(service.Call(http.MethodGet, "/metrics", "").Body), "historian_disk_full 1")
+}
+
+func TestAnSDCardSeesNoLogLinePerEventAndNoWriteWhenIdle(t *testing.T) {
+	broker := e2e.StartBroker(t, bus.MQTT)
+	service := e2e.StartOn(t, broker)
+	lines := strings.Count(service.Log(), "\n")
+	broker.Send(slices.Collect(plantEvents(t, 500))...)
+	service.AwaitEvents(500)
+	require.Less(t, strings.Count(service.Log(), "\n"), lines+10)
+
+	type wear struct{ BytesWritten, Syncs int64 }
+	var before, after struct{ Store wear }
+	e2e.Await(t, func() error {
+		service.Get("status", &before)
+		time.Sleep(4 * time.Second)
+		if service.Get("status", &after); before != after {
+			return fmt.Errorf("the wear went from %v to %v", before, after)
+		}
+		return nil
+	})
+	require.Positive(t, after.Store.Syncs)
 }

@@ -3,6 +3,7 @@ package store_test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 	"github.com/stretchr/testify/require"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
@@ -267,6 +269,41 @@ func TestRepairNeverDoublesEventsWhateverBatchIsLost(t *testing.T) {
 		lost, _ := crashed.examine(t, journal, flipped(data, len(data)*i/20))
 		require.LessOrEqual(t, len(lost), 400)
 	}
+}
+
+func TestRepairKeepsTheRollupsThatAreLeftAndCountsTheRest(t *testing.T) {
+	t.Parallel()
+	settings := storetest.Settings(t.TempDir())
+	s := storetest.OpenWith(t, settings)
+	commit(t, s, storetest.NewRandom(1, 0).Events(30_000)...)
+	cutoff := func(_, _ string) store.Cutoff { return store.Cutoff{Origin: math.MaxInt64, Seq: 29_900} }
+	require.NoError(t, s.Expire(t.Context(), store.Expiry{Cutoff: cutoff, Rollups: true}))
+	require.NoError(t, s.Settle())
+	rolledUp := func(s *store.Store) (count int64) {
+		view, err := s.Tables()
+		require.NoError(t, err)
+		defer view.Close()
+		series, err := view.RolledSeries(event.Filter{Span: event.Always})
+		require.NoError(t, err)
+		for _, one := range series {
+			count += one.Count
+		}
+		return count
+	}
+	before := rolledUp(s)
+	require.NoError(t, s.Close())
+
+	stopped := specimen{files: readFiles(t, settings.Dir)}
+	name := slices.MaxFunc(stopped.named("*.ldb"), func(a, b string) int { return len(stopped.files[a]) - len(stopped.files[b]) })
+	dir := stopped.with(t, name, flipped(stopped.files[name], len(stopped.files[name])*3/4))
+	report, err := store.Repair(t.Context(), dir)
+	require.NoError(t, err)
+	after := rolledUp(storetest.OpenWith(t, storetest.Settings(dir)))
+	require.True(t, before/2 < after && after < before, "%d of %d", after, before)
+	for _, loss := range report.Lost {
+		after += loss.Rollups
+	}
+	require.Equal(t, before, after)
 }
 
 func TestAnInterruptedRepairMustBeRunAgain(t *testing.T) {

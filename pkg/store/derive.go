@@ -30,7 +30,7 @@ func (b *rebuilder) putDerived() error {
 	for _, g := range b.cutSegments() {
 		b.batch.Put(g.key(), g.encode())
 	}
-	b.batch.Put([]byte{prefixMeta}, b.meta.encode())
+	b.batch.Put([]byte{prefixMeta}, b.encode())
 	return nil
 }
 

@@ -94,18 +94,21 @@ func TestADeleteFreesSpaceWhenOthersHaveTakenTheReserve(t *testing.T) {
 	require.Eventually(t, func() bool { now, _ := s.Room(); return now.Used < 100<<10 }, time.Minute, 10*time.Millisecond)
 }
 
-func TestScatteredDeletesStayWithinTheWorkingRoom(t *testing.T) {
+func TestScatteredDeletesFitOnAFullDisk(t *testing.T) {
 	t.Parallel()
 	const reserve = 1 << 20
 	disk := storetest.NewDisk(16 << 20)
 	s := mustOpenOn(t, disk, reserve)
 	fill(t, s, storetest.NewRandom(1, 0))
 	before := s.Stats().Events
+	// The first rewrites every block, and the second drops every third.
+	require.NoError(t, s.DeleteReadings(event.Filter{Resources: []string{"on"}, Span: event.Always}))
+	require.NoError(t, s.Settle())
 	require.NoError(t, s.DeleteEvents(event.Filter{Devices: storetest.Devices[:1], Span: event.Always}))
 	require.NoError(t, s.Settle())
 	require.Less(t, s.Stats().Events, before*3/4)
 	require.NoError(t, s.Health())
-	require.GreaterOrEqual(t, disk.LeastFree(), int64(reserve))
+	require.Positive(t, disk.LeastFree(), "a delete may borrow the reserve, and no more")
 }
 
 func TestTheWarningComesBeforeTheRefusal(t *testing.T) {

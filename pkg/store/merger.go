@@ -164,7 +164,7 @@ func (t *Tx) isLarge() bool { return len(t.batch.Dump()) >= stepBytes || len(t.e
 func (t *Tx) mergeStep(level effort) (bool, error) {
 	b := &t.store.backlog
 	switch {
-	case level >= urgent && len(t.markers) > 0:
+	case level >= urgent && len(t.markers) > 0 && !t.mustFreeFirst():
 		return true, t.reclaim()
 	case t.store.isFull():
 		return false, nil // a fold takes room before it frees any

@@ -147,6 +147,15 @@ func (s *Store) admit(t *Tx) error {
 	return err
 }
 
+// mustFreeFirst holds up a delete on a full disk, as the blocks that it rewrites take room until the old ones are freed.
+func (t *Tx) mustFreeFirst() bool {
+	var garbage int64
+	for i := range t.segments {
+		garbage += t.segments[i].garbage
+	}
+	return garbage >= compactionTables/4*t.store.budget.tableSize && t.store.isFull()
+}
+
 // admitCompaction refuses a compaction that would only run into the end of the disk.
 func (s *Store) admitCompaction() error {
 	room, err := s.measure()

@@ -46,7 +46,7 @@ func (s *Store) Update(change func(*Tx) error) error {
 		return nil
 	}
 	t.putSegments(s.current.segments)
-	t.batch.Put([]byte{prefixMeta}, t.meta.encode())
+	t.batch.Put([]byte{prefixMeta}, t.encode())
 	if err := s.write(t); err != nil {
 		return err
 	}
