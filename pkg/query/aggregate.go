@@ -112,6 +112,9 @@ func (q *Aggregation) chooseInterval(all []series) time.Duration {
 		span.End = data.End
 	}
 	length := time.Duration(min(uint64(span.End-span.Start)/uint64(max(q.Points-1, 1)), 1<<63-2) + 1)
+	if length > 3*time.Hour && length < 366*day { // blocks have summaries of whole hours
+		length = (length + time.Hour - 1).Truncate(time.Hour)
+	}
 	q.Interval = Every(length, 0, nil)
 	return length
 }

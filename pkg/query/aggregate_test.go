@@ -43,8 +43,8 @@ func meters(r *storetest.Random) (events []*event.Event) {
 	for _, device := range storetest.Devices {
 		at, energy := time.Date(2021, 10, 29, 7, 0, 0, 0, time.UTC).UnixNano(), uint64(1<<63)
 		for i := range 2500 {
-			at += storetest.Pick(r, 0, 60e9, 120e9, r.Int64N(300e9))
-			if r.IntN(700) == 0 {
+			at += storetest.Pick(r, 0, 60e9, 120e9, r.Int64N(300e9)) // some 40 an hour, so that blocks keep hours
+			if r.IntN(1200) == 0 {
 				at += 9 * 3600e9
 			}
 			if energy += r.Uint64N(1000); r.IntN(600) == 0 {
@@ -187,6 +187,10 @@ func TestEveryFunctionAgreesWithAPlainReference(t *testing.T) {
 			y, m, d := time.Unix(0, at).In(berlin).Date()
 			return time.Date(y, m, d, 0, 0, 0, 0, berlin).UnixNano(), time.Date(y, m, d+1, 0, 0, 0, 0, berlin).UnixNano()
 		}},
+		{query.Every(24*time.Hour, 0, zone(t, "Asia/Kolkata")), func(at int64) (int64, int64) {
+			from, to := fixed(24 * time.Hour)(at + 330*60e9)
+			return from - 330*60e9, to - 330*60e9
+		}},
 		{query.Months(1, berlin), func(at int64) (int64, int64) {
 			y, m, _ := time.Unix(0, at).In(berlin).Date()
 			return time.Date(y, m, 1, 0, 0, 0, 0, berlin).UnixNano(), time.Date(y, m+1, 1, 0, 0, 0, 0, berlin).UnixNano()
@@ -209,22 +213,25 @@ func TestEveryFunctionAgreesWithAPlainReference(t *testing.T) {
 		if seed < 3 {
 			require.NoError(t, s.Settle())
 		}
-		for round := range 30 {
+		for round := range 36 {
 			interval, names := intervals[round%len(intervals)], functionNames
-			if round >= 15 {
+			if round >= 12 {
 				names = names[:8] // block headers can answer these
 			}
-			if round >= 20 {
+			if round >= 30 {
 				names = [][]string{{"min"}, {"max"}, {"min", "max"}}[round%3] // and can rule blocks out for these
 			}
 			q := query.Aggregation{
 				Filter:   event.Filter{Span: event.Always, Resources: []string{storetest.Pick(r, "energy", "on", "power", "power")}},
 				Interval: interval.Interval, Functions: functions(t, names...),
-				Combine: r.IntN(2) == 0 || round >= 20, Linear: r.IntN(2) == 0, MaxGap: storetest.Pick(r, 0, time.Hour),
+				Combine: r.IntN(2) == 0 || round >= 30, Linear: r.IntN(2) == 0, MaxGap: storetest.Pick(r, 0, time.Hour),
 			}
 			if r.IntN(3) > 0 {
 				q.Start = first + r.Int64N((last-first)/2)
 				q.End = q.Start + r.Int64N(last-first)
+				if r.IntN(2) == 0 {
+					q.Start, q.End = q.Start-q.Start%3600e9, q.End-q.End%3600e9+3600e9-1
+				}
 			}
 			t.Run(fmt.Sprintf("seed %d round %d", seed, round), func(t *testing.T) { requireAggregate(t, s, events, q, names, interval.plain) })
 		}

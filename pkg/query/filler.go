@@ -103,6 +103,10 @@ func (f *filler) ignores(span event.Span, s *event.Summary) bool {
 	}
 }
 
+func (f *filler) takesHours(span event.Span) bool {
+	return f.needs == 0 && f.Keep == nil && f.Interval.keepsHours(span)
+}
+
 func (f *filler) summary(span event.Span, s event.Summary) bool {
 	if f.needs != 0 || f.Keep != nil {
 		return false

@@ -38,6 +38,8 @@ type seeker struct {
 
 func (s *seeker) isBeaten(origin int64) bool { return s.found.Device != "" && s.found.Origin <= origin }
 
+func (*seeker) takesHours(event.Span) bool { return false }
+
 func (*seeker) summary(event.Span, event.Summary) bool { return false }
 
 func (s *seeker) ignores(span event.Span, part *event.Summary) bool {

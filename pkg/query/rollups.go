@@ -36,7 +36,7 @@ func (f *filler) addRollups(r *reader, s *series) error {
 // addRollup gives the whole of a rollup to the bucket of its first reading, so
 // that it counts once however time is cut.
 func (f *filler) addRollup(rollup *store.Bucket, width time.Duration) {
-	seen := event.Span{Start: rollup.FirstAt, End: rollup.LastAt}
+	seen := seenIn(&rollup.Summary)
 	if rollup.Count == 0 {
 		seen = event.At(rollup.Start)
 	}

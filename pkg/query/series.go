@@ -1,8 +1,10 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -16,6 +18,8 @@ type pointSink interface {
 	ignores(span event.Span, s *event.Summary) bool
 	// summary offers a whole stretch, which no other reading falls into. If it is declined, the points follow.
 	summary(span event.Span, s event.Summary) (taken bool)
+	// takesHours reports whether summary would take any UTC hour of a stretch.
+	takesHours(span event.Span) bool
 	// points are valid during the call, which may change their Values.
 	points(p *block.Points)
 }
@@ -50,8 +54,11 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		column := &ref.Columns[index]
 		alone := len(waiting.points) == 0 && (!more || column.Span.End < nextAt.Origin)
 		summary, summed := column.Summary()
-		if summed && alone && (sink.ignores(column.Span, &summary) || span.Covers(column.Span) && sink.summary(column.Span, summary)) {
-			err = r.ctx.Err()
+		done := summed && alone && (sink.ignores(column.Span, &summary) || span.Covers(column.Span) && sink.summary(column.Span, summary))
+		if !done && summed && alone && sink.takesHours(column.Span) {
+			done, err = r.offerHours(ref, index, span, sink)
+		}
+		if err = cmp.Or(err, r.ctx.Err()); done || err != nil {
 			continue
 		}
 		err = r.inBlock(ref, index, span, !alone, func(part *block.Points, seqs []uint64) {
@@ -65,6 +72,25 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 	}
 	return err
 }
+
+// offerHours gives the sink a column's hours in span, unless it keeps none, or the span cuts through one.
+func (r *reader) offerHours(ref store.Ref, index int, span event.Span, sink pointSink) (done bool, err error) {
+	err = r.gate.inTurn(func() error {
+		hours, err := r.view.Hours(ref, index)
+		done = err == nil && hours != nil && !slices.ContainsFunc(hours, func(h block.Bucket) bool {
+			return span.Overlaps(seenIn(&h.Summary)) && !span.Covers(seenIn(&h.Summary))
+		})
+		for i := 0; i < len(hours) && done; i++ {
+			if h := &hours[i].Summary; span.Has(h.FirstAt) {
+				sink.summary(seenIn(h), *h)
+			}
+		}
+		return err
+	})
+	return done, err
+}
+
+func seenIn(s *event.Summary) event.Span { return event.Span{Start: s.FirstAt, End: s.LastAt} }
 
 // inBlock hands a column's points in span to use, with their sequences if asked.
 func (r *reader) inBlock(ref store.Ref, index int, span event.Span, withSeqs bool, use func(*block.Points, []uint64)) error {

@@ -48,6 +48,8 @@ type summarySink struct{ event.Summary }
 
 func (*summarySink) ignores(event.Span, *event.Summary) bool { return false }
 
+func (*summarySink) takesHours(event.Span) bool { return true }
+
 func (s *summarySink) summary(_ event.Span, part event.Summary) bool {
 	s.Merge(part)
 	return true

@@ -45,13 +45,18 @@ func (e *Encoder) Large(events []*event.Event) (*Header, []byte, error) {
 		return nil, nil, err
 	}
 	var points Points
+	hours := make([][]byte, len(h.Columns))
 	for i := range h.Columns {
 		if c := &h.Columns[i]; c.Count >= leastSummarised {
 			if err := b.Points(i, &points); err != nil {
 				return nil, nil, err
 			}
-			c.summary = record.AppendSummary(nil, points.Summary(), c.Span.Start)
+			whole := points.Summary()
+			c.summary, hours[i] = record.AppendSummary(nil, whole, c.Span.Start), hoursOf(&points, whole)
 		}
+	}
+	if slices.ContainsFunc(hours, func(some []byte) bool { return some != nil }) {
+		body = h.withHours(body, hours)
 	}
 	return h, body, nil
 }
