@@ -122,6 +122,14 @@ Historian:
       Enabled: false
       MinuteAge: 90d
       HourAge: 0
+  Forwarding:
+    Gateway: ""
+    FlushInterval: 1s
+    SaveInterval: 30s
+    Timeout: 30s
+    MaxRetryInterval: 30s
+    BucketDelay: 5s
+  Forwarders: {}
   PublishPostedEvents: false
   Auth:
     Mode: auto

@@ -16,6 +16,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/alert"
 	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/store"
@@ -41,11 +42,12 @@ func (s Settings) Validate() error {
 // Services are the parts that the routes answer from. New watches them itself,
 // which gives /status its counters, ingest, store and bus sections.
 type Services struct {
-	Store  *store.Store
-	Query  *query.Engine
-	Ingest *ingest.Queue
-	Bus    *bus.Client
-	Alerts *alert.Engine
+	Store      *store.Store
+	Query      *query.Engine
+	Ingest     *ingest.Queue
+	Bus        *bus.Client
+	Alerts     *alert.Engine
+	Forwarders *forward.Manager
 	// Posted, unless nil, is told of each POST that is stored, before its answer.
 	Posted func(context.Context, Post)
 }
@@ -75,6 +77,7 @@ func New(settings Settings, services Services, log logger.LoggingClient) *API {
 		a.alertRoutes(),
 		a.backupRoutes(),
 		a.retentionRoutes(),
+		a.forwarderRoutes(),
 		a.monitorRoutes(),
 		openAPIRoutes(),
 	)...)

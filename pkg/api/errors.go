@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/edgehistorian/app-historian/pkg/alert"
+	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/store"
@@ -28,6 +29,7 @@ var statuses = []struct {
 	{ingest.ErrStalled, http.StatusServiceUnavailable},
 	{ingest.ErrClosed, http.StatusServiceUnavailable},
 	{query.ErrBadCursor, http.StatusBadRequest},
+	{forward.ErrUnknown, http.StatusNotFound},
 	{store.ErrNotFound, http.StatusNotFound},
 	{store.ErrFull, http.StatusServiceUnavailable},
 	{store.ErrUnavailable, http.StatusServiceUnavailable},

@@ -18,6 +18,9 @@ func (a *API) watchServices() {
 	if a.services.Store != nil {
 		a.Watch(storeMonitor(a.services.Store), diskMonitor(a.services.Store))
 	}
+	if a.services.Forwarders != nil {
+		a.Watch(forwardersMonitor(a.services.Forwarders))
+	}
 	if a.services.Bus != nil {
 		a.Watch(busMonitor(a.services.Bus))
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/auth"
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/config"
+	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
 	"github.com/edgehistorian/app-historian/pkg/query"
@@ -56,6 +57,8 @@ type App struct {
 	api      *api.API
 	alerts   *alert.Engine
 
+	forwarders *forward.Manager
+
 	traffic traffic
 	workers sync.WaitGroup
 	stops   []func() error
@@ -75,6 +78,7 @@ var (
 		(*App).makeBus,
 		(*App).makeQueue,
 		(*App).startTelemetry,
+		(*App).startForwarders,
 		(*App).startAlerts,
 		(*App).makeAPI,
 		(*App).watchResources,

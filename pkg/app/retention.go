@@ -7,7 +7,7 @@ import (
 
 // startRetention runs also while retention is off, so that ages are known once it is switched on.
 func (a *App) startRetention() error {
-	keeper, err := retention.New(a.store, a.settings.Current().Historian.Retention, nil, retention.SystemTime(), a.log)
+	keeper, err := retention.New(a.store, a.settings.Current().Historian.Retention, a.forwarders, retention.SystemTime(), a.log)
 	if err != nil {
 		return err
 	}

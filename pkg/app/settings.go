@@ -20,6 +20,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/auth"
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/config"
+	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/store"
@@ -45,6 +46,8 @@ type Historian struct {
 	Alerts              alert.Settings
 	Channels            alert.Channels
 	Retention           retention.Settings
+	Forwarding          forward.Shared
+	Forwarders          map[string]forward.Settings
 	PublishPostedEvents bool
 	Auth                auth.Settings
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -34,6 +35,7 @@ type Client struct {
 	topics  []string
 	handler Handler
 	watches []subscription
+	wrap    func(net.Conn) net.Conn // see Connect
 
 	receipts atomic.Uint64
 	stopped  atomic.Bool

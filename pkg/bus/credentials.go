@@ -45,17 +45,33 @@ func (c *config) tlsConfig(secret map[string]string) (*tls.Config, error) {
 	if err := errors.Join(caErr, certErr, keyErr); err != nil {
 		return nil, err
 	}
-	conf := &tls.Config{ServerName: c.Host, InsecureSkipVerify: c.skipVerify}
-	if len(ca) > 0 || c.AuthMode == AuthCACert {
+	if len(ca) == 0 && c.AuthMode == AuthCACert {
+		return nil, errNoCA
+	} else if len(cert) == 0 && c.AuthMode == AuthClientCert {
+		return nil, errors.New("read the clientcert and clientkey: there is no clientcert")
+	}
+	conf, err := TLSConfig(ca, cert, key)
+	if err == nil {
+		conf.ServerName, conf.InsecureSkipVerify = c.Host, c.skipVerify
+	}
+	return conf, err
+}
+
+var errNoCA = errors.New("the cacert holds no PEM certificate")
+
+// TLSConfig makes a client's settings of a secret's cacert, clientcert and clientkey, any of which may be empty.
+func TLSConfig(ca, cert, key []byte) (*tls.Config, error) {
+	conf := &tls.Config{}
+	if len(ca) > 0 {
 		conf.RootCAs = x509.NewCertPool()
 		if !conf.RootCAs.AppendCertsFromPEM(ca) {
-			return nil, errors.New("the bus's cacert holds no PEM certificate")
+			return nil, errNoCA
 		}
 	}
-	if len(cert) > 0 || c.AuthMode == AuthClientCert {
+	if len(cert) > 0 {
 		pair, err := tls.X509KeyPair(cert, key)
 		if err != nil {
-			return nil, fmt.Errorf("read the bus's clientcert and clientkey: %w", err)
+			return nil, fmt.Errorf("read the clientcert and clientkey: %w", err)
 		}
 		conf.Certificates = []tls.Certificate{pair}
 	}

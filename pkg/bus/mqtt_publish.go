@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -13,6 +14,12 @@ import (
 
 // publishOverhead is the most that a PUBLISH of ours adds to its topic and payload.
 const publishOverhead = 10
+
+// ErrUnfit marks a message that the broker will never take, whoever sends it.
+var ErrUnfit = errors.New("the broker cannot take a message")
+
+// unfitCodes are PUBACK's for a bad topic, too large a packet (Mosquitto's) and a bad payload.
+var unfitCodes = map[byte]string{0x90: "its topic is not valid", 0x95: "it is too large", 0x99: "its payload is not valid"}
 
 // An outbox lends packet ids to QoS 1 messages until the broker confirms them.
 type outbox struct {
@@ -57,7 +64,9 @@ func (o *outbox) confirm(puback []byte) error {
 		return errMalformedPacket
 	}
 	var refusal error
-	if len(puback) > 2 && puback[2] >= 0x80 {
+	if len(puback) > 2 && unfitCodes[puback[2]] != "" {
+		refusal = fmt.Errorf("%w: %s", ErrUnfit, unfitCodes[puback[2]])
+	} else if len(puback) > 2 && puback[2] >= 0x80 {
 		refusal = fmt.Errorf("the broker refused a message (code %#x): %s", puback[2], (&packets.Puback{ReasonCode: puback[2]}).Reason())
 	}
 	id := binary.BigEndian.Uint16(puback)
@@ -74,7 +83,7 @@ func (o *outbox) confirm(puback []byte) error {
 func (s *mqttSession) publish(ctx context.Context, messages []Message) error {
 	for i := range messages {
 		if size := len(messages[i].Topic) + len(messages[i].Payload) + publishOverhead; size > s.largestPacket {
-			return fmt.Errorf("a message of %d bytes is past the broker's limit of %d", size, s.largestPacket)
+			return fmt.Errorf("%w: %d bytes is past the broker's limit of %d", ErrUnfit, size, s.largestPacket)
 		}
 	}
 	if s.publishQoS == 0 {

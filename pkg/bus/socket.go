@@ -54,10 +54,17 @@ func (l *link) dialTCP() (*socket, error) {
 // dial returns the connection to speak on, and the socket under it. They differ with TLS.
 func (l *link) dial() (net.Conn, *socket, error) {
 	s, err := l.dialTCP()
-	if err != nil || l.tls == nil {
-		return s, s, err
+	if err != nil {
+		return nil, nil, err
 	}
-	conn := tls.Client(s, l.tls)
+	var plain net.Conn = s
+	if l.client.wrap != nil {
+		plain = l.client.wrap(s)
+	}
+	if l.tls == nil {
+		return plain, s, nil
+	}
+	conn := tls.Client(plain, l.tls)
 	return conn, s, conn.HandshakeContext(l.ctx)
 }
 

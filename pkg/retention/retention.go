@@ -96,12 +96,23 @@ func (k *Keeper) load() error {
 		case draftKey:
 			k.mayHaveDraft = true
 		case takenKey:
-			r := record.NewReader(value)
-			k.status.TakenThrough, parseErr = min(r.Uint(), view.LastSeq()), r.Err()
+			k.status.TakenThrough, parseErr = TakenThrough(view)
 		}
 		return parseErr == nil
 	})
 	return errors.Join(err, parseErr)
+}
+
+// TakenThrough is the sequence up to which the size quota has taken events, or is taking them, as of a view.
+func TakenThrough(view *store.View) (uint64, error) {
+	value, err := view.Get(table, takenKey)
+	if errors.Is(err, store.ErrNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	r := record.NewReader(value)
+	return min(r.Uint(), view.LastSeq()), r.Err()
 }
 
 // Update applies other settings, from the next step on.

@@ -3,6 +3,7 @@
 package testserver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -34,6 +35,8 @@ type Spec struct {
 	Ready func(s *Server) error
 	// Prepare, if set, may change the command before it starts: its environment or its user, say.
 	Prepare func(s *Server, cmd *exec.Cmd) error
+	// Stop is the signal that asks it to end, if not SIGTERM.
+	Stop syscall.Signal
 }
 
 // A Server keeps its port and its folder from Launch to Close, across restarts.
@@ -159,7 +162,7 @@ func (s *Server) Stop() {
 	if s.cmd == nil {
 		return
 	}
-	_ = s.cmd.Process.Signal(syscall.SIGTERM) // it may have ended already
+	_ = s.cmd.Process.Signal(cmp.Or(s.spec.Stop, syscall.SIGTERM)) // it may have ended already
 	select {
 	case <-s.exited:
 	case <-time.After(stopTimeout):

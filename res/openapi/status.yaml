@@ -56,6 +56,7 @@ components:
                 shed: *count
                 pending: *count
         retention: {$ref: '#/components/schemas/RetentionStatus'}
+        forwarders: {type: array, items: {$ref: '#/components/schemas/Forwarder'}}
         ingest:
           type: object
           properties:

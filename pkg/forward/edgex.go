@@ -1,0 +1,80 @@
+package forward
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/wire"
+)
+
+// edgex sends events to another historian, or to core-data.
+type edgex struct {
+	poster
+	base string // up to and including /api/v3
+}
+
+func newEdgeX(l *link) *edgex {
+	u := l.url()
+	u.User, u.RawQuery = nil, ""
+	return &edgex{poster: poster{link: l, tokenScheme: "Bearer"}, base: strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/api/v3") + "/api/v3"}
+}
+
+func (t *edgex) encode(b *batch, e *event.Event) {
+	b.add(append(t.appendTagged(b.data, e), '\n'), e, nil)
+}
+
+func (t *edgex) prepare(records []record) request {
+	return func(ctx context.Context) ([]rejection, error) {
+		if err := t.connect(); err != nil {
+			return nil, err
+		}
+		return t.postEach(ctx, records)
+	}
+}
+
+func (t *edgex) postEach(ctx context.Context, records []record) ([]rejection, error) {
+	rejections := make([]rejection, len(records))
+	posts, ctx := errgroup.WithContext(ctx)
+	posts.SetLimit(postsAtOnce)
+	for i, r := range records {
+		posts.Go(func() (err error) {
+			rejections[i].record = r
+			rejections[i].reason, err = t.postOne(ctx, r)
+			return err
+		})
+	}
+	err := posts.Wait()
+	return slices.DeleteFunc(rejections, func(r rejection) bool { return r.reason == "" }), err
+}
+
+// postOne returns a reason if the target will never take the event.
+func (t *edgex) postOne(ctx context.Context, r record) (reason string, err error) {
+	address := t.base + "/event/app-historian"
+	for _, name := range [...]string{r.event.Profile, r.event.Device, r.event.Source} {
+		if name == "" {
+			return "core-data needs an event's profileName and sourceName", nil
+		}
+		address += "/" + url.PathEscape(name)
+	}
+	a, err := t.post(ctx, address, content{data: slices.Concat([]byte(`{"apiVersion":"v3","event":`), r.data, []byte("}")), mediaType: wire.ContentType})
+	switch {
+	case err != nil || isEdgeX(a, http.StatusCreated) || isEdgeX(a, http.StatusConflict):
+		return "", err
+	case isEdgeX(a, http.StatusBadRequest) || a.status == http.StatusRequestEntityTooLarge:
+		return a.err().Error(), nil
+	}
+	return "", a.err()
+}
+
+// isEdgeX reports whether an answer has that status, and is an EdgeX service's rather than a proxy's.
+func isEdgeX(a answer, status int) bool {
+	var reply struct{ StatusCode int }
+	return a.status == status && json.Unmarshal(a.body, &reply) == nil && reply.StatusCode == status
+}
