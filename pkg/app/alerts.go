@@ -24,6 +24,7 @@ func (a *App) startAlerts() (err error) {
 		Store: a.store, Query: a.query, Credentials: channel.Credentials{Secret: a.secret}, Hearing: a.hearing(),
 		Probes: alert.Probes{
 			BusDown: a.probeBus, IngestStalled: a.probeIngest, DiskFilling: a.probeDisk, DeadLetters: a.probeDeadLetters(),
+			ForwarderBehind: a.probeForwardersBehind, ForwarderGap: a.probeForwarderGaps,
 		},
 	}
 	service.Host, _ = os.Hostname() // a notice can do without
