@@ -15,7 +15,7 @@ import (
 func (s *Settings) trigger() int64 { return s.MaxSize / 100 * 98 }
 
 // target is where a purge stops.
-func (s *Settings) target() int64 { return s.MaxSize / 100 * 94 }
+func (s *Settings) target() int64 { return s.MaxSize / 100 * 95 }
 
 // quarter is the most that rollups keep once the folder is full, and the least that is left to readings.
 func (s *Settings) quarter() int64 { return s.MaxSize / 4 }
@@ -72,7 +72,7 @@ func (k *Keeper) removeEarliest(ctx context.Context, bytes int64) error {
 	if err != nil {
 		return err
 	}
-	through, err := view.Earliest(bytes, k.applied.MaxSize/25)
+	through, err := view.Earliest(bytes, k.applied.MaxSize/32)
 	view.Close()
 	if err != nil {
 		return err

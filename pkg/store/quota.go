@@ -15,8 +15,8 @@ import (
 // The store does not enforce a quota: retention does, with Expire and Free.
 // The store keeps its own slack in proportion to it.
 const (
-	segmentsInQuota  = 24
-	tablesInQuota    = 128
+	segmentsInQuota  = 32
+	tablesInQuota    = 256
 	logsInQuota      = 8
 	manifestsInQuota = 32
 
@@ -130,7 +130,11 @@ func (s *Store) Free() (left Footprint, exact bool, err error) {
 	s.merging.Lock()
 	defer s.merging.Unlock()
 	var change uint64
-	keys := &util.Range{Start: []byte{prefixDirectory}, Limit: []byte{prefixRolled}}
+	// LevelDB gets round to the directory and the index by itself, as each new block passes through them.
+	keys := &util.Range{Start: []byte{prefixStream}, Limit: []byte{prefixRolled}}
+	if s.wasPinned {
+		keys.Start = []byte{prefixDirectory}
+	}
 	err = s.mergeAll(urgent)
 	if err == nil {
 		err = s.Update(func(*Tx) error { change = s.current.changes; return nil })
