@@ -97,7 +97,8 @@ func (c *clock) thin() {
 			kept = append(kept, c.arrivals[i])
 		}
 	}
-	c.arrivals = append(kept, newest)
+	kept = append(kept, newest)
+	c.arrivals = kept
 }
 
 // cutoff takes what is at least that old, by arrival and by origin. An age of 0 takes nothing.

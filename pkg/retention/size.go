@@ -43,7 +43,7 @@ func (k *Keeper) purgeBySize(ctx context.Context) error {
 		if err := k.removeEarliest(ctx, excess); err != nil {
 			return err
 		}
-		if _, exact, err = k.free(); err != nil {
+		if err := k.store.FreeRemoved(); err != nil {
 			return err
 		}
 	}

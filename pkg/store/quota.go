@@ -154,6 +154,13 @@ func (s *Store) Free() (left Footprint, exact bool, err error) {
 	return left, exact, err
 }
 
+// FreeRemoved is the cheap part of Free: it leaves alone what merges have shed.
+func (s *Store) FreeRemoved() error {
+	s.merging.Lock()
+	defer s.merging.Unlock()
+	return s.freeGarbage(everything)
+}
+
 // rewrite frees what a View held in LevelDB's last level, which is rewritten only under
 // something new. The range must just have been compacted, so that its two ends come down together.
 func (s *Store) rewrite(keys *util.Range) error {
