@@ -19,6 +19,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
@@ -45,6 +46,7 @@ type Services struct {
 	Store      *store.Store
 	Query      *query.Engine
 	Ingest     *ingest.Queue
+	Rules      *rule.Engine
 	Bus        *bus.Client
 	Alerts     *alert.Engine
 	Forwarders *forward.Manager
@@ -75,6 +77,7 @@ func New(settings Settings, services Services, log logger.LoggingClient) *API {
 		a.influxRoutes(),
 		a.deadLetterRoutes(),
 		a.alertRoutes(),
+		a.ruleRoutes(),
 		a.backupRoutes(),
 		a.retentionRoutes(),
 		a.forwarderRoutes(),

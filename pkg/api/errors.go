@@ -10,6 +10,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
@@ -31,6 +32,8 @@ var statuses = []struct {
 	{query.ErrBadCursor, http.StatusBadRequest},
 	{forward.ErrUnknown, http.StatusNotFound},
 	{store.ErrNotFound, http.StatusNotFound},
+	{rule.ErrNotFound, http.StatusNotFound},
+	{rule.ErrExists, http.StatusConflict},
 	{store.ErrFull, http.StatusServiceUnavailable},
 	{store.ErrUnavailable, http.StatusServiceUnavailable},
 	{store.ErrClosed, http.StatusServiceUnavailable},

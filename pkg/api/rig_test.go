@@ -16,6 +16,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
 	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 	"github.com/edgehistorian/app-historian/pkg/wire"
@@ -49,12 +50,16 @@ func (r *rig) open() {
 	var err error
 	r.store, err = store.Open(r.storeSettings, log)
 	require.NoError(r.T, err)
+	engine, stages := query.New(r.store), pipeline.New(r.store, r.store.DeadLetters(), log)
+	rules, err := rule.New(r.store, engine.Recent, log)
+	require.NoError(r.T, err)
+	stages.UseRules(rules)
 	r.queue, err = ingest.New(
 		ingest.Settings{GroupSize: 1 << 20, QueueSize: 8 << 20, StallTimeout: time.Minute, DrainTimeout: time.Minute},
-		pipeline.New(r.store, r.store.DeadLetters(), log), nil, log)
+		stages, nil, log)
 	require.NoError(r.T, err)
 	r.queue.Start()
-	r.api.Store(api.New(settings, api.Services{Store: r.store, Query: query.New(r.store), Ingest: r.queue}, log))
+	r.api.Store(api.New(settings, api.Services{Store: r.store, Query: engine, Ingest: r.queue, Rules: rules}, log))
 }
 
 func (r *rig) close() {

@@ -21,6 +21,9 @@ func (a *API) watchServices() {
 	if a.services.Forwarders != nil {
 		a.Watch(forwardersMonitor(a.services.Forwarders))
 	}
+	if a.services.Rules != nil {
+		a.Watch(rulesMonitor(a.services.Rules))
+	}
 	if a.services.Bus != nil {
 		a.Watch(busMonitor(a.services.Bus))
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
 	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
@@ -54,6 +55,7 @@ type App struct {
 	bus      *bus.Client
 	pipeline *pipeline.Pipeline
 	queue    *ingest.Queue
+	rules    *rule.Engine
 	api      *api.API
 	alerts   *alert.Engine
 
@@ -77,6 +79,7 @@ var (
 		(*App).openStore,
 		(*App).makeBus,
 		(*App).makeQueue,
+		(*App).loadRules,
 		(*App).startTelemetry,
 		(*App).startForwarders,
 		(*App).startAlerts,

@@ -43,7 +43,7 @@ func (a *App) makeQueue() (err error) {
 
 func (a *App) makeAPI() error {
 	a.settings.Follow(nil, "Historian.PublishPostedEvents")
-	services := api.Services{Store: a.store, Query: a.query, Ingest: a.queue, Bus: a.bus, Alerts: a.alerts, Forwarders: a.forwarders, Posted: a.publishPosted}
+	services := api.Services{Store: a.store, Query: a.query, Ingest: a.queue, Rules: a.rules, Bus: a.bus, Alerts: a.alerts, Forwarders: a.forwarders, Posted: a.publishPosted}
 	a.api = api.New(a.settings.Current().Service.Settings, services, a.log)
 	return nil
 }

@@ -64,6 +64,12 @@ const (
 	Object             // JSON text
 )
 
+// The flags that validation sets.
+const (
+	FlagTypeMismatch = "type-mismatch"
+	FlagUnknownType  = "unknown-type"
+)
+
 // Flag marks the reading as doubtful, which keeps it out of aggregates.
 func (r *Reading) Flag(reason string) {
 	reason = strings.ReplaceAll(reason, ",", " ")

@@ -80,14 +80,16 @@ type Item struct {
 
 	unsaved   [][]byte // dead letters that Sink has yet to write
 	attempted bool     // a commit that held the event failed, and may have landed
+	ruled     bool     // the rules have seen the event, and must not see it again
 }
 
 // Settled reports whether the item's fate is decided and on disk.
 func (item *Item) Settled() bool { return item.Fate != Pending && len(item.unsaved) == 0 }
 
-// Reset undoes what the stages did to an item that is not stored.
+// Reset undoes what the stages did to an item that is not stored. What the rules
+// made of it stands, since they have counted and remembered it.
 func (item *Item) Reset() {
-	if item.Fate != Stored && (item.Fate != DeadLettered || !item.Settled()) {
+	if !item.ruled && item.Fate != Stored && (item.Fate != DeadLettered || !item.Settled()) {
 		*item = Item{Input: item.Input, attempted: item.attempted}
 	}
 }
@@ -117,10 +119,12 @@ func (item *Item) Decode() {
 }
 
 // Reject refuses a posted item, and makes any other a dead letter, whole and as it arrived.
-func (item *Item) Reject(reason error) {
+func (item *Item) Reject(reason error) { item.setAside(reason, item.Posted != nil) }
+
+func (item *Item) setAside(reason error, refuse bool) {
 	item.Fate, item.Reason, item.unsaved = DeadLettered, reason, nil
 	item.ReadingsDropped, item.ReadingsDeadLettered = 0, 0
-	if item.Posted != nil {
+	if refuse {
 		item.Fate = Refused
 	} else if !item.Replayed {
 		item.unsaved = [][]byte{newLetter(item.Input, reason)}
@@ -135,7 +139,7 @@ func (item *Item) Drop() {
 
 // Sift takes out the readings that judge does not keep. Those that it gives a
 // reason for become one dead letter, and the others are dropped. An event left
-// with no reading is rejected or dropped as a whole.
+// with no reading is a dead letter, even if posted, or dropped as a whole.
 func (item *Item) Sift(judge func(*event.Reading) (keep bool, deadLetter error)) {
 	e := item.Event
 	var kept int
@@ -159,7 +163,7 @@ func (item *Item) Sift(judge func(*event.Reading) (keep bool, deadLetter error))
 	case kept == 0 && setAside == nil:
 		item.Drop()
 	case kept == 0:
-		item.Reject(firstReason)
+		item.setAside(firstReason, false)
 	case setAside != nil:
 		// Under the event's own id, a replay would pass for a duplicate of the part that was kept.
 		part := *e

@@ -2,9 +2,12 @@ package pipeline
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/edgexfoundry/app-functions-sdk-go/v3/pkg/interfaces"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
@@ -12,6 +15,39 @@ import (
 // given each new event once, and may change the item's Event or call its Sift, Drop
 // or Reject. Under a stock trigger it is called concurrently.
 func (p *Pipeline) SetRules(apply func(*Item)) { p.rules.Store(&apply) }
+
+// UseRules is SetRules for the historian's own rules.
+func (p *Pipeline) UseRules(rules *rule.Engine) {
+	p.SetRules(func(item *Item) {
+		arrival := rule.Live
+		if item.Replayed {
+			arrival = rule.Replayed
+		} else if item.History {
+			arrival = rule.Imported
+		}
+		if verdicts := rules.Apply(item.Event, arrival); verdicts != nil {
+			item.Sift(func(*event.Reading) (bool, error) {
+				verdict := verdicts[0]
+				verdicts = verdicts[1:]
+				return !verdict.Remove, verdict.Reason
+			})
+		}
+	})
+}
+
+// Sample returns a message's event as the rules would get it. One with no origin gets the present.
+func Sample(message []byte) (*event.Event, error) {
+	e, err := wire.Decode(message)
+	if err != nil {
+		return nil, err
+	}
+	e.Origin = cmp.Or(originOf(e), time.Now().UnixNano())
+	if err := validate(e, nil); err != nil {
+		return nil, err
+	}
+	flatten(e)
+	return e, nil
+}
 
 // Rules applies what SetRules was last given. A pipeline with no rules may leave it out.
 func (p *Pipeline) Rules(_ interfaces.AppFunctionContext, data any) (bool, any) {
@@ -21,8 +57,11 @@ func (p *Pipeline) Rules(_ interfaces.AppFunctionContext, data any) (bool, any) 
 			return nil
 		}
 		for item := range g.pending() {
+			if item.ruled {
+				continue
+			}
 			(*apply)(item)
-			if item.Fate != Pending {
+			if item.ruled = true; item.Fate != Pending {
 				continue
 			}
 			// What rules leave behind must still be fit to store.

@@ -11,12 +11,6 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
-// The flags that Validate sets.
-const (
-	FlagTypeMismatch = "type-mismatch"
-	FlagUnknownType  = "unknown-type"
-)
-
 // Validate is the first function. It rejects events that cannot be placed, sets
 // the letter case of value types, and flags values that do not fit theirs.
 // A posted event is refused for what would be flagged, and for more, as by core-data.
@@ -70,7 +64,7 @@ func validate(e *event.Event, posted *Address) error {
 		case flag == "":
 		case posted == nil:
 			r.Flag(flag)
-		case flag == FlagUnknownType:
+		case flag == event.FlagUnknownType:
 			return fmt.Errorf("reading %d: valueType %q is unknown", i+1, r.Type)
 		default:
 			return fmt.Errorf("reading %d: value %.60q does not fit valueType %s", i+1, r.Value, r.Type)

@@ -17,7 +17,7 @@ import (
 )
 
 func TestValuesAreKeptAsSentAndFlaggedWhenTheyDoNotFit(t *testing.T) {
-	const fits, mismatch, unknown = "", pipeline.FlagTypeMismatch, pipeline.FlagUnknownType
+	const fits, mismatch, unknown = "", event.FlagTypeMismatch, event.FlagUnknownType
 	f := newFixture(t)
 	n := 0
 	for _, c := range []struct {

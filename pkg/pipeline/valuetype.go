@@ -24,7 +24,7 @@ func judgeValue(r *event.Reading) string {
 		case strings.EqualFold(r.Type, valueTypeObjectArray):
 			r.Type = valueTypeObjectArray
 		default:
-			return FlagUnknownType
+			return event.FlagUnknownType
 		}
 		class, bits = event.ClassOf(r.Type)
 	}
@@ -38,7 +38,7 @@ func judgeValue(r *event.Reading) string {
 		fits = fitsOther(r)
 	}
 	if !fits {
-		return FlagTypeMismatch
+		return event.FlagTypeMismatch
 	}
 	return ""
 }

@@ -57,6 +57,7 @@ components:
                 pending: *count
         retention: {$ref: '#/components/schemas/RetentionStatus'}
         forwarders: {type: array, items: {$ref: '#/components/schemas/Forwarder'}}
+        rules: {$ref: '#/components/schemas/RulesStatus'}
         ingest:
           type: object
           properties:

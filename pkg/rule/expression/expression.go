@@ -53,12 +53,16 @@ type Expression struct {
 }
 
 // Compile returns an *Error if the text is not a valid expression.
-func Compile(text string) (*Expression, error) { return compile(text, false) }
+func Compile(text string) (*Expression, error) { return compile(text, nil) }
 
 // Condition is Compile for an expression that must give true or false.
 func Condition(text string) (*Expression, error) { return compile(text, true) }
 
-func compile(text string, condition bool) (*Expression, error) {
+// Text is Compile for an expression that must give text.
+func Text(text string) (*Expression, error) { return compile(text, "") }
+
+// compile refuses an expression that is sure to give another kind of value than like, unless that is nil.
+func compile(text string, like any) (*Expression, error) {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return nil, &Error{1, 1, "the expression is empty"}
@@ -79,8 +83,8 @@ func compile(text string, condition bool) (*Expression, error) {
 	} else if err != nil {
 		return nil, &Error{1, 1, err.Error()}
 	}
-	if t := x.quick.Node().Type(); condition && t != nil && t.Kind() != reflect.Bool && t.Kind() != reflect.Interface {
-		return nil, &Error{1, 1, "the expression must give true or false, not " + Describe(reflect.Zero(t).Interface())}
+	if t := x.quick.Node().Type(); like != nil && t != nil && t != reflect.TypeOf(like) && t.Kind() != reflect.Interface {
+		return nil, &Error{1, 1, "the expression must give " + Describe(like) + ", not " + Describe(reflect.Zero(t).Interface())}
 	}
 	return x, nil
 }
@@ -91,6 +95,9 @@ func explain(message string) string {
 	}
 	return message
 }
+
+// Variables returns those that the expression names.
+func (x *Expression) Variables() Variable { return x.uses }
 
 // Uses reports whether the expression names any of the variables.
 func (x *Expression) Uses(some Variable) bool { return x.uses&some != 0 }
@@ -103,7 +110,7 @@ func (x *Expression) Eval(s *Scope) (any, error) {
 	}
 	exact := x.alwaysExact || x.uses&s.inexact != 0
 	result, err := s.run(x, exact)
-	if f, ok := result.(float64); ok && !exact && math.Abs(f) >= maxExact {
+	if f, ok := result.(float64); ok && !exact && math.Abs(f) >= MaxExact {
 		result, err = s.run(x, true)
 	}
 	if err != nil {

@@ -131,7 +131,7 @@ func (x *Expression) inspect(text string) error {
 				refuse(n, "unknown name "+n.Value)
 			}
 		case *ast.IntegerNode:
-			x.alwaysExact = x.alwaysExact || int64(n.Value) >= maxExact
+			x.alwaysExact = x.alwaysExact || int64(n.Value) >= MaxExact
 		case *ast.MemberNode:
 			of, _ := n.Node.(*ast.IdentifierNode)
 			if name, ok := n.Property.(*ast.StringNode); ok && of != nil && of.Value == "readings" {

@@ -14,7 +14,8 @@ import (
 // own integers are no use here: they wrap around, on some gateways at 32 bits.
 
 const (
-	maxExact = 1 << 53
+	// MaxExact is the size from which a float64 may have lost a whole number's last digits.
+	MaxExact = 1 << 53
 	maxBits  = 128
 )
 
@@ -24,7 +25,7 @@ type Wide struct{ n *big.Int }
 func (w Wide) String() string { return w.n.String() }
 
 func fromInt(n int64) any {
-	if -maxExact < n && n < maxExact {
+	if -MaxExact < n && n < MaxExact {
 		return float64(n)
 	}
 	return Wide{big.NewInt(n)}
@@ -57,7 +58,7 @@ func integer(value any) *big.Int {
 	case int:
 		return big.NewInt(int64(v))
 	case float64:
-		if v == math.Trunc(v) && math.Abs(v) < maxExact {
+		if v == math.Trunc(v) && math.Abs(v) < MaxExact {
 			return big.NewInt(int64(v))
 		}
 	}

@@ -1,0 +1,10 @@
+package app
+
+import "github.com/edgehistorian/app-historian/pkg/rule"
+
+func (a *App) loadRules() (err error) {
+	if a.rules, err = rule.New(a.store, a.query.Recent, a.log); err == nil {
+		a.pipeline.UseRules(a.rules)
+	}
+	return err
+}

@@ -1,0 +1,139 @@
+package rule
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/rule/expression"
+)
+
+const (
+	// maxRemembered bounds the series that one rule remembers. Past it, the rule
+	// forgets them all, and takes them from the store again.
+	maxRemembered = 200_000
+	// largestRemembered bounds the text of a value that becomes the previous one.
+	largestRemembered = 1024
+	// clockSlack is how far a sender's clock may be ahead of ours and still be right.
+	clockSlack = 10 * time.Second
+)
+
+// past is the values that one rule has seen. Imports have their own, apart from live data.
+type past struct {
+	devices map[pastKey]map[string]*expression.Memory // then by resource
+	series  int
+}
+
+type pastKey struct {
+	device   string
+	imported bool
+}
+
+func (p *past) knows(device string) bool {
+	return p.series < maxRemembered && p.devices[pastKey{device, false}] != nil
+}
+
+func (p *past) ofDevice(key pastKey) map[string]*expression.Memory {
+	if p.devices == nil || p.series >= maxRemembered {
+		*p = past{devices: map[pastKey]map[string]*expression.Memory{}}
+	}
+	resources := p.devices[key]
+	if resources == nil {
+		resources = map[string]*expression.Memory{}
+		p.devices[pastKey{strings.Clone(key.device), key.imported}] = resources
+		p.series++
+	}
+	return resources
+}
+
+// memory returns the past that the reading continues, or nil if it is late and continues none.
+func (p *past) memory(device string, r *event.Reading, imported bool) *expression.Memory {
+	resources := p.ofDevice(pastKey{device, imported})
+	m := resources[r.Resource]
+	switch {
+	case m == nil:
+		m = &expression.Memory{}
+		resources[strings.Clone(r.Resource)] = m
+		p.series++
+	case event.LikelyTime(r.Origin) >= event.LikelyTime(m.Origin):
+	case imported || event.LikelyTime(m.Origin) > time.Now().Add(clockSlack).UnixNano():
+		// Another file has begun, or a clock that was ahead has been put right.
+		*m = expression.Memory{}
+	default:
+		return nil
+	}
+	return m
+}
+
+// comparableWith leaves out of m the values that are of another kind than value, such as the text "overflow" among numbers.
+func comparableWith(value any, m expression.Memory) expression.Memory {
+	kind := expression.Describe(value)
+	if expression.Describe(m.Value) != kind {
+		m.Value = nil
+	}
+	if expression.Describe(m.Passed) != kind {
+		m.Passed = nil
+	}
+	return m
+}
+
+// remember makes a reading's value the previous one, unless it is unfit to compare with.
+func remember(m *expression.Memory, r *event.Reading, value any, passed bool) {
+	if f, ok := value.(float64); value == nil || r.Flags != "" || len(r.Value) > largestRemembered || ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
+		return
+	}
+	if text, ok := value.(string); ok {
+		value = strings.Clone(text)
+	}
+	if m.Value == nil || !expression.Equal(m.Value, value) {
+		m.Since = r.Origin
+	}
+	if m.Value, m.Origin = value, r.Origin; passed {
+		m.Passed, m.PassedOrigin = value, r.Origin
+	}
+}
+
+// Recall returns, oldest first, the newest stored reading of each of a device's series. For a reading
+// that deep accepts it adds the series' newest unflagged one, and the first of its run of equal values.
+type Recall func(device string, deep func(*event.Reading) bool) ([]*event.Event, error)
+
+// recall gives the rules that have yet to meet a device its past. They get it by running
+// on stored readings, undone, so that each sees a value as it would have seen it live.
+func (x *runner) recall(p *plan, live *event.Event) {
+	var lacking []*step
+	for _, s := range p.remembering {
+		if !s.past.knows(live.Device) {
+			s.past.ofDevice(pastKey{live.Device, false})
+			lacking = append(lacking, s)
+		}
+	}
+	if lacking == nil {
+		return
+	}
+	stored, err := x.stored(live.Device, func(r *event.Reading) bool {
+		was, _ := undo(*r)
+		return slices.ContainsFunc(lacking, func(s *step) bool {
+			return s.uses&(expression.UnchangedFor|expression.Passed) != 0 && (s.Resource.Matches(r.Resource) || s.Resource.Matches(was.Resource))
+		})
+	})
+	if err != nil {
+		x.log.Warnf("Rules start on %.200q without its previous values: %v", live.Device, err)
+		return
+	}
+	for _, e := range stored {
+		x.begin(e, p, recalled)
+		x.learning = lacking
+		for i := range e.Readings {
+			var derivedBy string
+			e.Readings[i], derivedBy = undo(e.Readings[i])
+			from := 0
+			if derivedBy != "" {
+				from = 1 + slices.IndexFunc(x.set.all, func(s *step) bool { return s.Name == derivedBy })
+			}
+			x.states = append(x.states, state{steps: x.stepsOf(p, e.Readings[i].Resource, from)})
+		}
+		x.advanceAll()
+	}
+}

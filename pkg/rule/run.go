@@ -1,0 +1,332 @@
+package rule
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/rule/expression"
+	"github.com/edgehistorian/app-historian/pkg/wire"
+)
+
+// Arrival is how an event came, which decides the past that its readings continue.
+type Arrival uint8
+
+// The arrivals.
+const (
+	Live     Arrival = iota
+	Imported         // continues the import before it, and leaves live data's past alone
+	Replayed         // a dead letter; it has no past
+	recalled         // stored already, and run only to teach rules their past
+)
+
+// Verdict is what is to become of one reading. The zero value keeps it.
+type Verdict struct {
+	Remove bool
+	// Reason is set if the removed reading is to be a dead letter. It is then as it arrived.
+	Reason error
+}
+
+// Rules may add this many bytes to an event, and as many again for each of its readings.
+const (
+	growthPerEvent   = 64 << 10
+	growthPerReading = 2 << 10
+	// derivedCost is about what a reading takes beside its text.
+	derivedCost = 256
+	// largestScratch stops the room that one huge event needed from staying.
+	largestScratch = 4096
+)
+
+var errGrowth = errors.New("the rules would add more to the event than the limit")
+
+// A runner takes one event at a time through a set.
+type runner struct {
+	index
+	stored Recall
+	log    logger.LoggingClient
+	trace  func(Step) // nil but in a dry run
+
+	event    *event.Event
+	plan     *plan
+	arrival  Arrival
+	learning []*step // the rules whose past a recalled event is for
+	states   []state // one for each reading
+	befores  []event.Reading
+	removed  bool
+	room     int
+
+	scope    expression.Scope
+	scopeAt  int            // the reading that scope is set to, or -1
+	siblings map[string]any // while a rule that spans the event runs
+	changed  event.Reading
+	text     []byte
+}
+
+// state is where one reading stands.
+type state struct {
+	steps   []*step // those still to come
+	before  int     // 1 + the place in befores of the reading as it arrived, or 0 if it is unchanged
+	carried bool    // it arrived with an original, so some historian's transforms have been at it
+	Verdict
+}
+
+// run changes e, and returns a verdict for each of its readings, or nil to keep them all.
+func (x *runner) run(e *event.Event, arrival Arrival) []Verdict {
+	p := x.planOf(e)
+	if len(p.steps) == 0 {
+		return nil
+	}
+	if arrival == Live {
+		x.recall(p, e)
+	}
+	x.begin(e, p, arrival)
+	for i := range e.Readings {
+		r := &e.Readings[i]
+		x.states = append(x.states, state{steps: x.stepsOf(p, r.Resource, 0), carried: r.Original != ""})
+	}
+	x.advanceAll()
+	return x.finish()
+}
+
+func (x *runner) begin(e *event.Event, p *plan, arrival Arrival) {
+	x.event, x.plan, x.arrival, x.scopeAt, x.removed = e, p, arrival, -1, false
+	x.states, x.befores = x.states[:0], x.befores[:0]
+	x.room = min(growthPerEvent+growthPerReading*len(e.Readings), wire.MaxSize/4)
+}
+
+// advanceAll has the effect of running each rule on all readings before the next rule. It goes
+// reading by reading as far as it can, so that a value is parsed once.
+func (x *runner) advanceAll() {
+	for _, s := range x.plan.spanning {
+		x.advance(s.place)
+		if s.derive != nil && (x.arrival == recalled || x.hasDerived(s)) {
+			x.pass(s)
+			continue
+		}
+		x.advance(s.place + 1)
+		x.siblings = nil
+	}
+	x.advance(math.MaxInt)
+}
+
+// advance takes each reading through its rules before a place in the list.
+func (x *runner) advance(before int) {
+	for i := range x.states {
+		for len(x.states[i].steps) > 0 && x.states[i].steps[0].place < before {
+			s := x.states[i].steps[0]
+			if x.states[i].steps = x.states[i].steps[1:]; !x.states[i].carried || s.schema != nil || s.check != nil || s.past != nil {
+				x.apply(s, i)
+			}
+		}
+	}
+}
+
+// pass lets the readings that are at a rule go by it.
+func (x *runner) pass(s *step) {
+	for i := range x.states {
+		if st := &x.states[i]; len(st.steps) > 0 && st.steps[0] == s {
+			st.steps = st.steps[1:]
+		}
+	}
+}
+
+func (x *runner) hasDerived(s *step) bool {
+	mark := s.derivedMark[:len(s.derivedMark)-1]
+	return slices.ContainsFunc(x.event.Readings, func(r event.Reading) bool { return strings.HasPrefix(r.Original, mark) })
+}
+
+// Result is how a rule came out on a reading.
+type Result string
+
+// The results. Each but Skipped has its count.
+const (
+	Skipped Result = "skipped"
+	Passed  Result = "passed"
+	Failed  Result = "failed"
+	Errored Result = "error"
+)
+
+func (x *runner) apply(s *step, i int) {
+	r := &x.event.Readings[i]
+	memory, value := x.prepare(s, i)
+	var traced Step
+	if x.trace != nil {
+		traced = Step{Rule: s.Name, Reading: i, Before: *r, place: s.place}
+	}
+
+	result, why := x.judge(s, r)
+	transforms := result == Passed && !x.states[i].carried && (s.set != nil || s.derive != nil)
+	if transforms {
+		result, why = x.transform(s, r)
+		transforms = result == Passed
+	}
+	if memory != nil && (result != Errored || errors.Is(why, expression.ErrLacking)) {
+		remember(memory, r, value, result == Passed)
+	}
+	if x.arrival != recalled {
+		s.counts.add(result, why)
+	}
+	switch {
+	case result == Errored:
+		x.flag(i, s.errorFlag)
+	case result == Failed:
+		x.fail(s, i, why)
+	case transforms && s.set != nil:
+		x.keep(i)
+		if r.Resource != x.changed.Resource {
+			x.states[i].steps = x.stepsOf(x.plan, x.changed.Resource, s.place+1)
+		}
+		*r, x.scopeAt = x.changed, -1
+	case transforms:
+		i = x.add(s)
+	}
+	if s.derive != nil && s.uses&expression.Value == 0 && result != Skipped {
+		x.pass(s) // it is the same for each reading, so once is enough
+	}
+	if x.trace != nil {
+		x.trace(traced.ended(s, result, why, &x.event.Readings[i], transforms))
+	}
+}
+
+// prepare sets the scope. If the reading continues a past of the rule's, it returns that and the value.
+func (x *runner) prepare(s *step, i int) (memory *expression.Memory, value any) {
+	r := &x.event.Readings[i]
+	if x.scopeAt != i {
+		x.scope.Set(x.event, r)
+		x.scopeAt = i
+	}
+	if s.uses&expression.Readings != 0 {
+		if x.siblings == nil {
+			x.siblings = expression.ValuesOf(x.event.Readings)
+		}
+		x.scope.SetReadings(x.siblings)
+	}
+	if s.past == nil {
+		return nil, nil
+	}
+	if x.arrival != Replayed && (x.arrival != recalled || slices.Contains(x.learning, s)) {
+		memory = s.past.memory(x.event.Device, r, x.arrival == Imported)
+	}
+	value, err := x.scope.Value()
+	if memory == nil || err != nil {
+		x.scope.SetPast(expression.Memory{})
+		return nil, nil
+	}
+	x.scope.SetPast(comparableWith(value, *memory))
+	return memory, value
+}
+
+func (x *runner) judge(s *step, r *event.Reading) (result Result, why error) {
+	if s.broken != nil {
+		return Errored, s.broken
+	}
+	if s.when != nil {
+		if holds, err := s.when.Test(&x.scope); err != nil && !errors.Is(err, expression.ErrLacking) {
+			return Errored, fmt.Errorf("when: %w", err)
+		} else if !holds {
+			return Skipped, nil
+		}
+	}
+	if s.schema != nil {
+		if misfit, err := s.schema.judge(r, &x.scope); err != nil {
+			return Errored, fmt.Errorf("schema: %w", err)
+		} else if misfit != "" {
+			return Failed, errors.New(misfit)
+		}
+	}
+	if s.check == nil {
+		return Passed, nil
+	}
+	switch holds, err := s.check.Test(&x.scope); {
+	case holds:
+		return Passed, nil
+	case err == nil:
+		return Failed, s.checkFailure
+	case errors.Is(err, expression.ErrLacking):
+		return Passed, err
+	default:
+		return Errored, fmt.Errorf("check: %w", err)
+	}
+}
+
+// transform leaves the changed or derived reading in x.changed.
+func (x *runner) transform(s *step, r *event.Reading) (Result, error) {
+	t, size := s.set, r.Size()
+	if x.changed = *r; t == nil {
+		t, size, x.changed = s.derive, -derivedCost, event.Reading{Origin: r.Origin, Original: s.derivedMark}
+		if s.uses&expression.Value != 0 {
+			x.changed.Flags = r.Flags
+		}
+	}
+	err := t.apply(&x.scope, &x.changed)
+	growth := x.changed.Size() - size
+	switch {
+	case s.derive != nil && errors.Is(err, expression.ErrLacking):
+		return Skipped, err
+	case err != nil:
+		return Errored, err
+	case growth > x.room || s.derive != nil && len(x.event.Readings) >= wire.MaxReadings:
+		return Errored, errGrowth
+	}
+	x.room -= growth
+	return Passed, nil
+}
+
+// add appends the derived reading, for the rules after s to see, and returns its place.
+func (x *runner) add(s *step) int {
+	x.event.Readings, x.scopeAt = append(x.event.Readings, x.changed), -1
+	x.states = append(x.states, state{steps: x.stepsOf(x.plan, x.changed.Resource, s.place+1)})
+	return len(x.states) - 1
+}
+
+// keep saves the reading as it arrived, before the first change.
+func (x *runner) keep(i int) {
+	if st := &x.states[i]; st.before == 0 {
+		x.befores = append(x.befores, x.event.Readings[i])
+		st.before = len(x.befores)
+	}
+}
+
+func (x *runner) flag(i int, flag string) {
+	x.keep(i)
+	x.event.Readings[i].Flag(flag)
+	x.scopeAt = -1
+}
+
+func (x *runner) fail(s *step, i int, why error) {
+	// The flag also keeps a removed reading out of what later rules see of the event.
+	if x.flag(i, s.failedFlag); s.OnFail == Flag {
+		return
+	}
+	st := &x.states[i]
+	if st.steps, st.Remove, x.removed = nil, true, true; s.OnFail == DeadLetter {
+		st.Reason = fmt.Errorf("rule %s: %.200s: %w", s.Name, x.event.Readings[i].Resource, why)
+	}
+}
+
+func (x *runner) finish() (verdicts []Verdict) {
+	if x.removed {
+		verdicts = make([]Verdict, len(x.states))
+	}
+	for i := range x.states {
+		st, r := &x.states[i], &x.event.Readings[i]
+		switch {
+		case st.before == 0:
+		case st.Remove:
+			verdicts[i], *r = st.Verdict, x.befores[st.before-1]
+		default:
+			if x.text = appendOriginal(x.text[:0], &x.befores[st.before-1], r); len(x.text) > 0 {
+				r.Original = string(x.text)
+			}
+		}
+	}
+	if cap(x.states) > largestScratch || cap(x.text) > largestScratch {
+		x.states, x.befores, x.text = nil, nil, nil
+	}
+	return verdicts
+}
