@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"sync/atomic"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
@@ -23,8 +25,9 @@ func (a *App) startAlerts() (err error) {
 	service := alert.Service{
 		Store: a.store, Query: a.query, Credentials: channel.Credentials{Secret: a.secret}, Hearing: a.hearing(),
 		Probes: alert.Probes{
-			BusDown: a.probeBus, IngestStalled: a.probeIngest, DiskFilling: a.probeDisk, DeadLetters: a.probeDeadLetters(),
-			ForwarderBehind: a.probeForwardersBehind, ForwarderGap: a.probeForwarderGaps,
+			BusDown: a.probeBus, IngestStalled: a.probeIngest,
+			DiskFilling: a.polled(10*time.Second, a.probeDisk), DeadLetters: a.polled(2*time.Second, a.probeDeadLetters()),
+			ForwarderBehind: a.polled(2*time.Second, a.probeForwardersBehind), ForwarderGap: a.polled(2*time.Second, a.probeForwarderGaps),
 		},
 	}
 	service.Host, _ = os.Hostname() // a notice can do without
@@ -59,6 +62,23 @@ func (a *App) hearing() func() (ingest, bus bool) {
 		outages = s.OutageCount
 		return a.queue.Health() == nil, s.Disabled || s.Connected && outages == before
 	}
+}
+
+// polled runs a probe that touches the disk apart from the others, so that a disk that hangs is still reported.
+func (a *App) polled(interval time.Duration, probe alert.Probe) alert.Probe {
+	var latest atomic.Value
+	latest.Store(probe())
+	a.background(func(ctx context.Context) {
+		for tick := time.Tick(interval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick:
+				latest.Store(probe())
+			}
+		}
+	})
+	return func() map[string]string { return latest.Load().(map[string]string) }
 }
 
 func trouble(format string, args ...any) map[string]string {

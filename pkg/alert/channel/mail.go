@@ -75,7 +75,7 @@ func (t target) mailClient(ctx context.Context) (*mail.Client, error) {
 	if err != nil {
 		return nil, withoutURL(err)
 	}
-	host, policy, login, usualPort := u.Hostname(), mail.TLSMandatory, mail.SMTPAuthAutoDiscover, "587"
+	host, policy, usualPort := u.Hostname(), mail.TLSMandatory, "587"
 	t.tls.ServerName = host
 	dial := (&net.Dialer{}).DialContext
 	options := []mail.Option{mail.WithTimeout(t.timeout()), mail.WithTLSConfig(t.tls)}
@@ -83,9 +83,9 @@ func (t target) mailClient(ctx context.Context) (*mail.Client, error) {
 	case u.Scheme == "smtps":
 		dial, usualPort, options = (&tls.Dialer{Config: t.tls}).DialContext, "465", append(options, mail.WithSSL())
 	case t.Plaintext:
-		policy, login, usualPort = mail.NoTLS, mail.SMTPAuthPlainNoEnc, "25"
+		policy, usualPort = mail.NoTLS, "25"
 	case host == "localhost" || net.ParseIP(host).IsLoopback():
-		policy, login = mail.TLSOpportunistic, mail.SMTPAuthPlainNoEnc
+		policy = mail.TLSOpportunistic
 	}
 	port, err := strconv.Atoi(cmp.Or(u.Port(), usualPort))
 	if err != nil {
@@ -101,7 +101,9 @@ func (t target) mailClient(ctx context.Context) (*mail.Client, error) {
 			return conn, err
 		}))
 	if user := t.secret["username"]; user != "" {
-		options = append(options, mail.WithSMTPAuth(login), mail.WithUsername(user), mail.WithPassword(t.secret["password"]))
+		// The policy has settled whether a password may be sent.
+		login := mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlainNoEnc, mail.SMTPAuthLoginNoEnc, mail.SMTPAuthSCRAMSHA256, mail.SMTPAuthCramMD5)
+		options = append(options, login, mail.WithUsername(user), mail.WithPassword(t.secret["password"]))
 	}
 	return mail.NewClient(host, options...)
 }
