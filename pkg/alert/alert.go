@@ -65,6 +65,7 @@ type Engine struct {
 	byProfile bool               // some rule names a profile
 	scope     expression.Scope   // the reading being judged
 	watches   int
+	spells    int
 	hearing   hearing
 	history   []pastAlert // oldest first
 	outboxes  []*outbox
@@ -78,6 +79,8 @@ type Counts struct {
 	Resolved int64 `json:"resolved"`
 	// LateReadings matched a rule, but were too old to set it off.
 	LateReadings int64 `json:"lateReadings"`
+	// HeldBack is how often trouble had to wait, in a storm of alerts.
+	HeldBack int64 `json:"heldBack"`
 	// Unwatched is how often a rule had to pass over a series, at the limit of watches.
 	Unwatched int64 `json:"unwatched"`
 }

@@ -56,7 +56,7 @@ func (e *Engine) judgeProbe(r *liveRule, found map[string]string, now mark) {
 	for name, cause := range found {
 		w := e.watchOf(r, subject{Resource: name})
 		if w.spell == nil {
-			w.beginSpell("")
+			e.beginSpell(w, now.Arrived)
 		}
 		w.spell.Cause = shorten(cause)
 		e.advance(w, bad, now)

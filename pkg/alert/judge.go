@@ -96,10 +96,10 @@ func (e *Engine) judgeReading(w *watch, in *arrival, r *event.Reading, at int64,
 	case w.spell == nil && v != bad, late && v == bad:
 		return
 	case w.spell != nil:
-	case w.rule.band != nil:
-		w.beginSpell(w.rule.explain(move))
+	case e.beginSpell(w, in.now):
+		w.spell.Cause = w.rule.explain(move)
 	default:
-		w.beginSpell("The condition " + shorten(w.rule.When) + " holds.")
+		return
 	}
 	w.spell.note(r)
 	e.advance(w, v, mark{at, in.now})

@@ -67,14 +67,14 @@ func (e *Engine) loadWatch(saved savedWatch) {
 	if r == nil {
 		return
 	}
-	w := &watch{rule: r, subject: saved.subject, offBus: saved.OffBus, last: saved.Last, heard: e.started, spell: saved.Spell}
+	w := &watch{rule: r, subject: saved.subject, offBus: saved.OffBus, last: saved.Last, heard: e.started}
 	r.watches[w.subject] = w
 	e.watches++
-	s := w.spell
+	s := saved.Spell
 	if s == nil {
 		return
 	}
-	r.troubled[w] = true
+	e.setSpell(w, s)
 	s.value = []byte(s.Latest.Value)
 	// Stored times are the wall clock's, which may have stepped back since.
 	for _, at := range []*time.Time{&s.Trouble.Arrived, &s.Calm.Arrived, &s.Notified} {

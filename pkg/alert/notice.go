@@ -90,7 +90,7 @@ func (n *Notice) render() channel.Message {
 		}
 	}
 	document, _ := json.Marshal(n) // it holds nothing that can fail
-	return channel.Message{ID: n.NoticeID, Severity: n.Severity, Labels: []string{n.State}, Subject: subject, Text: text.String(), JSON: document}
+	return channel.Message{ID: n.NoticeID, Severity: n.Severity, Subject: subject, Text: text.String(), JSON: document}
 }
 
 // oneLine keeps a name from posing as a line of its own.

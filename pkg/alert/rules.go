@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
@@ -22,12 +24,17 @@ type liveRule struct {
 	since     time.Time // readings from before it may have been stored unseen
 	watches   map[subject]*watch
 	troubled  map[*watch]bool // those with a spell
+	allowance *rate.Limiter
+	stormy    bool
 	errors    int64
 	lastError string
 }
 
 func newLiveRule(p *plan, now time.Time) *liveRule {
-	return &liveRule{plan: p, since: now, watches: map[subject]*watch{}, troubled: map[*watch]bool{}}
+	return &liveRule{
+		plan: p, since: now, watches: map[subject]*watch{}, troubled: map[*watch]bool{},
+		allowance: rate.NewLimiter(spellsPerSecond, maxRuleSpells),
+	}
 }
 
 func (r *liveRule) noteError(err error) {

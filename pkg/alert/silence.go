@@ -2,7 +2,6 @@ package alert
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -38,8 +37,8 @@ func (e *Engine) hear(w *watch, in *arrival, r *event.Reading, late bool) {
 // findSilent counts only time in which we would have heard, so an outage starts every wait afresh.
 func (e *Engine) findSilent(r *liveRule, now time.Time) {
 	for _, w := range r.watches {
-		if w.spell == nil && !w.heard.IsZero() && min(now.Sub(w.heard), e.hearing.of(w)) >= r.silent {
-			w.beginSpell(fmt.Sprintf("Nothing has arrived for %s.", r.Silent))
+		if w.spell == nil && !w.heard.IsZero() && min(now.Sub(w.heard), e.hearing.of(w)) >= r.silent && e.beginSpell(w, now) {
+			w.spell.Cause = "Nothing has arrived for " + r.Silent + "."
 			e.fire(w, now)
 		}
 	}

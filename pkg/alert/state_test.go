@@ -174,3 +174,19 @@ func (m *model) stop(rule string) {
 		}
 	}
 }
+
+func TestAStormIsBoundedAndSparesOtherRules(t *testing.T) {
+	r := newRig(t, hot, `{"name": "everything", "device": "meter", "when": "true"}`)
+	wide := r.event("meter", 0, 1)
+	wide.Readings = slices.Repeat(wide.Readings, maxRuleSpells+5)
+	for i := range wide.Readings {
+		wide.Readings[i].Resource = fmt.Sprint(i)
+	}
+	r.commit(wide)
+	r.send(300.0)
+	status := r.Status()
+	require.Equal(t, maxRuleSpells+1, status.Firing)
+	require.EqualValues(t, 5, status.HeldBack)
+	require.NoError(t, r.DeleteRule("everything"))
+	require.Equal(t, 1, r.spells)
+}

@@ -78,8 +78,11 @@ func (t *trend) deviation(next point, window time.Duration, unit string) (move f
 	return move, known
 }
 
-// explain puts a move that is past the limit into words.
+// explain puts trouble into words.
 func (p *plan) explain(move float64) string {
+	if p.when != nil {
+		return "The condition " + shorten(p.When) + " holds."
+	}
 	if p.Rate != nil {
 		return fmt.Sprintf("The value has changed by %+.4g in %s; the limit is %g.", move, p.Rate.Per, p.band.Limit)
 	}

@@ -11,6 +11,10 @@ import (
 const (
 	// maxWatches bounds memory.
 	maxWatches = 250_000
+	// Subjects that are pending or firing are bounded for each rule and in all. Past a
+	// burst of maxRuleSpells, a rule may begin spellsPerSecond.
+	maxRuleSpells, maxSpells = 10_000, 25_000
+	spellsPerSecond          = 100
 	// settling is how long a value that is only just good must stay so. See isNear.
 	settling = 5 * time.Minute
 )
@@ -135,15 +139,34 @@ func (e *Engine) noteProgress(w *watch) {
 	}
 }
 
-func (w *watch) beginSpell(cause string) {
-	w.spell = &spell{Cause: cause}
-	w.rule.troubled[w] = true
+// beginSpell reports false in a storm, where a rule that fires on everything would slow ingest
+// and fill memory. The subject then tries again with its next reading, or the next tick.
+func (e *Engine) beginSpell(w *watch, now time.Time) bool {
+	r := w.rule
+	if r.probe == nil && (len(r.troubled) >= maxRuleSpells || e.spells >= maxSpells || !r.allowance.AllowN(now, 1)) {
+		if e.counts.HeldBack++; !r.stormy {
+			r.stormy = true
+			e.log.Warnf("The alert rule %q is set off by too many series, and further ones are held back", r.Name)
+		}
+		return false
+	}
+	e.setSpell(w, &spell{})
+	return true
+}
+
+func (e *Engine) setSpell(w *watch, s *spell) {
+	before := len(w.rule.troubled)
+	if w.spell = s; s != nil {
+		w.rule.troubled[w] = true
+	} else {
+		delete(w.rule.troubled, w)
+	}
+	e.spells += len(w.rule.troubled) - before
 }
 
 // calmDown ends a spell without a word.
 func (e *Engine) calmDown(w *watch) {
-	w.spell = nil
-	delete(w.rule.troubled, w)
+	e.setSpell(w, nil)
 	e.noteProgress(w)
 }
 
@@ -213,8 +236,7 @@ func (e *Engine) resolve(w *watch, reason string, now time.Time) {
 	e.remember(a)
 	a.Message, a.Sample = reason, w.spell.sample(now)
 	e.post(Notice{Alert: a}, w.rule.Channels)
-	w.spell = nil
-	delete(w.rule.troubled, w)
+	e.setSpell(w, nil)
 	e.save(w)
 }
 
@@ -227,7 +249,7 @@ func (e *Engine) dropWatch(w *watch, reason string) {
 	if stored {
 		e.journal.remove(watchesTable, w.key())
 	}
-	delete(w.rule.troubled, w)
+	e.setSpell(w, nil)
 	delete(w.rule.watches, w.subject)
 	e.watches--
 }

@@ -208,6 +208,7 @@ func alertsMonitor(engine *alert.Engine) Monitor {
 			m.Counter("alerts_fired_total", float64(s.Fired))
 			m.Counter("alerts_resolved_total", float64(s.Resolved))
 			m.Counter("alert_late_readings_total", float64(s.LateReadings))
+			m.Counter("alerts_held_back_total", float64(s.HeldBack))
 			m.Counter("alert_unwatched_total", float64(s.Unwatched))
 			for _, rule := range engine.Rules() {
 				m.Gauge("alert_rule_firing", float64(rule.Status.Firing), "rule", rule.Name)

@@ -272,7 +272,7 @@ components:
       properties:
         alerts:
           type: object
-          required: [rules, watches, firing, unacknowledged, fired, resolved, lateReadings, unwatched, channels]
+          required: [rules, watches, firing, unacknowledged, fired, resolved, lateReadings, heldBack, unwatched, channels]
           properties:
             rules: *count
             watches: *count
@@ -281,6 +281,7 @@ components:
             fired: *count
             resolved: *count
             lateReadings: *count
+            heldBack: *count
             unwatched: *count
             channels: *channels
             error: {type: string, description: Why the state is not on disk.}

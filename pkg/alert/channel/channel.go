@@ -26,7 +26,6 @@ type Message struct {
 	ID string
 	// Severity is minor, normal or critical.
 	Severity string
-	Labels   []string
 	Subject  string
 	Text     string
 	JSON     []byte

@@ -21,7 +21,7 @@ import (
 )
 
 var message = channel.Message{
-	ID: uuid.NewString(), Severity: "critical", Labels: []string{"firing"}, Subject: "炉温 is high", Text: "Too hot.\n.\nReally.", JSON: []byte(`{"rule":"hot"}`),
+	ID: uuid.NewString(), Severity: "critical", Subject: "炉温 is high", Text: "Too hot.\n.\nReally.", JSON: []byte(`{"rule":"hot"}`),
 }
 
 func send(t *testing.T, s channel.Settings, secret map[string]string) error {

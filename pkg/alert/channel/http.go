@@ -27,9 +27,10 @@ func (t target) callWebhook(ctx context.Context, m Message) error {
 	return err
 }
 
+// notification has no labels, since a subscription would have to list every one of them to get it.
 func notification(category string, m Message) dtos.Notification {
 	return dtos.Notification{
-		Id: m.ID, Category: cmp.Or(category, "historian"), Labels: m.Labels, Sender: sender, Severity: strings.ToUpper(m.Severity),
+		Id: m.ID, Category: cmp.Or(category, "historian"), Sender: sender, Severity: strings.ToUpper(m.Severity),
 		Description: m.Subject, Content: m.Text, ContentType: common.ContentTypeText,
 	}
 }
