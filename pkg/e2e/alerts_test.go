@@ -164,3 +164,16 @@ func TestAlertsOnAndAboutTheBus(t *testing.T) {
 	}
 	require.Equal(t, []string{"too-hot firing", "dead-letters-rising firing", "bus-down firing", "bus-down resolved"}, told)
 }
+
+func TestAlertOnAForwarderThatIsBehind(t *testing.T) {
+	hook, target := alerttest.NewWebhook(t, nil), alerttest.NewWebhook(t, nil)
+	target.Stop()
+	s := e2e.Start(t, noDiskAlert, "HISTORIAN_CHANNELS_OPS_TYPE=webhook", "HISTORIAN_CHANNELS_OPS_URL="+hook.URL(),
+		"HISTORIAN_FORWARDERS_CLOUD_TYPE=influx", "HISTORIAN_FORWARDERS_CLOUD_URL="+target.URL()+"/s3cret",
+		"HISTORIAN_ALERTS_BUILTIN_FORWARDERBEHIND_FOR=0")
+	s.Post(ovenAt(20)).Expect(http.StatusCreated)
+	call := hook.Await(1)[0]
+	require.Equal(t, "forwarder-behind", call.Rule)
+	require.Contains(t, string(call.Body), `"subject":"cloud"`)
+	require.NotContains(t, string(call.Body), "s3cret")
+}
