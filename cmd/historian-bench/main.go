@@ -41,6 +41,7 @@ var suites = []suite{
 	growthSuite,
 	startupSuite,
 	wearSuite,
+	rulesSuite,
 	soakSuite,
 	bridgeSuite,
 	historySuite,

@@ -28,6 +28,7 @@ func TestSuitesRunSmall(t *testing.T) {
 		"startup -rate 500 -crashes 1":               "Start to first answer",
 		"wear -rate 200 -duration 500ms":             "MiB a day",
 		"history":                                    "Latest of every series",
+		"rules":                                      "100 rules and 100 alert rules",
 		"browse -workloads B":                        "A chart",
 		"bridge -workloads B":                        "SDK and VictoriaMetrics",
 	} {

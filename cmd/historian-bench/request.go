@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"runtime"
 	"slices"
@@ -19,7 +20,12 @@ var client = &http.Client{
 // request reads the whole reply into a buffer, which it empties first, and
 // says how long that took. Any status but 2xx is an error.
 func (b *bench) request(method, url string, into *bytes.Buffer) (time.Duration, error) {
-	request, err := http.NewRequestWithContext(b.ctx, method, url, nil)
+	return b.requestWith(method, url, nil, into)
+}
+
+// requestWith is request with a body.
+func (b *bench) requestWith(method, url string, body io.Reader, into *bytes.Buffer) (time.Duration, error) {
+	request, err := http.NewRequestWithContext(b.ctx, method, url, body)
 	if err != nil {
 		return 0, err
 	}

@@ -53,7 +53,7 @@ func (r *rig) open() {
 	engine, stages := query.New(r.store), pipeline.New(r.store, r.store.DeadLetters(), log)
 	rules, err := rule.New(r.store, engine.Recent, log)
 	require.NoError(r.T, err)
-	stages.UseRules(rules)
+	require.NoError(r.T, stages.UseRules(rules, r.store))
 	r.queue, err = ingest.New(
 		ingest.Settings{GroupSize: 1 << 20, QueueSize: 8 << 20, StallTimeout: time.Minute, DrainTimeout: time.Minute},
 		stages, nil, log)

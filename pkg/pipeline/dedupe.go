@@ -9,8 +9,8 @@ import (
 )
 
 // Dedupe marks the events that the store or an earlier item of the group
-// already holds, so that rules never see a redelivery. Between concurrent
-// calls the store has the last word, in Sink.
+// already holds, or that rules have discarded, so that rules never see a
+// redelivery. Between concurrent calls the store has the last word, in Sink.
 func (p *Pipeline) Dedupe(_ interfaces.AppFunctionContext, data any) (bool, any) {
 	return p.apply(dedupeStage, data, p.dedupe)
 }
@@ -21,6 +21,7 @@ type identity struct {
 }
 
 func (p *Pipeline) dedupe(g *Group) error {
+	p.discards.markRedeliveries(g)
 	events := make([]*event.Event, 0, len(g.Items))
 	for item := range g.pending() {
 		events = append(events, item.Event)
@@ -33,6 +34,11 @@ func (p *Pipeline) dedupe(g *Group) error {
 		return fmt.Errorf("look for duplicates: %w", err)
 	}
 	seen := make(map[identity]struct{}, len(events))
+	for _, item := range g.Items {
+		if e := item.Event; item.discarded { // in a group that is retried after a panic
+			seen[identity{e.Origin, e.ID, e.Device}] = struct{}{}
+		}
+	}
 	i := 0
 	for item := range g.pending() {
 		e, before := item.Event, len(seen)

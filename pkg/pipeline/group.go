@@ -81,6 +81,7 @@ type Item struct {
 	unsaved   [][]byte // dead letters that Sink has yet to write
 	attempted bool     // a commit that held the event failed, and may have landed
 	ruled     bool     // the rules have seen the event, and must not see it again
+	discarded bool     // it is live, and the rules took it out whole
 }
 
 // Settled reports whether the item's fate is decided and on disk.

@@ -36,8 +36,9 @@ type Pipeline struct {
 	letters Log
 	log     logger.LoggingClient
 
-	rules  atomic.Pointer[func(*Item)]
-	clocks clockWatch
+	rules    atomic.Pointer[func(*Item)]
+	discards discards
+	clocks   clockWatch
 
 	tokens atomic.Uint64
 	lent   sync.Map // token to *Group

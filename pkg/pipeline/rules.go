@@ -8,6 +8,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/rule"
+	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
@@ -16,8 +17,9 @@ import (
 // or Reject. Under a stock trigger it is called concurrently.
 func (p *Pipeline) SetRules(apply func(*Item)) { p.rules.Store(&apply) }
 
-// UseRules is SetRules for the historian's own rules.
-func (p *Pipeline) UseRules(rules *rule.Engine) {
+// UseRules is SetRules for the historian's own rules. The events that they discard
+// are noted in s, which must be the pipeline's store. Call it before any event.
+func (p *Pipeline) UseRules(rules *rule.Engine, s *store.Store) error {
 	p.SetRules(func(item *Item) {
 		arrival := rule.Live
 		if item.Replayed {
@@ -33,6 +35,7 @@ func (p *Pipeline) UseRules(rules *rule.Engine) {
 			})
 		}
 	})
+	return p.discards.load(s)
 }
 
 // Sample returns a message's event as the rules would get it. One with no origin gets the present.
@@ -61,7 +64,11 @@ func (p *Pipeline) Rules(_ interfaces.AppFunctionContext, data any) (bool, any) 
 				continue
 			}
 			(*apply)(item)
-			if item.ruled = true; item.Fate != Pending {
+			item.ruled, item.discarded = true, !item.History && (item.Fate == Dropped || item.Fate == DeadLettered)
+			if item.discarded && item.Settled() { // a dead letter counts once Sink has written it
+				p.discards.add(item.Event)
+			}
+			if item.Fate != Pending {
 				continue
 			}
 			// What rules leave behind must still be fit to store.

@@ -71,6 +71,9 @@ func (p *Pipeline) saveLetters(items []*Item) error {
 		return fmt.Errorf("write dead letters: %w", err)
 	}
 	for _, item := range items {
+		if item.unsaved != nil && item.discarded {
+			p.discards.add(item.Event)
+		}
 		item.unsaved = nil
 	}
 	return nil
@@ -87,7 +90,7 @@ func (p *Pipeline) commit(all []*Item) error {
 	if len(events) == 0 {
 		return nil
 	}
-	outcomes, err := p.store.Commit(events)
+	outcomes, err := p.discards.commit(p.store, events)
 	if err != nil {
 		for _, item := range items {
 			item.attempted = true

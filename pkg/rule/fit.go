@@ -81,18 +81,17 @@ func format(value any, valueType string, round bool) (kind event.Kind, text stri
 		return event.Object, text, err
 	}
 	list, ok := value.([]any)
-	if !ok || elementType == common.ValueTypeString {
-		if elementType != common.ValueTypeString {
-			return kind, "", misfit(value, valueType)
-		}
-		text, err = formatJSON(value)
-		return event.Text, text, err
+	if !ok && elementType != common.ValueTypeString { // a list of text
+		return kind, "", misfit("", elementType)
 	}
 	elements := make([]string, len(list))
 	for i := 0; i < len(list) && err == nil; i++ {
 		elements[i], err = formatScalar(list[i], elementType, round)
 	}
-	return event.Text, "[" + strings.Join(elements, ", ") + "]", err
+	if text = "[" + strings.Join(elements, ", ") + "]"; err == nil && elementType == common.ValueTypeString {
+		text, err = formatJSON(value)
+	}
+	return event.Text, text, err
 }
 
 // misfitError is cheap to make, since most are met only on the way to a wider type.
@@ -139,9 +138,12 @@ func formatNumber(value any, class event.Class, bits int, round bool) (text stri
 	switch class {
 	case event.Real:
 		if bits == 32 {
-			return string(strconv.AppendFloat(buffer[:0], f, 'g', -1, 32)), math.Abs(f) <= math.MaxFloat32
+			// The shortest digits that give the same Float32.
+			var err error
+			f, err = strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], f, 'e', -1, 32)), 64)
+			ok = err == nil && !math.IsInf(f, 0)
 		}
-		return string(event.Float(f).Append(buffer[:0])), true
+		return string(event.Float(f).Append(buffer[:0])), ok
 	case event.Signed, event.Unsigned:
 		if wide, isWide := value.(expression.Wide); isWide {
 			text = wide.String()

@@ -13,7 +13,7 @@ import (
 const (
 	// maxRemembered bounds the series that one rule remembers. Past it, the rule
 	// forgets them all, and takes them from the store again.
-	maxRemembered = 200_000
+	maxRemembered = 500_000
 	// largestRemembered bounds the text of a value that becomes the previous one.
 	largestRemembered = 1024
 	// clockSlack is how far a sender's clock may be ahead of ours and still be right.

@@ -22,10 +22,18 @@ const (
 // it stores. Each needs a device, an id and a reading. After an error, some or
 // all may have landed: commit them again.
 func (s *Store) Commit(events []*event.Event) ([]Outcome, error) {
+	return s.CommitWith(events, func(*Tx) error { return nil })
+}
+
+// CommitWith is Commit with a change to tables or logs in the same batch.
+func (s *Store) CommitWith(events []*event.Event, also func(*Tx) error) ([]Outcome, error) {
 	var outcomes []Outcome
 	behind := false
 	s.waitForPurge()
 	err := s.Update(func(t *Tx) (err error) {
+		if err := also(t); err != nil {
+			return err
+		}
 		if outcomes, err = t.Commit(events); err == nil && s.onCommit != nil {
 			s.onCommit(t, events, outcomes)
 		}

@@ -52,7 +52,7 @@ func TestResults(t *testing.T) {
 		{"Uint64", "18446744073709551615", "value > 0 && value - 1 != value", "true"},
 		{"Uint64", "18446744073709551615", "bitshr(value, 60)", "15"},
 		{"Uint64", "18446744073709551615", "string(value / 5)", `"3689348814741910323"`},
-		{"Uint64", "18446744073709551615", "max(value, 1) > 1e19", "true"},
+		{"Uint64", "18446744073709551615", "min(max(1, abs(round(-value))), 1e20)", "18446744073709551615"},
 		{"Bool", "true", "!value ? 1 : float(value) + 1", "2"},
 		{"String", " 12 ", "int(value) + sqrt(4)", "14"},
 		{"String", "9007199254740993", "int(value) + 2", "9007199254740995"},

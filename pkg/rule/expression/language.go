@@ -19,18 +19,17 @@ import (
 
 // The library's functions that stay. Of the others, some read the time zone files, and some
 // (map, reduce) build values that are small in memory but take for ever to compare.
-var (
-	numberFunctions = []string{"abs", "ceil", "floor", "round", "min", "max", "mean", "median"}
-	otherFunctions  = []string{
-		"all", "any", "none", "one", "count", "filter", "find", "sum", "len", "first", "last", "keys",
-		"trim", "trimPrefix", "trimSuffix", "upper", "lower", "split", "replace", "indexOf", "hasPrefix", "hasSuffix",
-	}
-)
+var builtins = []string{
+	"abs", "ceil", "floor", "round", "min", "max", "mean", "median",
+	"all", "any", "none", "one", "count", "filter", "find", "sum", "len", "first", "last", "keys",
+	"trim", "trimPrefix", "trimSuffix", "upper", "lower", "split", "replace", "indexOf", "hasPrefix", "hasSuffix",
+}
 
 // language is built on first use, so that a service with no rules does not pay for it.
 var language = sync.OnceValue(func() []expr.Option {
-	options := []expr.Option{expr.Env(&variables{}), expr.MaxNodes(maxNodes), expr.DisableAllBuiltins()}
-	for _, name := range slices.Concat(numberFunctions, otherFunctions) {
+	// Given the struct and not the pointer that it runs on, the library finds fields by their place.
+	options := []expr.Option{expr.Env(variables{}), expr.MaxNodes(maxNodes), expr.DisableAllBuiltins()}
+	for _, name := range builtins {
 		options = append(options, expr.EnableBuiltin(name))
 	}
 	for name, f := range map[string]func(float64) float64{
@@ -59,7 +58,8 @@ var language = sync.OnceValue(func() []expr.Option {
 		expr.Function("int", func(args ...any) (any, error) { return truncate(args[0]) }, new(func(any) any)),
 		expr.Function("string", func(args ...any) (any, error) { return toText(args[0]) }, new(func(any) string)),
 		expr.Function("$operate", func(args ...any) (any, error) { return operate(args[0].(string), args[1], args[2]) }),
-		expr.Function("$narrow", func(args ...any) (any, error) { return narrow(args[0]), nil }),
+		expr.Function("$shape", func(args ...any) (any, error) { return shape(args[0].(string), args[1]) }),
+		expr.Function("$extreme", func(args ...any) (any, error) { return extreme(args[0].(string), args[1:]) }),
 		expr.Function("$turn", func(args ...any) (any, error) { return args[1], args[0].(*variables).turn() }),
 	)
 })
@@ -175,10 +175,11 @@ func (r rewriter) Visit(node *ast.Node) {
 			*node = call(n, "$operate", &ast.StringNode{Value: "*"}, &ast.IntegerNode{Value: -1}, n.Node)
 		}
 	case *ast.BuiltinNode:
-		if r.exact && slices.Contains(numberFunctions, n.Name) {
-			for i, argument := range n.Arguments {
-				n.Arguments[i] = call(argument, "$narrow", argument)
-			}
+		name := &ast.StringNode{Value: n.Name}
+		if r.exact && shapers[n.Name] != nil && len(n.Arguments) == 1 {
+			*node = call(n, "$shape", name, n.Arguments[0])
+		} else if r.exact && (n.Name == "min" || n.Name == "max") && len(n.Arguments) > 1 {
+			*node = call(n, "$extreme", append([]ast.Node{name}, n.Arguments...)...)
 		}
 	case *ast.BinaryNode:
 		if _, known := operators[n.Operator]; n.Operator == "%" || r.exact && (known || n.Operator == "in") {

@@ -164,6 +164,35 @@ func operate(name string, a, b any) (any, error) {
 	return result, nil
 }
 
+var shapers = map[string]func(float64) float64{"abs": math.Abs, "ceil": math.Ceil, "floor": math.Floor, "round": math.Round}
+
+func shape(name string, value any) (any, error) {
+	if w, ok := value.(Wide); ok && name == "abs" {
+		return Wide{new(big.Int).Abs(w.n)}, nil
+	} else if ok {
+		return w, nil
+	}
+	f, err := toFloat(value)
+	return shapers[name](f), err
+}
+
+func extreme(name string, values []any) (best any, err error) {
+	beats := "<"
+	if name == "max" {
+		beats = ">"
+	}
+	best = values[0]
+	for _, value := range values {
+		if _, err := toFloat(value); err != nil {
+			return nil, err
+		}
+		if better, _ := operate(beats, value, best); better == true {
+			best = value
+		}
+	}
+	return best, nil
+}
+
 // Equal reports whether two results are the same.
 func Equal(a, b any) bool {
 	_, aWide := a.(Wide)
