@@ -14,7 +14,7 @@ import (
 const recalledReadings = 64
 
 // onCommit judges the events of a commit, and adds what they change to its batch. If the
-// commit fails, its events come again; judged twice, they change nothing more.
+// commit fails, its events come again, and the batch gets what they changed the first time.
 func (e *Engine) onCommit(t *store.Tx, events []*event.Event, outcomes []store.Outcome) {
 	if !e.judging.Load() {
 		return
@@ -29,8 +29,8 @@ func (e *Engine) onCommit(t *store.Tx, events []*event.Event, outcomes []store.O
 	now := e.now()
 	in := &arrival{now: now, wall: now.UnixNano(), lateness: int64(e.settings.MaxLateness)}
 	for i, ev := range events {
-		if outcomes[i] == store.Stored && !ev.History {
-			in.event, in.values = ev, nil
+		if outcomes[i] == store.Stored && !ev.History && !ev.Judged {
+			in.event, in.values, ev.Judged = ev, nil, true
 			e.judgeEvent(in)
 		}
 	}

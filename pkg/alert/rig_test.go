@@ -165,6 +165,9 @@ func BenchmarkJudge(b *testing.B) {
 	}
 	outcomes := make([]store.Outcome, len(events))
 	for b.Loop() {
+		for _, e := range events {
+			e.Judged = false
+		}
 		r.onCommit(nil, events, outcomes)
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(events)*10), "ns/reading")

@@ -109,7 +109,7 @@ func TestAgainstAModel(t *testing.T) {
 					var events []*event.Event
 					for range 1 + random.IntN(4) {
 						device, value := fmt.Sprint("d", random.IntN(3)), random.IntN(9)
-						r.clock.Add(int64(time.Second))
+						r.clock.Add(int64(time.Second) * random.Int64N(2))
 						events = append(events, r.event(device, 0, value))
 						m.judge(device, value)
 					}
@@ -143,6 +143,9 @@ func (r *rig) failCommit(events []*event.Event, operation string, cut bool) {
 	require.Error(r.t, err)
 	if cut {
 		r.cutPower(0)
+		for _, e := range events {
+			e.Judged = false // as when the broker sends it again
+		}
 	}
 	failing.Store(false)
 }
