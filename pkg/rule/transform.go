@@ -105,9 +105,12 @@ func (t *transform) setOrigin(scope *expression.Scope, to *event.Reading) error 
 		return err
 	}
 	// Unlike a value, a time may do without its last digits, as when it comes from seconds with a fraction.
-	text := fmt.Sprint(value)
-	if f, ok := value.(float64); ok {
-		text = strconv.FormatFloat(f, 'f', 0, 64)
+	text := expression.Describe(value)
+	switch number := value.(type) {
+	case float64:
+		text = strconv.FormatFloat(number, 'f', 0, 64)
+	case expression.Wide:
+		text = number.String()
 	}
 	if to.Origin, err = strconv.ParseInt(text, 10, 64); err != nil || to.Origin <= 0 {
 		return fmt.Errorf("%.40s is no time in nanoseconds after 1970", text)
