@@ -23,14 +23,17 @@ func restDialect(api string) dialect {
 	return dialect{
 		name: "app-historian",
 		url: func(q question) string {
-			which := "func=avg&device=" + q.device
+			which := "device=" + q.device
+			if q.device == "" {
+				which = "combine=true"
+			}
 			switch q.function {
 			case "last":
 				return api + "/reading/latest"
 			case "raw":
 				return fmt.Sprintf("%s/reading/device/name/%s/resourceName/%s/start/%d/end/%d?offset=-1&limit=1000", api, q.device, q.resource, q.Start, q.End)
 			case "max":
-				which = "func=max&combine=true"
+				which += "&func=max"
 			}
 			return fmt.Sprintf("%s/aggregate?%s&resource=%s&start=%d&end=%d&interval=%v", api, which, q.resource, q.Start, q.End, q.every)
 		},
@@ -115,7 +118,9 @@ func victoriaDialect(base string) dialect {
 			case "raw":
 				return fmt.Sprintf("%s/api/v1/export?start=%s&end=%s&match[]=%s", base, seconds(q.Start), seconds(q.End), url.QueryEscape(series))
 			case "mean":
-				values.Set("query", "avg_over_time("+series+"["+step+"])")
+				if values.Set("query", "avg_over_time("+series+"["+step+"])"); q.device == "" {
+					values.Set("query", "avg(avg_over_time("+q.resource+"["+step+"]))") // all devices have as many readings
+				}
 			default:
 				values.Set("query", "max(max_over_time("+q.resource+"["+step+"]))")
 			}

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"time"
 
@@ -60,7 +63,7 @@ func historyQueries(d dataset) []historyQuery {
 			start := d.Start + int64(step)*random.Int64N(int64(max(length-long, 0)/step)+1)
 			e := d.Event(random.Int64N(d.Round()))
 			q := question{e.Device, e.Readings[random.IntN(len(e.Readings))].Resource, event.Span{Start: start, End: start + int64(long) - 1}, function, every}
-			if function == "max" {
+			if every == day {
 				q.device = ""
 			}
 			return q
@@ -71,6 +74,7 @@ func historyQueries(d dataset) []historyQuery {
 		{"1-minute means over a day", some("mean", time.Minute, day)},
 		{"Hourly means over a month", some("mean", time.Hour, 30*day)},
 		{"Daily maximum of all devices over a month", some("max", day, 30*day)},
+		{"Daily mean of all devices over a month", some("mean", day, 30*day)},
 		{"Latest of every series", func(*rand.Rand) question {
 			return question{function: "last", Span: event.Span{Start: d.Start + int64(length-5*d.Interval), End: d.Start + int64(length)}}
 		}},
@@ -89,30 +93,49 @@ func runHistory(b *bench, d dataset) error {
 	dialects := append([]dialect{restDialect(h.api), influxDialect("app-historian, InfluxQL", h.url)}, peers...)
 	columns := make([]column, len(dialects))
 	for _, query := range historyQueries(d) {
-		var answers []points // of the first dialect
+		times, err := b.timeDialects(dialects, query)
+		if err != nil {
+			return err
+		}
 		for i, dialect := range dialects {
-			random, asked := rand.New(rand.NewPCG(1, 2)), 0
-			took, err := b.timeProbes(func() probe {
-				q := query.make(random)
-				return probe{dialect.url(q), func(reply []byte) error {
-					got, err := dialect.read(q, reply)
-					if asked++; i == 0 {
-						answers = append(answers, got)
-					}
-					if err != nil {
-						return err
-					}
-					return samePoints(answers[asked-1], got)
-				}}
-			})
-			if err != nil {
-				return fmt.Errorf("%s: %w", dialect.name, err)
-			}
-			columns[i].name, columns[i].figures = dialect.name, append(columns[i].figures, milliseconds(query.name, took))
+			columns[i].name, columns[i].figures = dialect.name, append(columns[i].figures, milliseconds(query.name, median(times[i])))
 		}
 	}
 	b.print(humanize.Comma(d.readings())+" readings", columns...)
 	return nil
+}
+
+// timeDialects has each answer the same -repeats questions, after as many others that warm it up.
+func (b *bench) timeDialects(dialects []dialect, query historyQuery) ([][]time.Duration, error) {
+	times, random := make([][]time.Duration, len(dialects)), rand.New(rand.NewPCG(1, 2))
+	for range 2 {
+		questions, answers := make([]question, b.repeats), make([]points, b.repeats)
+		for i := range questions {
+			questions[i] = query.make(random)
+		}
+		for i, dialect := range dialects {
+			replies := make([]bytes.Buffer, b.repeats)
+			times[i] = make([]time.Duration, b.repeats)
+			var reply bytes.Buffer
+			for j, q := range questions {
+				var err error
+				if times[i][j], err = b.request(http.MethodGet, dialect.url(q), &reply); err != nil {
+					return nil, err
+				}
+				replies[j].Write(reply.Bytes())
+			}
+			for j, q := range questions {
+				got, err := dialect.read(q, replies[j].Bytes())
+				if i == 0 {
+					answers[j] = got
+				}
+				if err = cmp.Or(err, samePoints(answers[j], got)); err != nil {
+					return nil, fmt.Errorf("%s: wrong answer to GET %s: %w", dialect.name, dialect.url(q), err)
+				}
+			}
+		}
+	}
+	return times, nil
 }
 
 // samePoints allows for VictoriaMetrics' twelve digits. An empty answer is wrong.

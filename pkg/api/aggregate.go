@@ -106,6 +106,9 @@ func (p *params) interval() query.Interval {
 			return query.Months(count*months, zone)
 		}
 	}
+	if strings.HasSuffix(text, "M") {
+		p.fail("interval %q is unclear: write m for minutes, or mo for months", text)
+	}
 	length := p.duration("interval", 0)
 	if length == 0 {
 		return query.Interval{}

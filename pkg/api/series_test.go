@@ -68,6 +68,9 @@ func TestAggregateAnswers(t *testing.T) {
 	r.commitSeries("a", "kW", "Float64", epochNoon, 30*time.Minute, "2", "4", "NaN", "NaN", "6")
 	r.commitSeries("b", "kW", "Float64", epochNoon, time.Hour, "1", "1", "1")
 	r.commitSeries("a", "n", "Uint64", epochNoon, time.Second, "18446744073709551615", "18446744073709551614")
+	r.commitSeries("c", "A", "Float64", time.Unix(1, 0), 0, "100") // from a clock that was never set
+	r.commitSeries("c", "A", "Float64", time.Unix(1_700_000_000, 0), time.Hour, "2", "3")
+	require.Contains(t, r.member("aggregate?device=c&func=integral", "series"), `"integral":[2]`)
 	const kW = `"resourceName":"kW","valueType":"Float64","units":"u","skippedCount":2,`
 	for query, want := range map[string]string{
 		"device=a&resource=kW&interval=1h&func=avg,MAX&func=avg": `"deviceName":"a",` + kW + `"time":[43200000000000,50400000000000],"avg":[3,6],"max":[4,6]`,
@@ -124,6 +127,7 @@ func TestAggregateNamesWhatItRefuses(t *testing.T) {
 		"func=p101":                 `"p101" is not a function`,
 		"interval=5":                "interval must be a length of time",
 		"interval=-1m":              "interval must be a length of time",
+		"interval=1M":               "mo for months",
 		"interval=0mo":              "1mo to 120mo",
 		"interval=1d&timezone=Mars": "timezone must be a name",
 		"interval=1m&points=10":     "not both",

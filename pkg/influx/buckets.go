@@ -38,12 +38,6 @@ func (t *table) bucketCount() (int64, error) {
 }
 
 func (t *table) writeBuckets() error {
-	buckets, _ := t.bucketCount() // checkSize has passed it
-	cells := buckets * int64(len(t.terms))
-	if err := t.run.cells.Acquire(t.ctx, cells); err != nil {
-		return err
-	}
-	defer t.run.cells.Release(cells)
 	results, err := t.results()
 	if err != nil || !slices.ContainsFunc(results, func(r []result) bool { return r != nil }) {
 		return err

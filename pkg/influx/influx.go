@@ -35,7 +35,7 @@ const (
 // Service is safe for concurrent use.
 type Service struct {
 	engine *query.Engine
-	cells  *semaphore.Weighted // see maxCells
+	memory *semaphore.Weighted // see maxCells
 }
 
 // New returns a Service over engine.

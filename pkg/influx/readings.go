@@ -9,7 +9,11 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/query"
 )
 
-const mostReadingsAtOnce = 4096
+const (
+	mostReadingsAtOnce = 4096
+	// pageCells is what such a page weighs against maxCells.
+	pageCells = 8 * mostReadingsAtOnce
+)
 
 // reading is one that the statement selects.
 type reading struct {

@@ -99,7 +99,7 @@ func (t *table) filter(span event.Span) event.Filter {
 	return f
 }
 
-func (t *table) write() (err error) {
+func (t *table) write() error {
 	tags := make([]tag, len(t.tags))
 	for i, key := range t.tags {
 		if tags[i][0] = key; key == deviceTag {
@@ -108,15 +108,19 @@ func (t *table) write() (err error) {
 	}
 	t.out.beginTable(t.resource, tags, t.columns)
 	t.values, t.cells = make([]any, len(t.terms)), make([]any, len(t.fields))
+	write, weight := t.writeReadings, int64(pageCells)
 	if t.isAggregate() {
-		err = t.writeBuckets()
-	} else {
-		err = t.writeReadings()
+		buckets, _ := t.bucketCount() // checkSize has passed it
+		write, weight = t.writeBuckets, buckets*int64(len(t.terms))
 	}
-	if errors.Is(err, errEnough) {
-		return nil
+	if err := t.memory.Acquire(t.ctx, weight); err != nil {
+		return err
 	}
-	return err
+	defer t.memory.Release(weight)
+	if err := write(); !errors.Is(err, errEnough) {
+		return err
+	}
+	return nil
 }
 
 // row writes t.values, the terms at one time, unless all are absent.

@@ -22,7 +22,7 @@ type Aggregation struct {
 	Combine bool
 	// Linear joins readings with straight lines. Otherwise each holds until the next.
 	Linear bool
-	// MaxGap, unless 0, is the longest time between two readings that is joined.
+	// MaxGap is the longest time between two readings that is joined. 0 means a year.
 	MaxGap time.Duration
 	// Confined leaves out the readings next to the span, which otherwise
 	// carry time-weighted functions and increases to its ends.

@@ -11,6 +11,9 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
+// longestGap keeps one reading from a wrong clock from weighing as decades.
+const longestGap = 366 * day
+
 // filler is the pointSink that fills the buckets of one group, a series at a time.
 type filler struct {
 	*Aggregation
@@ -195,7 +198,7 @@ func (f *filler) step(to point) {
 	if f.previous = to; !from.ok {
 		return
 	}
-	if f.needs&needsArea != 0 && (f.MaxGap == 0 || distance(from.time, to.time) <= float64(f.MaxGap)) {
+	if f.needs&needsArea != 0 && distance(from.time, to.time) <= float64(cmp.Or(f.MaxGap, longestGap)) {
 		f.spread(from, to)
 	}
 	if f.needs&needsIncrease != 0 && f.Has(to.time) {

@@ -122,7 +122,7 @@ paths:
           in: query
           description: What twavg and integral assume between two readings.
           schema: {type: string, enum: [hold, linear], default: hold}
-        - {name: maxGap, in: query, description: twavg and integral leave out a longer time between two readings., schema: {type: string}}
+        - {name: maxGap, in: query, description: twavg and integral leave out a longer time between two readings., schema: {type: string, default: 366d}}
         - {name: per, in: query, description: The unit of an integral's time. 1h turns kW into kWh., schema: {type: string, default: 1h}}
       responses:
         '200':
