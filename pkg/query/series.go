@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -26,19 +25,24 @@ type pointSink interface {
 
 // reader reads series as numbers, one after another.
 type reader struct {
-	ctx    context.Context
-	view   *store.View
-	gate   gate
-	buffer *block.Points
+	ctx  context.Context
+	view *store.View
+	gate gate
+	*readBuffers
 }
 
-var pointBuffers = sync.Pool{New: func() any { return new(block.Points) }}
+type readBuffers struct {
+	points block.Points
+	hours  []block.Bucket
+}
+
+var spareBuffers = sync.Pool{New: func() any { return new(readBuffers) }}
 
 func (e *Engine) newReader(ctx context.Context, view *store.View) *reader {
-	return &reader{ctx, view, e.gate, pointBuffers.Get().(*block.Points)}
+	return &reader{ctx, view, e.gate, spareBuffers.Get().(*readBuffers)}
 }
 
-func (r *reader) close() { pointBuffers.Put(r.buffer) }
+func (r *reader) close() { spareBuffers.Put(r.readBuffers) }
 
 // read feeds the series' numbers in span to sink.
 func (r *reader) read(s *series, span event.Span, sink pointSink) error {
@@ -56,7 +60,7 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		summary, summed := column.Summary()
 		done := summed && alone && (sink.ignores(column.Span, &summary) || span.Covers(column.Span) && sink.summary(column.Span, summary))
 		if !done && summed && alone && sink.takesHours(column.Span) {
-			done, err = r.offerHours(ref, index, span, sink)
+			done, err = r.offerHours(column, span, sink)
 		}
 		if err = cmp.Or(err, r.ctx.Err()); done || err != nil {
 			continue
@@ -74,12 +78,14 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 }
 
 // offerHours gives the sink a column's hours in span, unless it keeps none, or the span cuts through one.
-func (r *reader) offerHours(ref store.Ref, index int, span event.Span, sink pointSink) (done bool, err error) {
+func (r *reader) offerHours(column *block.Column, span event.Span, sink pointSink) (done bool, err error) {
 	err = r.gate.inTurn(func() error {
-		hours, err := r.view.Hours(ref, index)
-		done = err == nil && hours != nil && !slices.ContainsFunc(hours, func(h block.Bucket) bool {
-			return span.Overlaps(seenIn(&h.Summary)) && !span.Covers(seenIn(&h.Summary))
-		})
+		hours, err := column.Hours(r.hours)
+		r.hours, done = hours, err == nil && len(hours) > 0
+		for i := 0; i < len(hours) && done; i++ {
+			seen := seenIn(&hours[i].Summary)
+			done = span.Covers(seen) || !span.Overlaps(seen)
+		}
 		for i := 0; i < len(hours) && done; i++ {
 			if h := &hours[i].Summary; span.Has(h.FirstAt) {
 				sink.summary(seenIn(h), *h)
@@ -97,12 +103,12 @@ func (r *reader) inBlock(ref store.Ref, index int, span event.Span, withSeqs boo
 	return r.gate.inTurn(func() error {
 		b, err := r.view.Open(ref)
 		if err == nil {
-			err = b.Points(index, r.buffer)
+			err = b.Points(index, &r.points)
 		}
 		if err != nil {
 			return err
 		}
-		from, to := block.Within(r.buffer.Times, span)
+		from, to := block.Within(r.points.Times, span)
 		var seqs []uint64
 		if withSeqs {
 			if seqs, err = b.SeqsOf(index); err != nil {
@@ -110,7 +116,7 @@ func (r *reader) inBlock(ref store.Ref, index int, span event.Span, withSeqs boo
 			}
 			seqs = seqs[from:to]
 		}
-		use(new(r.buffer.Slice(from, to)), seqs)
+		use(new(r.points.Slice(from, to)), seqs)
 		return r.ctx.Err()
 	})
 }

@@ -110,11 +110,6 @@ func (s snapshot) page(ref Ref, index int) ([]byte, error) {
 // Open starts reading a block.
 func (s snapshot) Open(ref Ref) (*block.Block, error) { return block.Open(ref.Header, s.source(ref)) }
 
-// Hours returns the summary of each hour of a block's column, or nil if it keeps none.
-func (s snapshot) Hours(ref Ref, index int) ([]block.Bucket, error) {
-	return ref.Columns[index].Hours(s.source(ref))
-}
-
 // decode returns all the events of a block.
 func (s snapshot) decode(ref Ref, parts block.Parts) ([]event.Event, error) {
 	b, err := s.Open(ref)

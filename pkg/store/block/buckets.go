@@ -127,18 +127,21 @@ func AppendBuckets(dst []byte, buckets []Bucket, width int64) []byte {
 	return dst
 }
 
-// ReadBuckets takes at most limit buckets off r. Check r.Err before using them.
-func ReadBuckets(r *record.Reader, width int64, limit int) []Bucket {
-	buckets := make([]Bucket, r.Count(limit))
+// ReadBuckets takes at most limit buckets off r, into buffer if they fit there. Check r.Err before using them.
+func ReadBuckets(buffer []Bucket, r *record.Reader, width int64, limit int) []Bucket {
+	buckets := sized(buffer, r.Count(limit))
+	clear(buckets)
 	var values []int64
 	column := func(length int) []int64 {
 		values = readInts(r, length).slice(values, 0, length)
 		return values
 	}
+	lowest := BucketIndex(math.MinInt64, width)
 	for i, index := range column(len(buckets)) {
-		buckets[i].Span = BucketSpan(math.MinInt64, width)
-		if index > BucketIndex(math.MinInt64, width) {
-			buckets[i].Span = BucketSpan(index*width, width)
+		if start := index * width; index > lowest {
+			buckets[i].Span = event.Span{Start: start, End: min(start, math.MaxInt64-(width-1)) + width - 1}
+		} else {
+			buckets[i].Span = BucketSpan(math.MinInt64, width)
 		}
 	}
 	counted := make([]*Bucket, 0, len(buckets))

@@ -45,18 +45,13 @@ func (e *Encoder) Large(events []*event.Event) (*Header, []byte, error) {
 		return nil, nil, err
 	}
 	var points Points
-	hours := make([][]byte, len(h.Columns))
 	for i := range h.Columns {
 		if c := &h.Columns[i]; c.Count >= leastSummarised {
 			if err := b.Points(i, &points); err != nil {
 				return nil, nil, err
 			}
-			whole := points.Summary()
-			c.summary, hours[i] = record.AppendSummary(nil, whole, c.Span.Start), hoursOf(&points, whole)
+			c.summary = appendStatistics(nil, &points)
 		}
-	}
-	if slices.ContainsFunc(hours, func(some []byte) bool { return some != nil }) {
-		body = h.withHours(body, hours)
 	}
 	return h, body, nil
 }

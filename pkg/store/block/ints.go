@@ -224,7 +224,7 @@ func (v ints) raised(buffer []int64, from, to int, offset int64) []int64 {
 		p := readPage(&r, min(pageLength, v.length-at))
 		end := min(at+pageLength, to)
 		if at >= from {
-			p.decode(dst[at-from : end-from], offset)
+			p.decode(dst[at-from:end-from], offset)
 		} else if end > from {
 			var whole [pageLength]int64
 			p.decode(whole[:end-at], offset)
