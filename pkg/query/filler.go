@@ -144,6 +144,9 @@ func (q *Aggregation) sift(device string, p *block.Points) {
 // countThrough counts the ascending times up to end, which the first is not after.
 func countThrough(times []int64, end int64) int {
 	reach := 1
+	if len(times) > 1 && times[1] > end {
+		return 1
+	}
 	for reach < len(times) && times[reach] <= end {
 		reach *= 8
 	}

@@ -46,7 +46,7 @@ func (r *reader) close() { spareBuffers.Put(r.readBuffers) }
 
 // read feeds the series' numbers in span to sink.
 func (r *reader) read(s *series, span event.Span, sink pointSink) error {
-	blocks := r.view.Walk(s.streams, s.selection(span), store.Ascending)
+	blocks := r.view.Walk(s.streams, s.selection(span), store.Ascending).ToTheEnd()
 	var waiting overlap
 	next, nextAt, more, err := blocks.Next(store.End)
 	for more && err == nil {

@@ -16,10 +16,11 @@ const mostHeadersAtOnce = 64
 // reader going one way first needs them. It reads a stream's headers only as
 // it reaches them, so the newest block of 10,000 devices costs one seek.
 type Walk struct {
-	version   *version
-	selection Selection
-	direction Direction
-	frontier  Frontier[step]
+	version    *version
+	selection  Selection
+	direction  Direction
+	frontier   Frontier[step]
+	firstBatch int
 }
 
 // step is a whole stream, the rest of one of its shelves, or a block.
@@ -44,6 +45,12 @@ func (v *View) Walk(streams []*Stream, selection Selection, direction Direction)
 			w.frontier.Add(direction.Entry(span, 0, stream.lastSeq), step{stream: stream})
 		}
 	}
+	return w
+}
+
+// ToTheEnd says that the walk will not stop early, so that it reads many headers at once from the start.
+func (w *Walk) ToTheEnd() *Walk {
+	w.firstBatch = mostHeadersAtOnce
 	return w
 }
 
@@ -77,7 +84,7 @@ var End = Position{math.MaxInt64, math.MaxUint64, math.MaxInt32}
 func (w *Walk) openStream(stream *Stream) {
 	for i := range stream.shelves {
 		if sh := &stream.shelves[i]; sh.span.Overlaps(w.selection.Span) {
-			rest := &shelfRest{sh, sh.keys(stream.key, w.selection.Span), 1}
+			rest := &shelfRest{sh, sh.keys(stream.key, w.selection.Span), max(w.firstBatch, 1)}
 			w.frontier.Add(w.direction.Entry(sh.span, 0, stream.lastSeq), step{stream: stream, rest: rest})
 		}
 	}

@@ -65,6 +65,9 @@ func (p *Points) Slice(from, to int) Points {
 
 // Summary describes the points.
 func (p *Points) Summary() (s event.Summary) {
+	if len(p.Values) == 1 && !math.IsNaN(p.Values[0]) {
+		return p.summaryAt(0)
+	}
 	low, high, sum, count := math.Inf(1), math.Inf(-1), 0.0, len(p.Values)
 	for _, v := range p.Values {
 		if math.IsNaN(v) {
@@ -92,8 +95,7 @@ func (p *Points) Summary() (s event.Summary) {
 	if p.Exact != nil || p.Integer && max(-low, high)*float64(count) >= exactInFloat {
 		for i, v := range p.Values {
 			if !math.IsNaN(v) {
-				n, at := p.Number(i), p.Times[i]
-				s.Merge(event.Summary{Count: 1, Min: n, Max: n, Sum: n, First: n, Last: n, FirstAt: at, LastAt: at})
+				s.Merge(p.summaryAt(i))
 			}
 		}
 		return s
@@ -101,6 +103,11 @@ func (p *Points) Summary() (s event.Summary) {
 	s.Count, s.Min, s.Max, s.Sum = int64(count), p.number(low), p.number(high), p.number(sum)
 	s.First, s.FirstAt, s.Last, s.LastAt = p.Number(first), p.Times[first], p.Number(last), p.Times[last]
 	return s
+}
+
+func (p *Points) summaryAt(i int) event.Summary {
+	n, at := p.Number(i), p.Times[i]
+	return event.Summary{Count: 1, Min: n, Max: n, Sum: n, First: n, Last: n, FirstAt: at, LastAt: at}
 }
 
 // Points reads a column into p, reusing p's buffers.
