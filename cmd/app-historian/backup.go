@@ -2,13 +2,12 @@ package main
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/api"
 	"github.com/edgehistorian/app-historian/pkg/backup"
+	"github.com/edgehistorian/app-historian/pkg/client"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
@@ -36,23 +36,13 @@ func backupCommand() *cli.Command {
 }
 
 func backUpRunning(ctx context.Context, c *cli.Command) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(c.String("url"), "/")+api.Base+"/backup", nil)
-	if err != nil {
+	reply, err := client.Service{URL: c.String("url"), Token: c.String("token")}.Call(ctx, http.MethodGet, api.Base+"/backup", nil)
+	if _, refused := errors.AsType[*client.Refusal](err); refused {
 		return err
-	}
-	if token := c.String("token"); token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
+	} else if err != nil {
 		return fmt.Errorf("%w; give the service's --url, or --dir for a stopped store", err)
 	}
 	defer reply.Body.Close()
-	if reply.StatusCode != http.StatusOK {
-		var refusal struct{ Message string }
-		_ = json.NewDecoder(io.LimitReader(reply.Body, 64<<10)).Decode(&refusal) // the status says enough
-		return fmt.Errorf("the service answered %s: %s", reply.Status, refusal.Message)
-	}
 	size, _ := strconv.ParseInt(reply.Header.Get(api.BackupSizeHeader), 10, 64) // only for show
 	return saveBackup(c, reply.Body, size)
 }

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -32,6 +35,16 @@ func clientFlags() []cli.Flag {
 		&cli.StringFlag{Name: "url", Value: "http://localhost:59760", Sources: cli.EnvVars("HISTORIAN_URL"), Usage: "the service's `URL`"},
 		&cli.StringFlag{Name: "token", Sources: cli.EnvVars("HISTORIAN_TOKEN"), Usage: "a `TOKEN`, if the service asks for one"},
 	}
+}
+
+// choiceFlag takes one of a few words.
+func choiceFlag(name, usage string, choices ...string) cli.Flag {
+	return &cli.StringFlag{Name: name, Usage: usage, Validator: func(text string) error {
+		if !slices.Contains(choices, text) {
+			return fmt.Errorf("it must be one of %s", strings.Join(choices, ", "))
+		}
+		return nil
+	}}
 }
 
 // durationFlag also takes days. Read it with duration.

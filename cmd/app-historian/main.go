@@ -31,6 +31,8 @@ func newCommand() *cli.Command {
 	root.Commands = []*cli.Command{
 		demoCommand(),
 		simulateCommand(),
+		importCommand(),
+		exportCommand(),
 		backupCommand(),
 		restoreCommand(),
 		verifyCommand(),

@@ -46,6 +46,7 @@ var suites = []suite{
 	bridgeSuite,
 	historySuite,
 	browseSuite,
+	filesSuite,
 }
 
 func main() {

@@ -29,6 +29,7 @@ func TestSuitesRunSmall(t *testing.T) {
 		"wear -rate 200 -duration 500ms":             "MiB a day",
 		"history":                                    "Latest of every series",
 		"rules":                                      "100 rules and 100 alert rules",
+		"files -baseline 1k":                         "Import wide CSV",
 		"browse -workloads B":                        "A chart",
 		"bridge -workloads B":                        "SDK and VictoriaMetrics",
 	} {

@@ -90,13 +90,18 @@ func (p *params) duration(name string, absent time.Duration) time.Duration {
 	return d
 }
 
-// interval reads interval, timezone and shift.
-func (p *params) interval() query.Interval {
+// zone reads timezone, which is UTC when absent.
+func (p *params) zone() *time.Location {
 	zone, err := time.LoadLocation(strings.ReplaceAll(p.Get("timezone"), " ", "+"))
 	if err != nil {
 		p.fail("timezone must be a name such as Europe/Berlin, not %q", p.Get("timezone"))
 	}
-	text, shift := p.Get("interval"), p.duration("shift", 0)
+	return zone
+}
+
+// interval reads interval, timezone and shift.
+func (p *params) interval() query.Interval {
+	zone, text, shift := p.zone(), p.Get("interval"), p.duration("shift", 0)
 	for unit, months := range map[string]int{"mo": 1, "y": 12} {
 		if digits, ok := strings.CutSuffix(text, unit); ok {
 			count, err := strconv.Atoi(digits)

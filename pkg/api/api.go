@@ -75,6 +75,7 @@ func New(settings Settings, services Services, log logger.LoggingClient) *API {
 		a.coreDataRoutes(),
 		a.seriesRoutes(),
 		a.influxRoutes(),
+		a.fileRoutes(),
 		a.deadLetterRoutes(),
 		a.alertRoutes(),
 		a.ruleRoutes(),

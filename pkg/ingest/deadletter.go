@@ -89,7 +89,7 @@ func (q *Queue) replay(ctx context.Context, letters []pipeline.Letter, result *R
 	}
 	var done []uint64
 	for i, e := range entries {
-		if result.add(e.Fate); e.Fate != pipeline.DeadLettered {
+		if result.add(e.Fate, 1); e.Fate != pipeline.DeadLettered {
 			done = append(done, letters[i].ID)
 		}
 	}

@@ -122,6 +122,8 @@ type Batch struct {
 	Source string
 	// History is set unless the events are happening now.
 	History bool
+	// CountReadings makes the Result count readings instead of events.
+	CountReadings bool
 	// Events are not changed, and must not change while they are queued, which may outlast an error.
 	Events []*event.Event
 }
@@ -134,16 +136,16 @@ type Result struct {
 	DroppedByRule int64 `json:"droppedByRule"`
 }
 
-func (r *Result) add(fate pipeline.Fate) {
+func (r *Result) add(fate pipeline.Fate, n int64) {
 	switch fate {
 	case pipeline.Stored:
-		r.Stored++
+		r.Stored += n
 	case pipeline.Duplicate:
-		r.Duplicates++
+		r.Duplicates += n
 	case pipeline.DeadLettered:
-		r.DeadLetters++
+		r.DeadLetters += n
 	case pipeline.Dropped:
-		r.DroppedByRule++
+		r.DroppedByRule += n
 	default:
 	}
 }
@@ -160,7 +162,13 @@ func (q *Queue) Submit(ctx context.Context, batch Batch) (Result, error) {
 		return result, err
 	}
 	for _, e := range entries {
-		result.add(e.Fate)
+		n := 1
+		if batch.CountReadings {
+			result.add(pipeline.Dropped, int64(e.ReadingsDropped))
+			result.add(pipeline.DeadLettered, int64(e.ReadingsDeadLettered))
+			n = len(e.Ready.Readings) - e.ReadingsDropped - e.ReadingsDeadLettered
+		}
+		result.add(e.Fate, int64(n))
 	}
 	return result, nil
 }

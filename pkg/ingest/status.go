@@ -101,7 +101,7 @@ type tally struct {
 }
 
 func (t *tally) count(e *entry, now time.Time) {
-	t.add(e.Fate)
+	t.add(e.Fate, 1)
 	t.readingsDropped += int64(e.ReadingsDropped)
 	t.readingsDeadLettered += int64(e.ReadingsDeadLettered)
 	if e.Fate == pipeline.Refused {

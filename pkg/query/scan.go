@@ -22,6 +22,7 @@ type scan struct {
 	blocks    *store.Walk
 	frontier  store.Frontier[*piece]
 	firstRows int // how many rows to take from a block at first
+	mostRows  int // and at most
 }
 
 // piece is some undecoded events of a block, or decoded rows in order.
@@ -43,7 +44,7 @@ type placedRow struct {
 
 // newScan starts after a position, if one is given. wanted is a guess at the rows that will be read.
 func newScan(ctx context.Context, view *store.View, streams []*store.Stream, selection store.Selection, direction store.Direction, after *store.Position, wanted int64) *scan {
-	s := &scan{ctx: ctx, view: view, selection: selection, direction: direction}
+	s := &scan{ctx: ctx, view: view, selection: selection, direction: direction, mostRows: mostRowsAtOnce}
 	if after != nil {
 		s.after = new(direction.Turn(*after))
 		span := direction.TurnSpan(selection.Span)
@@ -123,7 +124,7 @@ func (s *scan) addUndecoded(p *piece) {
 // decodeSome turns the near end of p into rows.
 func (s *scan) decodeSome(p *piece) error {
 	count := min((p.nextRows+p.perEvent-1)/p.perEvent, p.to-p.from)
-	p.nextRows = min(2*p.nextRows, mostRowsAtOnce)
+	p.nextRows = min(2*p.nextRows, s.mostRows)
 	from := p.from
 	if s.direction == store.Descending {
 		p.to -= count

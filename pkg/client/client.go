@@ -1,0 +1,52 @@
+// Package client calls an EdgeX-style service, for the commands that talk to one.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+)
+
+// Service is where to call, and as whom.
+type Service struct {
+	URL   string // such as http://localhost:59760
+	Token string // may be empty
+}
+
+// Refusal is an answer other than 200.
+type Refusal struct {
+	Status  int
+	Message string
+}
+
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("the service answered %d %s: %s", r.Status, http.StatusText(r.Status), r.Message)
+}
+
+// Call sends a request, and returns an answer of 200 for the caller to close. Any other is a *Refusal.
+func (s Service) Call(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	base := strings.TrimSuffix(strings.TrimSuffix(s.URL, "/"), "/api/v3")
+	if !strings.Contains(base, "://") {
+		base = "http://" + base
+	}
+	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if s.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+s.Token)
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil || reply.StatusCode == http.StatusOK {
+		return reply, err
+	}
+	defer reply.Body.Close()
+	var failure struct{ Message string }
+	_ = json.NewDecoder(io.LimitReader(reply.Body, 64<<10)).Decode(&failure) // a proxy's page has no message
+	return nil, &Refusal{reply.StatusCode, cmp.Or(failure.Message, "no reason was given")}
+}

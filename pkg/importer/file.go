@@ -1,0 +1,146 @@
+package importer
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// sampleBytes is how much of a file's start decides its layout.
+const sampleBytes = 1 << 20
+
+// file is text that can be read more than once.
+type file struct {
+	options *Options
+	name    string // without folder and extension
+	data    io.ReaderAt
+	size    int64
+	pass    *io.SectionReader
+}
+
+// OpenFile reads a file through, or standard input for "-", and returns an
+// error if any of it is bad or ambiguous. It reads no further than the file's
+// size at the start, so a logger may go on writing.
+func OpenFile(ctx context.Context, path string, options Options) (*Source, error) {
+	f, size, closeFile, err := openSeekable(path)
+	if err != nil {
+		return nil, err
+	}
+	name := strings.TrimSuffix(filepath.Base(path), ".gz")
+	if name = strings.TrimSuffix(name, filepath.Ext(name)); f.Name() != path {
+		name = ""
+	}
+	source, err := Open(ctx, f, size, name, options)
+	if err != nil {
+		closeFile()
+		return nil, err
+	}
+	source.close = closeFile
+	return source, nil
+}
+
+// openSeekable copies a pipe to a temporary file.
+func openSeekable(path string) (f *os.File, size int64, closeFile func(), err error) {
+	in := os.Stdin
+	if path != "-" {
+		if in, err = os.Open(path); err != nil { //nolint:gosec // the user's own choice
+			return nil, 0, nil, err
+		}
+	}
+	info, err := in.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		return in, info.Size(), func() { _ = in.Close() }, nil
+	}
+	defer in.Close()
+	if err != nil || info.IsDir() {
+		return nil, 0, nil, cmp.Or(err, errors.New("it is a folder; name the files in it, as with DIR/*"))
+	}
+	if f, err = os.CreateTemp("", "historian-import-"); err != nil {
+		return nil, 0, nil, fmt.Errorf("keep a copy of the pipe: %w; see TMPDIR", err)
+	}
+	_ = os.Remove(f.Name()) // so that no crash leaves it behind
+	if size, err = io.Copy(f, in); err != nil {
+		return nil, 0, nil, errors.Join(err, f.Close())
+	}
+	return f, size, func() { _ = f.Close() }, nil
+}
+
+// Open is OpenFile for any bytes. name is the device of a table that names none.
+func Open(ctx context.Context, data io.ReaderAt, size int64, name string, options Options) (*Source, error) {
+	f := &file{options: &options, name: name, data: data, size: size}
+	text, err := f.text()
+	if err != nil {
+		return nil, err
+	}
+	sample, err := io.ReadAll(io.LimitReader(text, sampleBytes))
+	if err != nil && len(sample) == 0 { // else the check meets it again, at its line
+		return nil, err
+	}
+	source := &Source{options: &options, share: f.share}
+	switch start := bytes.TrimSpace(sample); {
+	case len(start) == 0:
+		return nil, errors.New("the file is empty")
+	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
+		return nil, errors.New("it is a workbook or a zip file; save the sheet as CSV, or unpack it")
+	case bytes.Contains(start[:min(len(start), 16)], []byte{0}):
+		return nil, errors.New("it is not text; if it is UTF-16 with no byte order mark, give --encoding utf-16le")
+	case start[0] == '{':
+		source.restored = true
+		source.each, err = f.checkLines(ctx)
+	default:
+		var t *table
+		if t, err = newTable(f, sample); err == nil {
+			source.restored, source.each, err = t.ours, t.each, t.survey(ctx)
+		}
+	}
+	return source, err
+}
+
+// text starts a pass over the file, unpacked and as UTF-8.
+func (f *file) text() (io.Reader, error) {
+	f.pass = io.NewSectionReader(f.data, 0, f.size)
+	buffered := bufio.NewReaderSize(f.pass, 64<<10)
+	var raw io.Reader = buffered
+	var err error
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		if raw, err = gzip.NewReader(buffered); err != nil {
+			return nil, err
+		}
+	}
+	charset := encoding.Nop
+	if name := f.options.Encoding; name != "" {
+		if charset, err = htmlindex.Get(name); err != nil {
+			return nil, fmt.Errorf("--encoding %q is unknown; try windows-1252, utf-16le or shift_jis", name)
+		}
+	}
+	return transform.NewReader(raw, unicode.BOMOverride(charset.NewDecoder())), nil
+}
+
+func (f *file) share() float64 {
+	at, _ := f.pass.Seek(0, io.SeekCurrent) // cannot fail
+	return float64(at) / float64(f.size)
+}
+
+// tick is called for each line. Now and then it reports a check's progress, and sees if the caller has left.
+func (f *file) tick(ctx context.Context, line int, checking bool) error {
+	if line%1024 != 0 {
+		return nil
+	}
+	if checking && f.options.Progress != nil {
+		f.options.Progress("Checking", f.share(), 0)
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,296 @@
+package importer
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// stamp is a date and time as it is written.
+type stamp struct {
+	// date is year, month and day, or the three numbers as they come if the order is open.
+	date [3]int
+	// orders are those in which date can be read.
+	orders orderSet
+	dotted bool
+
+	seconds, nanoseconds int // since midnight
+	hasClock             bool
+	offset               int // seconds east of UTC
+	hasOffset            bool
+	zoneName             string // such as CET
+}
+
+type order uint8
+
+const (
+	ymd order = iota
+	dmy
+	mdy
+)
+
+var orderNames = [...]string{"ymd", "dmy", "mdy"}
+
+type orderSet uint8
+
+func (s orderSet) has(o order) bool { return s&(1<<o) != 0 }
+
+// settled is the orders of a date that can be read in only one way, whatever the file's other dates do.
+const settled orderSet = 1<<ymd | 1<<dmy | 1<<mdy | 1<<3
+
+// day returns the days since 1970 of the date read in one order, if there is such a day.
+func (s *stamp) day(o order) (int64, bool) {
+	year, month, day := s.date[0], s.date[1], s.date[2]
+	if s.orders != settled {
+		if o == dmy {
+			year, day = day, year
+		} else if o == mdy {
+			year, month, day = day, year, month
+		}
+	}
+	if year < 69 {
+		year += 2000
+	} else if year < 100 {
+		year += 1900
+	}
+	if !s.orders.has(o) || month < 1 || month > 12 || day < 1 {
+		return 0, false
+	}
+	at := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	return at.Unix() / secondsPerDay, day <= 28 || at.Day() == day
+}
+
+const secondsPerDay = 24 * 60 * 60
+
+var (
+	months   = strings.Fields("january february march april may june july august september october november december")
+	weekdays = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
+)
+
+func isDigit(c byte) bool  { return c-'0' < 10 }
+func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
+
+// leading splits text after the bytes that fit.
+func leading(text string, fits func(byte) bool) (head, rest string) {
+	i := 0
+	for i < len(text) && fits(text[i]) {
+		i++
+	}
+	return text[:i], text[i:]
+}
+
+// atoi reads a few digits.
+func atoi(digits string) (n int) {
+	for i := range len(digits) {
+		n = n*10 + int(digits[i]-'0')
+	}
+	return n
+}
+
+// nameIn returns the number, from 1, of the name that word is short for.
+func nameIn(names []string, word string) int {
+	for i, name := range names {
+		if len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)]) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// parseStamp reads a date, a time of day or both. With no date, orders is empty.
+func parseStamp(text string) (s stamp, ok bool) {
+	var numbers [3]string
+	count, month := 0, 0
+	for text != "" {
+		c := text[0]
+		switch {
+		case isDigit(c):
+			digits, rest := leading(text, isDigit)
+			switch {
+			case !s.hasClock && (strings.HasPrefix(rest, ":") && len(digits) <= 2 || count == 3 || count == 2 && month != 0):
+				if rest, ok = s.readClock(digits, rest); !ok {
+					return s, false
+				}
+			case count == 0 && (len(digits) == 8 || len(digits) == 12 || len(digits) == 14) && (digits[:2] == "19" || digits[:2] == "20"):
+				numbers, count, rest = [3]string{digits[:4], digits[4:6], digits[6:8]}, 3, text[8:]
+			case count == 3 || len(digits) > 4:
+				return s, false
+			default:
+				s.dotted = s.dotted || count == 0 && strings.HasPrefix(rest, ".")
+				if numbers[count], count = digits, count+1; count == 1 && strings.HasPrefix(rest, "-") {
+					s.orders = 1 << ymd // as in 24-01-15
+				}
+			}
+			text = rest
+		case isLetter(c):
+			var word string
+			if word, text = leading(text, isLetter); word == "T" || word == "t" {
+				continue
+			} else if n := nameIn(months, word); n != 0 && month == 0 {
+				month = n
+			} else if !s.readWord(word) {
+				return s, false
+			}
+		case (c == '+' || c == '-') && s.hasClock && (count > 0 && (count >= 2 || month != 0) || count == 0 && len(text) <= len("+00:00")):
+			if s.offset, text, ok = cutOffset(text); !ok {
+				return s, false
+			}
+			s.hasOffset = true
+		case s.hasOffset && (c == '[' || c == '('): // the zone's name, after its offset
+			text = ""
+		case c == ' ' || c == '-' || c == '/' || c == '.' || c == ',' || c == '_' || c == '\'' || c == ':' && !s.hasClock:
+			text = text[1:]
+		default:
+			rest := strings.TrimLeft(text, "\u00a0\u202f年月日")
+			if len(rest) == len(text) {
+				return s, false
+			}
+			text = rest
+		}
+	}
+	return s, s.setDate(numbers[:count], month)
+}
+
+func (s *stamp) setDate(numbers []string, month int) bool {
+	for i, digits := range numbers {
+		s.date[i] = atoi(digits)
+	}
+	switch {
+	case len(numbers) == 0 && month == 0:
+		return s.hasClock
+	case len(numbers) == 2 && month != 0 && len(numbers[0]) == 4:
+		s.date, s.orders = [3]int{s.date[0], month, s.date[1]}, settled
+	case len(numbers) == 2 && month != 0 && len(numbers[1])%2 == 0:
+		s.date, s.orders = [3]int{s.date[1], month, s.date[0]}, settled
+	case len(numbers) != 3 || month != 0:
+		return false
+	case len(numbers[0]) == 4:
+		s.orders = settled
+	case len(numbers[2]) == 4:
+		s.orders = 1<<dmy | 1<<mdy
+	case len(numbers[2]) == 2:
+		s.orders |= 1<<dmy | 1<<mdy
+	default:
+		return false
+	}
+	return true
+}
+
+// readClock reads 8:05, 08:05:09.25, 08.05.09, 080509 and the like.
+func (s *stamp) readClock(digits, rest string) (string, bool) {
+	parts := [3]string{digits}
+	count := 1
+	if len(digits) == 4 || len(digits) == 6 {
+		parts, count = [3]string{digits[:2], digits[2:4], digits[4:]}, len(digits)/2
+	}
+	for first := rest; count < 3 && len(rest) > 1 && rest[0] == first[0] && strings.IndexByte(":.-", rest[0]) >= 0 && isDigit(rest[1]) && len(digits) <= 2; count++ {
+		parts[count], rest = leading(rest[1:], isDigit)
+	}
+	if count == 3 && len(rest) > 1 && (rest[0] == '.' || rest[0] == ',') && isDigit(rest[1]) {
+		digits, rest = leading(rest[1:], isDigit)
+		s.nanoseconds = billionths(digits)
+	}
+	hour, minute, second := atoi(parts[0]), atoi(parts[1]), atoi(parts[2])
+	s.seconds, s.hasClock = hour*3600+minute*60+second, true
+	return rest, max(len(parts[0]), len(parts[1]), len(parts[2])) <= 2 && minute < 60 && second <= 60 && s.seconds <= secondsPerDay
+}
+
+// billionths reads the digits after a decimal mark.
+func billionths(digits string) int {
+	n := atoi(digits[:min(len(digits), 9)])
+	for i := len(digits); i < 9; i++ {
+		n *= 10
+	}
+	return n
+}
+
+// readWord takes what may stand beside the numbers, other than a month.
+func (s *stamp) readWord(word string) bool {
+	if word == "Z" {
+		s.hasOffset = true
+		return true
+	}
+	switch lower := strings.ToLower(word); lower {
+	case "am", "pm", "a", "p":
+		if s.seconds >= 13*3600 {
+			return lower[0] == 'p'
+		}
+		if s.seconds %= 12 * 3600; lower[0] == 'p' {
+			s.seconds += 12 * 3600
+		}
+		return s.hasClock
+	case "z", "utc", "gmt":
+		s.hasOffset = true
+	case "m", "at", "of", "st", "nd", "rd", "th", "uhr":
+	default:
+		if nameIn(weekdays, word) == 0 {
+			s.zoneName = word
+			return s.hasClock && len(word) >= 3 && len(word) <= 5 && word == strings.ToUpper(word)
+		}
+	}
+	return true
+}
+
+// cutOffset reads +01:00, -0700 or +1 from the start of text.
+func cutOffset(text string) (seconds int, rest string, ok bool) {
+	hours, rest := leading(text[1:], isDigit)
+	minutes := ""
+	if len(hours) == 4 {
+		hours, minutes = hours[:2], hours[2:]
+	} else if strings.HasPrefix(rest, ":") {
+		minutes, rest = leading(rest[1:], isDigit)
+	}
+	if seconds = atoi(hours)*3600 + atoi(minutes)*60; text[0] == '-' {
+		seconds = -seconds
+	}
+	return seconds, rest, hours != "" && max(len(hours), len(minutes)) <= 2 && atoi(hours) <= 14 && atoi(minutes) < 60
+}
+
+// The times that a number may stand for when no unit is given: from 1990 to 2100, in seconds.
+const earliestEpoch, latestEpoch = 631_152_000, 4_102_444_800
+
+var epochUnits = map[string]int64{"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1}
+
+// parseEpoch reads a number of units since 1970. With no unit, the number's size tells it.
+func parseEpoch(text, unit string) (origin int64, ok bool) {
+	whole, fraction, ok := splitDecimal(text)
+	if !ok {
+		return 0, false
+	}
+	size := epochUnits[unit]
+	for guess := int64(1e9); size == 0 && guess > 0; guess /= 1000 {
+		if seconds := whole / (1e9 / guess); seconds >= earliestEpoch && seconds < latestEpoch {
+			size = guess
+		}
+	}
+	return whole*size + int64(billionths(fraction))*size/1e9, size != 0 && whole < 9e18/size
+}
+
+// parseSerial reads a spreadsheet's days since 1899. They are seldom exact, so it rounds as the spreadsheet shows them.
+func parseSerial(text string) (stamp, bool) {
+	days, fraction, ok := splitDecimal(text)
+	if !ok || days < 61 || days > 1e5 {
+		return stamp{}, false
+	}
+	step := time.Second
+	if len(fraction) >= 9 {
+		step = time.Millisecond
+	}
+	at := time.Date(1899, 12, 30+int(days), 0, 0, 0, 0, time.UTC).Add(time.Duration(billionths(fraction)) * secondsPerDay).Round(step)
+	return stamp{
+		date: [3]int{at.Year(), int(at.Month()), at.Day()}, orders: settled,
+		seconds: int(at.Unix()%secondsPerDay+secondsPerDay) % secondsPerDay, nanoseconds: at.Nanosecond(), hasClock: true,
+	}, true
+}
+
+func splitDecimal(text string) (whole int64, fraction string, ok bool) {
+	digits, rest := leading(text, isDigit)
+	if rest != "" && (rest[0] == '.' || rest[0] == ',') {
+		fraction, rest = leading(rest[1:], isDigit)
+	}
+	if digits == "" || rest != "" {
+		return 0, "", false
+	}
+	whole, err := strconv.ParseInt(digits, 10, 64)
+	return whole, fraction, err == nil
+}

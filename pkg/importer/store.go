@@ -1,0 +1,114 @@
+package importer
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/ingest"
+	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/wire"
+)
+
+// Route is where the service takes a batch.
+const Route = "/api/v3/import"
+
+// The limits on one batch. It has room for the largest event.
+const (
+	MaxBatchBytes    = wire.MaxSize + 1
+	MaxBatchEvents   = 20_000
+	MaxBatchReadings = wire.MaxReadings
+)
+
+// Tally counts what became of the readings of an import.
+type Tally struct {
+	Stored        int64 `json:"stored"`
+	Duplicates    int64 `json:"duplicates"`
+	DeadLetters   int64 `json:"deadLetters"`
+	DroppedByRule int64 `json:"droppedByRule"`
+}
+
+func (t *Tally) add(o Tally) {
+	*t = Tally{t.Stored + o.Stored, t.Duplicates + o.Duplicates, t.DeadLetters + o.DeadLetters, t.DroppedByRule + o.DroppedByRule}
+}
+
+// Store is the service's side of an import. It puts a batch of JSON Lines
+// through the pipeline as history, or none of it if a line cannot be decoded.
+// Calls must take turns. See event.Event for restored.
+func Store(ctx context.Context, engine *query.Engine, queue *ingest.Queue, lines []byte, restored bool) (Tally, error) {
+	events, excerpts, err := decodeBatch(lines, restored)
+	if err != nil {
+		return Tally{}, fmt.Errorf("%w: %w", ingest.ErrInvalid, err)
+	}
+	var known int64
+	for device, own := range excerpts {
+		n, err := dropKnown(ctx, engine, device, own)
+		if known += n; err != nil {
+			return Tally{}, err
+		}
+	}
+	events = slices.DeleteFunc(events, func(e *event.Event) bool { return e.Readings != nil && len(e.Readings) == 0 })
+	result, err := queue.Submit(ctx, ingest.Batch{Source: "import", History: true, CountReadings: true, Events: events})
+	result.Duplicates += known
+	return Tally(result), err
+}
+
+// decodeBatch also lists the excerpts among the events, by device.
+func decodeBatch(lines []byte, restored bool) (events []*event.Event, excerpts map[string][]*event.Event, err error) {
+	excerpts = map[string][]*event.Event{}
+	number, readings := 0, 0
+	for line := range bytes.Lines(lines) {
+		if number++; len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		e, err := wire.Decode(bytes.TrimSpace(line))
+		if err != nil {
+			return nil, nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		if readings += len(e.Readings); len(events) == MaxBatchEvents || readings > MaxBatchReadings {
+			return nil, nil, fmt.Errorf("line %d: a batch holds at most %d events and %d readings; the import command sends a file of any size",
+				number, MaxBatchEvents, MaxBatchReadings)
+		}
+		if e.Restored, events = restored, append(events, e); wire.CutExcerpt(e) && len(e.Readings) > 0 {
+			excerpts[e.Device] = append(excerpts[e.Device], e)
+		}
+	}
+	return events, excerpts, nil
+}
+
+// dropKnown takes out the readings that are stored with the same resource,
+// origin and value. One stored reading accounts for only one of them.
+func dropKnown(ctx context.Context, engine *query.Engine, device string, events []*event.Event) (dropped int64, err error) {
+	origins := make([]int64, 0, len(events))
+	for _, e := range events {
+		for i := range e.Readings {
+			if origin := e.Readings[i].Origin; i == 0 || origin != e.Readings[i-1].Origin {
+				origins = append(origins, origin)
+			}
+		}
+	}
+	slices.Sort(origins)
+	type key struct {
+		origin  int64
+		content uint64
+	}
+	stored := map[key]int{}
+	err = engine.ReadingsAt(ctx, device, origins, func(r *event.Reading) { stored[key{r.Origin, fingerprint(r)}]++ })
+	if err != nil || len(stored) == 0 {
+		return 0, err
+	}
+	for _, e := range events {
+		e.Readings = slices.DeleteFunc(e.Readings, func(r event.Reading) bool {
+			k := key{r.Origin, fingerprint(&r)}
+			if stored[k] == 0 {
+				return false
+			}
+			stored[k]--
+			dropped++
+			return true
+		})
+	}
+	return dropped, nil
+}

@@ -1,0 +1,75 @@
+package query
+
+import (
+	"context"
+	"slices"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+)
+
+// ReadingsAt visits, in no order and without their ids, the readings of a device
+// whose own origin is one of origins, which must ascend. It decodes only events that reach one.
+func (e *Engine) ReadingsAt(ctx context.Context, device string, origins []int64, visit func(*event.Reading)) error {
+	view, err := e.store.View([]string{device})
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	span := event.Span{Start: origins[0], End: origins[len(origins)-1]}
+	for _, stream := range view.Streams {
+		err := view.Each(stream, span, func(ref store.Ref) error {
+			from, to := block.Within(origins, ref.Span())
+			if from == to {
+				return nil
+			}
+			b, err := view.Open(ref)
+			if err == nil {
+				err = readingsAt(b, origins[from:to], visit)
+			}
+			if err != nil {
+				return err
+			}
+			return ctx.Err()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readingsAt(b *block.Block, origins []int64, visit func(*event.Reading)) error {
+	parts := block.Parts{NoEventIDs: true, NoReadingIDs: true}
+	reach, err := b.Reach(parts)
+	if err != nil {
+		return err
+	}
+	reaches := func(i int) bool {
+		from, to := block.Within(origins, reach.Span(i, i+1))
+		return from < to
+	}
+	most := max(1, mostRowsAtOnce*b.Events/b.Readings)
+	from, end := reach.Events(event.Span{Start: origins[0], End: origins[len(origins)-1]})
+	for to := from; from < end; from = max(to, from+1) {
+		for to = from; to < min(end, from+most) && reaches(to); {
+			to++
+		}
+		if from == to {
+			continue
+		}
+		events, err := b.Decode(from, to, parts)
+		if err != nil {
+			return err
+		}
+		for i := range events {
+			for j := range events[i].Readings {
+				if _, ok := slices.BinarySearch(origins, events[i].Readings[j].Origin); ok {
+					visit(&events[i].Readings[j])
+				}
+			}
+		}
+	}
+	return nil
+}

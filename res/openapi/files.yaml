@@ -1,0 +1,61 @@
+paths:
+  /api/v3/export:
+    get:
+      tags: [Files]
+      summary: A page of readings as CSV, or of events as JSON Lines; or all of them as one download
+      description: Each device's rows are in order of time. JSON Lines selects events by their own origin.
+      x-role: viewer
+      parameters:
+        - $ref: '#/components/parameters/device'
+        - $ref: '#/components/parameters/resource'
+        - $ref: '#/components/parameters/start'
+        - $ref: '#/components/parameters/end'
+        - {name: format, in: query, schema: {type: string, enum: [csv, jsonl], default: csv}}
+        - {name: layout, in: query, description: A row per reading or a column per resource., schema: {type: string, enum: [long, wide], default: long}}
+        - {name: timezone, in: query, description: The zone of a CSV's times., schema: {type: string, default: UTC}}
+        - {name: bom, in: query, description: Starts a CSV with a byte order mark., schema: {type: boolean, default: false}}
+        - {name: limit, in: query, description: Rows on a page. A page also ends after 4 MiB., schema: {type: integer, minimum: -1, maximum: 100000, default: 10000}}
+        - {name: cursor, in: query, description: As in the Link of the page before., schema: {type: string}}
+        - {name: download, in: query, description: Streams the whole selection instead of a page., schema: {type: boolean, default: false}}
+      responses:
+        '200':
+          description: The file. A download that fails on its way ends in a cut connection.
+          headers:
+            Link: {description: 'The next page, as rel="next". The last page has none.', schema: {type: string}}
+            X-Total-Count: {description: The rows of a download where they are known ahead., schema: {type: integer, format: int64}}
+          content:
+            text/csv: {}
+            application/x-ndjson: {}
+        default: {$ref: '#/components/responses/Error'}
+
+  /api/v3/import:
+    post:
+      tags: [Files]
+      summary: Store a batch of events as history
+      description: >-
+        One event a line, at most 20,000 events, 100,000 readings and 36 MiB. The answer follows the fsync, and sending
+        again is safe. If a line cannot be decoded, nothing is stored. The import command sends files of any size this way.
+      x-role: operator
+      parameters:
+        - name: restored
+          in: query
+          description: The events come from an export or an archive, so they skip rules and are taken out of rollups.
+          schema: {type: boolean, default: true}
+      requestBody:
+        content:
+          application/x-ndjson: {}
+      responses:
+        '200':
+          description: What became of the readings.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: '#/components/schemas/Reply'
+                  - required: [imported]
+                    properties:
+                      imported:
+                        type: object
+                        required: [stored, duplicates, deadLetters, droppedByRule]
+                        additionalProperties: {type: integer, format: int64}
+        default: {$ref: '#/components/responses/Error'}
