@@ -24,9 +24,9 @@ var soakSuite = suite{
 
 const (
 	soakParts = 10
-	// soakRounds is how much of a series the checked query asks for.
-	soakRounds = 100
-	soakPause  = 25 * time.Millisecond
+	// The checked query asks for one series in the rounds that hold this many readings.
+	soakReadings = 100_000
+	soakPause    = 25 * time.Millisecond
 )
 
 // soakStatus is the part of /status that the soak follows.
@@ -46,6 +46,7 @@ type soak struct {
 	h      *historian
 	d      dataset
 	random *rand.Rand
+	rounds int64 // see soakReadings
 	// The extremes of the folder since the quota first took something.
 	smallest, largest int64
 }
@@ -59,6 +60,7 @@ func runSoak(b *bench, d dataset) error {
 		return err
 	}
 	s := &soak{bench: b, h: h, d: d.recent(), random: rand.New(rand.NewPCG(1, 2)), smallest: math.MaxInt64}
+	s.rounds = min(max(soakReadings/(d.Round()*d.weight()), 1), pageRows)
 	h.stored = func() (int64, error) {
 		status, err := s.status()
 		return status.Counters.Stored, err
@@ -142,7 +144,7 @@ func (s *soak) watch(sending context.Context) ([]figure, error) {
 		if stored := status.Counters.Stored/s.d.Round() - s.d.overlap(); err == nil && stored > 0 {
 			var page, some time.Duration
 			if page, err = s.request(http.MethodGet, s.h.api+"/reading/all?limit=20", new(bytes.Buffer)); err == nil {
-				some, err = s.askRounds(max(0, stored-soakRounds), stored)
+				some, err = s.askRounds(max(0, stored-s.rounds), stored)
 			}
 			pages, ranges = append(pages, page), append(ranges, some)
 		}
@@ -155,7 +157,7 @@ func (s *soak) watch(sending context.Context) ([]figure, error) {
 	}
 	return []figure{
 		{name: "Goroutines, at most", value: float64(goroutines)},
-		milliseconds("Newest page", median(pages)), milliseconds(fmt.Sprint("Newest ", soakRounds, " of a series"), median(ranges)),
+		milliseconds("Newest page", median(pages)), milliseconds(fmt.Sprint("Newest ", s.rounds, " of a series"), median(ranges)),
 	}, nil
 }
 
@@ -164,7 +166,7 @@ func (s *soak) askRounds(from, to int64) (time.Duration, error) {
 	sample := s.d.Event(s.random.Int64N(s.d.Round()))
 	q := query{device: sample.Device, resource: sample.Readings[s.random.IntN(s.d.Readings)].Resource, span: event.Always}
 	m := newModel(s.d, q)
-	m.span, m.limit = s.d.between(from).Union(s.d.between(to)), soakRounds
+	m.span, m.limit = s.d.between(from).Union(s.d.between(to)), s.rounds
 	url := fmt.Sprintf("%s/reading/device/name/%s/resourceName/%s/start/%d/end/%d?limit=%d", s.h.api, q.device, q.resource, m.span.Start, m.span.End, m.limit)
 	var body bytes.Buffer
 	var got reply
@@ -197,6 +199,6 @@ func (s *soak) checkNewest() (status soakStatus, err error) {
 		return status, errors.New("the quota was never reached; raise -readings or lower -quota")
 	}
 	oldest := status.Retention.TakenThrough/s.d.Round() + 1 + s.d.overlap()
-	_, err = s.askRounds(oldest, min(oldest+soakRounds, s.d.rounds))
+	_, err = s.askRounds(oldest, min(oldest+s.rounds, s.d.rounds))
 	return status, err
 }

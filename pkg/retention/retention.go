@@ -60,7 +60,9 @@ type Keeper struct {
 	madeUp                         time.Duration // since savedAt
 	archive                        archive
 	mayHaveDraft                   bool
-	overhead                       int64 // the folder's bytes beyond blocks and rollups, when last measured
+	// As last measured: the folder's bytes that are neither events nor rollups, and its bytes for each byte of a block.
+	other     int64
+	inflation float64
 
 	mu     sync.Mutex
 	status Status
@@ -68,7 +70,7 @@ type Keeper struct {
 
 // New reads the stored clock. followers may be nil.
 func New(s *store.Store, settings Settings, followers Followers, now Time, log logger.LoggingClient) (*Keeper, error) {
-	k := &Keeper{store: s, log: log, time: now, followers: followers, changed: make(chan struct{}, 1), archive: archive{store: s}}
+	k := &Keeper{store: s, log: log, time: now, followers: followers, changed: make(chan struct{}, 1), archive: archive{store: s}, inflation: 1}
 	k.settings.Store(&settings)
 	s.SetQuota(settings.MaxSize)
 	if err := k.load(); err != nil {

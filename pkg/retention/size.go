@@ -38,7 +38,9 @@ func (k *Keeper) purgeBySize(ctx context.Context) error {
 			return err
 		}
 	}
-	excess := min(f.Blocks+f.Rollups+k.overhead-k.applied.target(), f.Blocks-k.applied.quarter(), largestRound)
+	events := int64(float64(f.Blocks) * k.inflation)
+	excess := min(events+f.Rollups+k.other-k.applied.target(), events-k.applied.quarter(), largestRound)
+	excess = int64(float64(excess) / k.inflation)
 	if excess > 0 {
 		if err := k.removeEarliest(ctx, excess); err != nil {
 			return err
@@ -52,17 +54,17 @@ func (k *Keeper) purgeBySize(ctx context.Context) error {
 		k.nextBySize = k.clock.uptime + retryAfter/5
 	} else if excess <= 0 && f.Folder > k.applied.trigger() {
 		return fmt.Errorf("the data folder is too full for MaxSize: %s of it is not readings or rollups; raise MaxSize, clear the dead letters, or move other files out",
-			humanize.IBytes(uint64(k.overhead)))
+			humanize.IBytes(uint64(k.other)))
 	}
 	return nil
 }
 
 // free reports whether the folder is now as small as it can be. While a backup or a long query
-// holds space, the overhead stays as it was last measured, so that no reading goes on that account.
+// holds space, the overheads stay as they were last measured, so that no reading goes on that account.
 func (k *Keeper) free() (f store.Footprint, exact bool, err error) {
 	f, exact, err = k.store.Free()
 	if err == nil && exact {
-		k.overhead = max(f.Folder-f.Blocks-f.Rollups-f.Garbage, 0)
+		k.other, k.inflation = f.Other, max(float64(f.Folder-f.Other-f.Rollups-f.Garbage)/float64(max(f.Blocks, 1)), 1)
 	}
 	return f, exact, err
 }

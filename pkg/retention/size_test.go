@@ -152,6 +152,22 @@ func TestWhatIsNoReadingCannotEmptyTheStore(t *testing.T) {
 	require.Empty(t, g.Status().Error)
 }
 
+func TestTheQuotaHoldsWhereBlocksAreMostlyHeaders(t *testing.T) {
+	g := newGateway(t, retention.Settings{MaxSize: 4 << 20})
+	w, err := simulate.FindWorkload("fleet")
+	require.NoError(t, err)
+	w.Devices = 2000
+	for ; g.sent < 8000; g.sent += 500 {
+		g.commit(slices.Collect(w.Events(int64(g.sent), int64(g.sent+500)))...)
+		g.step()
+	}
+	require.NoError(t, g.store.Settle())
+	g.step()
+	g.awaitSize(4 << 20)
+	g.requireNewest()
+	require.Greater(t, g.store.Stats().Events, int64(1000))
+}
+
 func TestAgeFreesTheDisk(t *testing.T) {
 	g := newGateway(t, retention.Settings{MaxAge: day, Rollups: retention.Rollups{Enabled: true}}, func(g *gateway) { g.wall = time.Unix(4e9, 0) })
 	g.load(20_000, g.step)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"math"
 	"path/filepath"
 	"sort"
@@ -49,6 +50,13 @@ func (s *Store) withinQuota(size, share int64) int64 {
 	return size
 }
 
+// segmentWithinQuota lets a segment take up to a quarter of the quota where there are
+// so many streams that their blocks would otherwise be little but headers.
+func (s *Store) segmentWithinQuota(size int64) int64 {
+	const leastPerStream = 8 << 10
+	return max(s.withinQuota(size, segmentsInQuota), min(s.withinQuota(size, 4), int64(s.catalog.streams)*leastPerStream))
+}
+
 // fitToQuota keeps level 1 small and level 2 unbounded. The tombstones of the
 // oldest blocks share a table with the newest blocks, so each purge rewrites all of level 1.
 func fitToQuota(quota int64, options *opt.Options) *opt.Options {
@@ -68,6 +76,8 @@ type Footprint struct {
 	Blocks, Rollups int64
 	// Garbage is removed blocks that are still in the folder.
 	Garbage int64
+	// Other is what removing events would not free. The rest of the folder is the blocks' headers and index.
+	Other int64
 }
 
 // footprint leaves out the tables that a compaction is writing or has replaced, which LevelDB removes a little later.
@@ -81,9 +91,10 @@ func (s *Store) footprint() (f Footprint, err error) {
 		f.Blocks, f.Garbage = f.Blocks+v.segments[i].bytes, f.Garbage+v.segments[i].garbage
 	}
 	var stats leveldb.DBStats
-	err = v.db.Stats(&stats)
-	f.Folder = stats.LevelSizes.Sum() + sizeOfFiles(s.settings.Dir, func(name string) bool { return filepath.Ext(name) != ".ldb" })
-	f.Rollups = v.rollupBytes
+	tables, err := v.db.SizeOf([]util.Range{{Start: []byte{prefixTable}, Limit: []byte{prefixRollup + 1}}})
+	err = errors.Join(err, v.db.Stats(&stats))
+	files := sizeOfFiles(s.settings.Dir, func(name string) bool { return filepath.Ext(name) != ".ldb" })
+	f.Folder, f.Rollups, f.Other = stats.LevelSizes.Sum()+files, v.rollupBytes, files+max(tables.Sum()-v.rollupBytes, 0)
 	return f, err
 }
 
