@@ -55,6 +55,9 @@ func thresholds(isBool bool) [2]document {
 
 func runRules(b *bench, d dataset) error {
 	d, title := b.planPublishing(d)
+	// The origins reach into the past, and alert rules would spare themselves the late ones.
+	defer func(env []string) { b.env = env }(b.env)
+	b.env = append(slices.Clip(b.env), "HISTORIAN_ALERTS_MAXLATENESS=3650d")
 	setups := []ruleSetup{
 		{name: "No rules"},
 		{name: "100 rules", rules: checks},
@@ -94,13 +97,17 @@ func (b *bench) measureRules(setup ruleSetup, d dataset) ([]figure, error) {
 		return nil, err
 	}
 	var s struct {
-		Rules struct{ Matched, Passed int64 }
+		Rules  struct{ Matched, Passed int64 }
+		Alerts struct{ Watches, LateReadings, HeldBack int64 }
 	}
 	if err := cmp.Or(b.checkCounts(h.target, d), b.getJSON(h.api+"/status", &s)); err != nil {
 		return nil, err
 	}
 	if want := 2 * d.readings(); setup.rules != nil && (s.Rules.Matched != want || s.Rules.Passed != want) {
 		return nil, fmt.Errorf("rules matched %d readings and passed %d, and both should be %d", s.Rules.Matched, s.Rules.Passed, want)
+	}
+	if want := 2 * d.Round() * int64(d.Readings); setup.alerts != nil && (s.Alerts.Watches != want || s.Alerts.LateReadings+s.Alerts.HeldBack > 0) {
+		return nil, fmt.Errorf("alert rules should have %d watches and pass over nothing, but report %+v", want, s.Alerts)
 	}
 	return figures, nil
 }
