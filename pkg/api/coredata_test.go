@@ -151,6 +151,22 @@ func TestDeleteByAge(t *testing.T) {
 	}
 }
 
+func TestDeleteByAgeReadsOriginsInTheirOwnUnit(t *testing.T) {
+	r := newRig(t)
+	for _, at := range []time.Time{time.Now().Add(-2 * time.Hour), time.Now().Add(-time.Minute)} {
+		for _, origin := range []int64{at.Unix(), at.UnixMilli(), at.UnixMicro(), at.UnixNano()} {
+			r.post(sample(origin, "Int8", "1")).Expect(http.StatusCreated)
+		}
+	}
+	for _, c := range []struct {
+		age  time.Duration
+		left int
+	}{{3 * time.Hour, 8}, {time.Hour, 4}, {0, 0}} {
+		r.Call(http.MethodDelete, fmt.Sprint("event/age/", int64(c.age)), "").Expect(http.StatusAccepted)
+		require.Equal(t, c.left, r.count("event/count"))
+	}
+}
+
 func TestLastNameMayHoldPlainSlashes(t *testing.T) {
 	r := newRig(t)
 	e := sample(1, "Int8", "1")

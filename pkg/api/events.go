@@ -63,7 +63,7 @@ func explainMissing(id string, err error) error {
 }
 
 func (a *API) deleteEventsOfDevice(w http.ResponseWriter, r *http.Request) error {
-	return a.deleteEvents(w, new(params).pathFilter(r))
+	return a.deleteEvents(w, store.Deletion{Selection: store.Events(new(params).pathFilter(r))})
 }
 
 func (a *API) deleteEventsByAge(w http.ResponseWriter, r *http.Request) error {
@@ -72,12 +72,16 @@ func (a *API) deleteEventsByAge(w http.ResponseWriter, r *http.Request) error {
 	if p.err != nil {
 		return p.err
 	}
-	return a.deleteEvents(w, event.Filter{Span: event.Span{Start: event.Always.Start, End: originOf(time.Now().Add(-age))}})
+	var deletions []store.Deletion
+	for _, span := range event.OriginsUpTo(originOf(time.Now().Add(-age))) {
+		deletions = append(deletions, store.Deletion{Selection: store.Events(event.Filter{Span: span})})
+	}
+	return a.deleteEvents(w, deletions...)
 }
 
 // deleteEvents answers 202, as core-data does, though only freeing the space is left to do.
-func (a *API) deleteEvents(w http.ResponseWriter, filter event.Filter) error {
-	if err := a.services.Store.DeleteEvents(filter); err != nil {
+func (a *API) deleteEvents(w http.ResponseWriter, deletions ...store.Deletion) error {
+	if err := a.services.Store.Delete(deletions...); err != nil {
 		return err
 	}
 	return Reply(w, http.StatusAccepted, nil)
