@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -15,6 +16,7 @@ type Post struct {
 	pipeline.Address
 	CorrelationID, ContentType string
 	Body                       []byte
+	Event                      *event.Event // as it was stored
 }
 
 func (a *API) postEvent(w http.ResponseWriter, r *http.Request) error {
@@ -47,7 +49,7 @@ func (a *API) postEvent(w http.ResponseWriter, r *http.Request) error {
 	} else {
 		b = newBody(http.StatusCreated).text("id", e.ID)
 		if posted := a.services.Posted; posted != nil {
-			posted(r.Context(), Post{r.PathValue("service"), address, r.Header.Get(correlationHeader), r.Header.Get("Content-Type"), data})
+			posted(r.Context(), Post{r.PathValue("service"), address, r.Header.Get(correlationHeader), r.Header.Get("Content-Type"), data, e})
 		}
 	}
 	if id := wire.RequestID(data); id != "" {

@@ -63,8 +63,10 @@ func (a *App) startIngest() error {
 	}
 	posted := s.MessageBus.Topic(postedTopic)
 	return a.bus.Start(topics, func(m bus.Message) {
-		// What we publish comes back to us. Waiting in the queue, it could undo a delete.
-		m.Waiting = m.Waiting || strings.HasPrefix(m.Topic, posted) && a.settings.Current().Historian.PublishPostedEvents
-		a.queue.Receive(m)
+		if strings.HasPrefix(m.Topic, posted) && a.settings.Current().Historian.PublishPostedEvents {
+			a.queue.ReceiveEcho(m)
+		} else {
+			a.queue.Receive(m)
+		}
 	})
 }

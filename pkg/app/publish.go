@@ -39,6 +39,7 @@ func (a *App) publishPosted(ctx context.Context, post api.Post) {
 	envelope.ApiVersion = common.ApiVersion
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishTimeout)
 	defer cancel()
+	a.queue.ExpectEcho(post.Event)
 	err := a.bus.PublishEnvelope(ctx, s.MessageBus.Topic(postedTopic+strings.Join(names, "/")), envelope)
 	if err != nil && !errors.Is(err, bus.ErrNotConnected) { // the bus has logged its outage
 		a.log.Warnf("An event of %q is stored, but could not be published: %v", post.Device, err)

@@ -50,7 +50,7 @@ func listen(t *testing.T, broker *e2e.Broker) func(topic string) string {
 func TestTelemetry(t *testing.T) {
 	broker := e2e.StartBroker(t, bus.MQTT)
 	heard := listen(t, broker)
-	e2e.StartOn(t, broker, "WRITABLE_TELEMETRY_INTERVAL=50ms", "WRITABLE_TELEMETRY_TAGS_SITE=north", "WRITABLE_TELEMETRY_METRICS_EVENTSSHED=false")
+	service := e2e.StartOn(t, broker, "WRITABLE_TELEMETRY_INTERVAL=50ms", "WRITABLE_TELEMETRY_TAGS_SITE=north", "WRITABLE_TELEMETRY_METRICS_EVENTSSHED=false")
 	broker.Send(someEvents(t, 3)...)
 	const topics = "edgex/telemetry/app-historian/"
 	awaitText(t, func() string { return heard(topics + "EventsPersisted") }, `{"name":"counter-count","value":3}`)
@@ -58,6 +58,7 @@ func TestTelemetry(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(heard(topics+"EventsPersisted")), &metric))
 	require.ElementsMatch(t, []dtos.MetricTag{{Name: "site", Value: "north"}, {Name: "service", Value: "app-historian"}}, metric.Tags)
 	require.Empty(t, heard(topics+"EventsShed"))
+	require.NotContains(t, service.Log(), "duplicate metric")
 }
 
 func TestPostedEventsArePublished(t *testing.T) {

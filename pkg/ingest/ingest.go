@@ -46,6 +46,7 @@ type Queue struct {
 	aborted   context.Context
 	finished  chan struct{} // closed when the writer has ended
 	replaying sync.Mutex
+	echoes    echoes
 
 	lock     sync.Mutex
 	work     sync.Cond // wakes the writer

@@ -28,6 +28,7 @@ type entry struct {
 	arrived time.Time
 	receipt bus.Receipt
 	urgent  bool
+	mayEcho bool
 	call    *call // nil for a bus message
 }
 
@@ -61,9 +62,12 @@ func (q *Queue) push(e *entry) {
 // Receive is the bus's handler. While the queue is full it blocks, which slows
 // the broker. Only if the store is stalled as well does it turn a message away:
 // one that the broker would send again by disconnecting, and any other by shedding it.
-func (q *Queue) Receive(m bus.Message) {
+func (q *Queue) Receive(m bus.Message) { q.receive(m, false) }
+
+func (q *Queue) receive(m bus.Message, mayEcho bool) {
 	e := newEntry(pipeline.Input{Topic: m.Topic, ContentType: m.ContentType, Payload: m.Payload, Size: m.Size})
-	e.receipt, e.urgent = m.Receipt, m.Waiting
+	// An echo is acknowledged at once, since a second delivery would not be known for one.
+	e.receipt, e.urgent, e.mayEcho = m.Receipt, m.Waiting || mayEcho, mayEcho
 
 	q.lock.Lock()
 	defer q.lock.Unlock()

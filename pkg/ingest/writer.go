@@ -26,7 +26,7 @@ func (q *Queue) write(run pipeline.Runner) {
 		}
 		// Decoded, tiny readings take many times their size, so a group may need several commits.
 		for len(entries) > 0 {
-			n := decodeSome(entries, settings.GroupSize)
+			n := q.decodeSome(entries, settings.GroupSize)
 			stopWatch := q.watchForStall(settings.StallTimeout)
 			err := q.process(entries[:n], run)
 			stopWatch()
@@ -88,11 +88,14 @@ func (q *Queue) next() ([]*entry, Settings) {
 }
 
 // decodeSome decodes entries until their readings take twice the group's size, and returns how many.
-func decodeSome(entries []*entry, groupSize int64) int {
+func (q *Queue) decodeSome(entries []*entry, groupSize int64) int {
 	var size int64
 	for i, e := range entries {
 		if e.Decode(); e.Event != nil {
 			size += readingCost * int64(cap(e.Event.Readings))
+			if e.mayEcho && q.echoes.take(e.Event) {
+				e.Fate = pipeline.Duplicate
+			}
 		}
 		if size/2 >= groupSize {
 			return i + 1
