@@ -42,8 +42,8 @@ func TestExportThenImportGivesEqualAnswers(t *testing.T) {
 	from.submit(storetest.NewRandom(1, 0.1).Events(3000))
 	readings := int64(from.count("reading/count"))
 	for format, paths := range map[string][]string{
-		"jsonl": {"event/all?limit=1000", "series/all", "aggregate?func=count,sum,min,max", "export?download=true&format=jsonl"},
-		"csv":   {"reading/count", "aggregate?func=count,min,max"},
+		"jsonl": {"event/all?limit=1000", "series/all", "aggregate?func=count,first,last,min,max", "export?download=true&format=jsonl"},
+		"csv":   {"reading/count", "export?download=true", "aggregate?func=count,min,max&resource=count"},
 	} {
 		to, file := newRig(t), from.download("format="+format)
 		require.Equal(t, importer.Tally{Stored: readings}, to.importText(file), format)

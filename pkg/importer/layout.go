@@ -179,7 +179,7 @@ func (l *layout) findHeader(options *Options) {
 	for i, row := range l.rows[:end] {
 		score := l.naming(row.cells, width)
 		if l.header >= 0 && l.rows[l.header].line+1 == row.line && isPlaceholder(cellAt(row.cells, l.time)) {
-			score-- // more likely the units of the row above
+			score -= 2 // more likely the units of the row above
 		}
 		if !l.timed[i] && score > 0 && score >= best && (l.header < 0 || !slices.Equal(row.cells, l.rows[l.header].cells)) {
 			l.header, best = i, score
@@ -189,17 +189,13 @@ func (l *layout) findHeader(options *Options) {
 
 // naming scores a row as the header of so many columns.
 func (l *layout) naming(cells []string, width int) (score int) {
-	units := 0
 	for i, cell := range cells[:min(width, len(cells))] {
 		_, _, number := plainNumber(strings.Replace(cell, ",", ".", 1), '.')
 		if _, date := parseStamp(cell); i != l.time && !isPlaceholder(cell) && !number && !date {
 			if score += 4; unitText().MatchString(cell) && len(cell) <= 10 {
-				units++
+				score--
 			}
 		}
-	}
-	if units*8 >= score && units > 0 {
-		score--
 	}
 	if timeName().MatchString(cellAt(cells, l.time)) && len(cells) > 1 {
 		if score += 6; len(cells) >= width {
