@@ -2,6 +2,7 @@ package importer
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/binary"
 	"math"
 	"strconv"
@@ -18,15 +19,18 @@ const exactDigits = 15
 
 // fingerprint stands for a reading's resource and value, however that is spelled: 21.5, 21.50 and 2.15e+01 are one.
 func fingerprint(r *event.Reading) uint64 {
-	value, ok := uint64(0), false
-	if text := r.Value; text != "" && text[0] <= '9' && (len(text) <= exactDigits || strings.ContainsAny(text, ".eE")) {
+	value, ok, text := uint64(0), false, r.Value
+	if r.Kind == event.Binary { // as a CSV has it, where the type may not tell that it is bytes
+		text = base64.StdEncoding.EncodeToString([]byte(text))
+	}
+	if text != "" && text[0] <= '9' && (len(text) <= exactDigits || strings.ContainsAny(text, ".eE")) {
 		number, err := strconv.ParseFloat(text, 64)
 		value, ok = math.Float64bits(number+0), err == nil
 	} else if isBool(text) {
 		value, ok = uint64(len(text)), true
 	}
 	if !ok {
-		value = xxhash.Sum64String(r.Value)
+		value = xxhash.Sum64String(text)
 	}
 	var pair [16]byte
 	binary.BigEndian.PutUint64(pair[:], xxhash.Sum64String(r.Resource))
