@@ -44,6 +44,7 @@ var suites = []suite{
 	rulesSuite,
 	soakSuite,
 	bridgeSuite,
+	forwardSuite,
 	historySuite,
 	browseSuite,
 	filesSuite,

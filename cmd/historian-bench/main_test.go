@@ -31,12 +31,13 @@ func TestSuitesRunSmall(t *testing.T) {
 		"rules":                                      "100 rules and 100 alert rules",
 		"files -baseline 1k":                         "Import wide CSV",
 		"browse -workloads B":                        "A chart",
+		"forward -baseline 1k -duration 1s":          "Following a history of",
 		"bridge -workloads B":                        "SDK and VictoriaMetrics",
 	} {
 		t.Run(strings.Fields(args)[0], func(t *testing.T) {
 			t.Parallel()
 			testserver.Need(t, "mosquitto")
-			if strings.HasPrefix(args, "bridge") {
+			if strings.HasPrefix(args, "bridge") || strings.HasPrefix(args, "forward") {
 				testserver.Need(t, "victoria-metrics")
 			}
 			if args == "history" {

@@ -31,7 +31,7 @@ const epoch = int64(1_700_002_800e9)
 // rig is a gateway without its service: a store, and one forwarder named cloud.
 type rig struct {
 	*forward.Manager
-	t        *testing.T
+	t        testing.TB
 	store    *store.Store
 	shared   forward.Shared
 	settings forward.Settings
@@ -39,7 +39,7 @@ type rig struct {
 	log      recordedLog
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t testing.TB) *rig {
 	r := &rig{t: t, store: storetest.Open(t), log: recordedLog{LoggingClient: logger.NewMockClient()}, shared: forward.Shared{
 		Gateway: "g-" + uuid.NewString()[:8], FlushInterval: time.Millisecond, SaveInterval: time.Hour,
 		Timeout: time.Minute, MaxRetryInterval: 20 * time.Millisecond, BucketDelay: 10 * time.Millisecond,
