@@ -59,25 +59,24 @@ func newBuckets(f *forwarder) *buckets {
 	return b
 }
 
-// mark notes the buckets that events fall in. One is due shortly after it ends or, if the
+// mark notes the buckets that an event falls in. One is due shortly after it ends or, if the
 // device's clock says otherwise, between no time and one interval after the event came.
-func (b *buckets) mark(events []*event.Event) {
-	now := time.Now()
-	for _, e := range events {
-		for i := range e.Readings {
-			r := &e.Readings[i]
-			if class, _ := event.ClassOf(r.Type); class == event.Other {
-				continue
-			}
-			s := b.series[seriesName{e.Device, r.Resource}]
-			if s == nil {
-				s = &tracked{seriesName: seriesName{strings.Clone(e.Device), strings.Clone(r.Resource)}, changed: map[int64]changed{}}
-				b.series[s.seriesName] = s
-			}
-			span := b.interval.At(r.Origin)
-			if _, known := s.changed[span.Start]; known || span.Start == s.latest && e.Seq <= s.latestThrough {
-				continue
-			}
+func (b *buckets) mark(e *event.Event) {
+	for i := range e.Readings {
+		r := &e.Readings[i]
+		if class, _ := event.ClassOf(r.Type); class == event.Other {
+			continue
+		}
+		s := b.series[seriesName{e.Device, r.Resource}]
+		if s == nil {
+			s = &tracked{seriesName: seriesName{strings.Clone(e.Device), strings.Clone(r.Resource)}, changed: map[int64]changed{}}
+			b.series[s.seriesName] = s
+		}
+		span := b.interval.At(r.Origin)
+		if c, known := s.changed[span.Start]; known && e.Seq < c.seq {
+			s.changed[span.Start] = changed{e.Seq, c.due}
+		} else if !known && (span.Start != s.latest || e.Seq > s.latestThrough) {
+			now := time.Now()
 			received := min(e.Received, now.UnixNano())
 			due := min(max(span.End, received), received+int64(b.settings.Interval))
 			s.changed[span.Start] = changed{e.Seq, now.Add(time.Duration(due-now.UnixNano()) + b.shared.BucketDelay)}
@@ -126,8 +125,8 @@ func (b *buckets) due() (starts map[*tracked][]int64, isFull bool) {
 	return starts, false
 }
 
-// collect works out buckets, and makes an event of each.
-func (b *buckets) collect(ctx context.Context, due map[*tracked][]int64) (events []*event.Event, err error) {
+// collect works out buckets, and visits an event for each.
+func (b *buckets) collect(ctx context.Context, due map[*tracked][]int64, visit func(*event.Event)) error {
 	for _, s := range slices.SortedFunc(maps.Keys(due), func(a, b *tracked) int {
 		return cmp.Or(strings.Compare(a.device, b.device), strings.Compare(a.resource, b.resource))
 	}) {
@@ -136,34 +135,33 @@ func (b *buckets) collect(ctx context.Context, due map[*tracked][]int64) (events
 			for run < len(starts) && starts[run]-starts[run-1] == int64(b.settings.Interval) {
 				run++
 			}
-			if events, err = b.appendRun(ctx, events, s, starts[:run]); err != nil {
-				return nil, err
+			if err := b.collectRun(ctx, s, starts[:run], visit); err != nil {
+				return err
 			}
 			starts = starts[run:]
 		}
 	}
-	return events, nil
+	return nil
 }
 
-// appendRun works out buckets that follow each other.
-func (b *buckets) appendRun(ctx context.Context, events []*event.Event, s *tracked, starts []int64) ([]*event.Event, error) {
+// collectRun works out buckets that follow each other.
+func (b *buckets) collectRun(ctx context.Context, s *tracked, starts []int64, visit func(*event.Event)) error {
 	s.latest, s.latestThrough = starts[len(starts)-1], b.Store.LastSeq()
 	for _, start := range starts {
 		delete(s.changed, start)
 		b.count--
 	}
 	span := event.Span{Start: starts[0], End: b.interval.At(s.latest).End}
-	err := b.Query.Aggregate(ctx, query.Aggregation{
+	return b.Query.Aggregate(ctx, query.Aggregation{
 		Filter: event.Filter{Devices: []string{s.device}, Resources: []string{s.resource}, Span: span}, Interval: b.interval, Functions: b.functions,
 	}, func(g *query.Group) error {
 		for i := range g.Buckets {
 			if e := b.eventOf(g, &g.Buckets[i]); len(e.Readings) > 0 {
-				events = append(events, e)
+				visit(e)
 			}
 		}
 		return nil
 	})
-	return events, err
 }
 
 // eventOf derives ids from the content, so that a receiver drops a mere resend and keeps a change.

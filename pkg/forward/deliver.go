@@ -95,10 +95,7 @@ func (f *forwarder) isolate(ctx context.Context, records []record, send request)
 	}
 	// The fault is mostly a whole series', which a target may then reject in one request.
 	slices.SortStableFunc(records, func(a, b record) int {
-		if a.reading == nil {
-			return 0
-		}
-		return cmp.Or(strings.Compare(a.resource(), b.resource()), strings.Compare(a.event.Device, b.event.Device))
+		return cmp.Or(strings.Compare(a.resource, b.resource), strings.Compare(a.device, b.device))
 	})
 	for half := range slices.Chunk(records, (len(records)+1)/2) {
 		found, err := f.isolate(ctx, half, f.target.prepare(half))

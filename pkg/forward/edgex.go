@@ -26,9 +26,7 @@ func newEdgeX(l *link) *edgex {
 	return &edgex{poster: poster{link: l, tokenScheme: "Bearer"}, base: strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/api/v3") + "/api/v3"}
 }
 
-func (t *edgex) encode(b *batch, e *event.Event) {
-	b.add(append(t.appendTagged(b.data, e), '\n'), e, nil)
-}
+func (t *edgex) encode(b *batch, e *event.Event) { t.addWhole(b, e) }
 
 func (t *edgex) prepare(records []record) request {
 	return func(ctx context.Context) ([]rejection, error) {
@@ -57,7 +55,7 @@ func (t *edgex) postEach(ctx context.Context, records []record) ([]rejection, er
 // postOne returns a reason if the target will never take the event.
 func (t *edgex) postOne(ctx context.Context, r record) (reason string, err error) {
 	address := t.base + "/event/app-historian"
-	for _, name := range [...]string{r.event.Profile, r.event.Device, r.event.Source} {
+	for _, name := range [...]string{r.profile, r.device, r.source} {
 		if name == "" {
 			return "core-data needs an event's profileName and sourceName", nil
 		}

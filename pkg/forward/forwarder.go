@@ -126,7 +126,7 @@ func (f *forwarder) book(b *batch) {
 	isNews := len(b.rejections) > 0 && time.Since(f.warnedAt) > 10*time.Minute
 	if isNews {
 		f.warnedAt = time.Now()
-		f.Log.Warnf("The forwarder %q sets data of %q aside: %s", f.name, b.rejections[0].event.Device, b.rejections[0].reason)
+		f.Log.Warnf("The forwarder %q sets data of %q aside: %s", f.name, b.rejections[0].device, b.rejections[0].reason)
 	}
 	if b.release(); isNews || f.ledger.isOverdue() {
 		f.save()

@@ -100,7 +100,7 @@ func (l *ledger) advance(b *batch) {
 	defer l.mu.Unlock()
 	sent := b.readings
 	for _, r := range b.rejections {
-		sent, l.SetAside = sent-r.readings(), l.SetAside+r.readings()
+		sent, l.SetAside = sent-r.readings, l.SetAside+r.readings
 		l.unsavedRefusals = append(l.unsavedRefusals, r.entry())
 	}
 	if sent > 0 {

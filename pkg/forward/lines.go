@@ -14,9 +14,10 @@ const exactInFloat = 1 << 53
 
 // encode writes a line for each reading. Each field has one type, so that devices never clash.
 func (t *influx) encode(b *batch, e *event.Event) {
+	from := b.senderOf(e, t.gatewayOf(e), 1)
 	var space [128]byte
 	tags := appendName(append(space[:0], ",device="...), e.Device, true)
-	tags = append(appendName(append(tags, ",gateway="...), t.gatewayOf(e), true), ' ')
+	tags = append(appendName(append(tags, ",gateway="...), from.gateway, true), ' ')
 	var digits [24]byte
 	var ending []byte
 	var endingAt int64
@@ -24,13 +25,13 @@ func (t *influx) encode(b *batch, e *event.Event) {
 		r := &e.Readings[i]
 		line, unfit := appendFields(append(appendName(b.data, r.Resource, false), tags...), r)
 		if unfit != "" {
-			b.reject(e, r, "line protocol cannot hold "+unfit)
+			b.rejections = append(b.rejections, rejection{record{nil, from, r.Resource, r.Origin}, "line protocol cannot hold " + unfit})
 			continue
 		}
 		if ending == nil || r.Origin != endingAt {
 			ending, endingAt = append(strconv.AppendInt(append(digits[:0], ' '), r.Origin, 10), '\n'), r.Origin
 		}
-		b.add(append(line, ending...), e, r)
+		b.add(append(line, ending...), from, r.Resource, r.Origin)
 	}
 }
 

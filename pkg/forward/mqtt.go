@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -18,12 +19,12 @@ type mqtt struct {
 	client *bus.Client
 }
 
-func (t *mqtt) encode(b *batch, e *event.Event) { b.add(t.appendTagged(b.data, e), e, nil) }
+func (t *mqtt) encode(b *batch, e *event.Event) { t.addWhole(b, e) }
 
 // topicOf percent-encodes each name, so that it is one level and no wildcard.
-func (t *mqtt) topicOf(e *event.Event) string {
+func (t *mqtt) topicOf(s *sender) string {
 	topic := strings.TrimSuffix(cmp.Or(t.Topic, "edgex/events/historian"), "/")
-	for _, name := range [...]string{t.gatewayOf(e), e.Profile, e.Device, e.Source} {
+	for _, name := range [...]string{s.gateway, s.profile, s.device, s.source} {
 		topic += "/" + strings.ReplaceAll(url.PathEscape(name), "+", "%2B")
 	}
 	return topic
@@ -32,7 +33,7 @@ func (t *mqtt) topicOf(e *event.Event) string {
 func (t *mqtt) prepare(records []record) request {
 	messages := make([]bus.Message, len(records))
 	for i, r := range records {
-		messages[i] = bus.Message{Topic: t.topicOf(r.event), Payload: r.data}
+		messages[i] = bus.Message{Topic: t.topicOf(r.sender), Payload: bytes.TrimSpace(r.data)}
 	}
 	return func(ctx context.Context) ([]rejection, error) {
 		err := t.connect(ctx)

@@ -43,7 +43,7 @@ func (t *postgres) encode(b *batch, e *event.Event) {
 		resource string
 		origin   int64
 	}
-	gateway, seen := t.gatewayOf(e), make(map[place]int, len(e.Readings))
+	from, seen := b.senderOf(e, t.gatewayOf(e), 1), make(map[place]int, len(e.Readings))
 	for i := range e.Readings {
 		r := &e.Readings[i]
 		var key int64 // a bucket has one row, however often it changes
@@ -53,11 +53,11 @@ func (t *postgres) encode(b *batch, e *event.Event) {
 			key = int64(hash.Sum64())
 			seen[at]++
 		}
-		row := append(b.data, copyEscaper.Replace(gateway)...) //nolint:gocritic // add takes it back
+		row := append(b.data, copyEscaper.Replace(from.gateway)...) //nolint:gocritic // add takes it back
 		row = appendColumn(appendColumn(row, e.Device), r.Resource)
 		row = strconv.AppendInt(append(strconv.AppendInt(append(row, '\t'), r.Origin, 10), '\t'), key, 10)
 		row = appendColumn(appendColumn(appendColumn(appendValues(row, r), r.Type), r.Units), r.Flags)
-		b.add(append(row, '\n'), e, r)
+		b.add(append(row, '\n'), from, r.Resource, r.Origin)
 	}
 }
 

@@ -1,8 +1,10 @@
 package forward
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -13,22 +15,22 @@ import (
 var errTaken = errors.New("the size quota has taken unsent events")
 
 const (
-	mostEvents = 1 << 16
-	// One read of the store takes this much memory for each byte of a request, and at least leastRead.
-	readPerByte, leastRead = 2, 512 << 10
+	// A sweep has up to mostSteps batches, of which only the last moves the cursor.
+	mostEvents, mostSteps = 1 << 20, 64
+	leastStep             = 256 << 10
 )
 
 // reader makes a session's batches.
 type reader struct {
 	*forwarder
-	after   uint64 // the sequence that it has read through
-	reached int64
+	sweep   store.Sweep
+	reached int64    // when the latest event read was received
 	handed  uint64   // the last batch's through
 	buckets *buckets // nil for raw readings
 }
 
 func newReader(f *forwarder) *reader {
-	r := &reader{forwarder: f, after: f.ledger.Cursor, handed: f.ledger.Cursor}
+	r := &reader{forwarder: f, sweep: store.Sweep{Through: f.ledger.Cursor}, handed: f.ledger.Cursor}
 	if f.settings.Interval > 0 {
 		r.buckets = newBuckets(f)
 	}
@@ -38,23 +40,23 @@ func newReader(f *forwarder) *reader {
 func (r *reader) run(ctx context.Context, out chan<- *batch) error {
 	for ctx.Err() == nil {
 		committed := r.Store.Committed()
-		next := r.read
-		if r.buckets != nil {
-			next = func() ([]*event.Event, bool, error) { return r.readBuckets(ctx) }
-		}
-		events, more, err := next()
+		b, more, err := r.next(ctx)
 		if err != nil {
 			return err
 		}
-		through, reached := r.after, r.reached
 		var due <-chan time.Time
-		if seq, at, holds := r.buckets.held(); holds {
-			through, reached, due = seq-1, 0, time.After(time.Until(at))
+		if b.through, b.reached = r.sweep.Through, r.reached; r.sweep.Next() != nil {
+			b.through, b.reached = r.sweep.After, 0
 		}
-		if len(events) > 0 || through != r.handed {
+		if seq, at, holds := r.buckets.held(); holds {
+			b.through, b.reached, due = min(b.through, seq-1), 0, time.After(time.Until(at))
+		}
+		if b.readings == 0 && b.through == r.handed {
+			b.release()
+		} else {
+			r.handed = b.through
 			select {
-			case out <- r.batchOf(events, through, reached):
-				r.handed = through
+			case out <- b:
 			case <-ctx.Done():
 			}
 		}
@@ -69,54 +71,93 @@ func (r *reader) run(ctx context.Context, out chan<- *batch) error {
 	return ctx.Err()
 }
 
-// read returns the next events that the filters admit, and whether the store has more.
-func (r *reader) read() (events []*event.Event, more bool, err error) {
-	view, err := r.Store.View(nil)
-	if err != nil {
-		return nil, false, err
-	}
-	defer view.Close()
-	// The same view must say what is missing, or a purge between the two would go unseen.
-	if taken, err := r.TakenThrough(view); err != nil {
-		return nil, false, err
-	} else if taken > r.after {
-		return nil, false, errTaken
-	}
-	limits := store.FollowLimits{Events: mostEvents, Bytes: max(readPerByte*r.requestSize.Load(), leastRead), NoIDs: r.settings.kind() == Influx}
-	if r.buckets != nil {
-		limits.Bytes, limits.NoIDs = readPerByte*largestRequest, true
-	}
-	if events, r.after, err = view.Follow(r.after, limits); len(events) > 0 {
-		r.reached = events[len(events)-1].Received
-	}
-	return r.settings.narrow(events), r.after < view.LastSeq(), err
-}
-
-// readBuckets returns the next buckets that are due, and whether there may be more.
-func (r *reader) readBuckets(ctx context.Context) (events []*event.Event, more bool, err error) {
-	if more = r.buckets.isCrowded(); !more {
-		if events, more, err = r.read(); err != nil {
-			return nil, false, err
-		}
-		r.buckets.mark(events)
-	}
-	due, isFull := r.buckets.due()
-	if more && !isFull { // a backlog goes in full batches
-		return nil, true, nil
-	}
-	events, err = r.buckets.collect(ctx, due)
-	return events, isFull, err
-}
-
-func (r *reader) batchOf(events []*event.Event, through uint64, reached int64) *batch {
-	b := batches.Get().(*batch)
-	b.through, b.reached = through, reached
-	for _, e := range events {
+// next returns a batch, which may be empty, and whether another may be ready.
+func (r *reader) next(ctx context.Context) (b *batch, more bool, err error) {
+	b = batches.Get().(*batch)
+	add := func(e *event.Event) {
 		b.readings += int64(len(e.Readings))
 		r.target.encode(b, e)
+	}
+	if r.buckets == nil {
+		more, err = r.read(add)
+	} else {
+		more, err = r.readBuckets(ctx, add)
+	}
+	if r.settings.kind() == MQTT { // subscribers see the order
+		slices.SortStableFunc(b.records, func(a, b record) int { return cmp.Compare(a.origin, b.origin) })
 	}
 	if len(b.records) > 0 && int64(len(b.data)) <= r.requestSize.Load() {
 		b.whole = r.target.prepare(b.records)
 	}
-	return b
+	return b, more, err
+}
+
+// read visits the next events that the filters admit, and reports whether the store has more.
+func (r *reader) read(visit func(*event.Event)) (more bool, err error) {
+	var lastSeq uint64
+	if r.sweep.Next() == nil {
+		err = r.viewing(nil, r.sweep.Through, func(view *store.View) error {
+			lastSeq = view.LastSeq()
+			limits, steps := r.limits()
+			return r.sweep.Plan(view, limits, steps, func(device string) bool { return admits(r.settings.Devices, device) })
+		})
+	} else {
+		more = true
+	}
+	if devices := r.sweep.Next(); err == nil && devices != nil {
+		err = r.viewing(devices, r.sweep.After, func(view *store.View) error {
+			return r.sweep.Step(view, func(e *event.Event) {
+				if r.reached = max(r.reached, e.Received); r.settings.narrow(e) {
+					visit(e)
+				}
+			})
+		})
+	}
+	return more || r.sweep.Next() != nil || r.sweep.Through < lastSeq, err
+}
+
+// limits make a step about one request. On a slow link a sweep is one step, so that the cursor keeps moving.
+func (r *reader) limits() (limits store.FollowLimits, steps int) {
+	size := r.requestSize.Load()
+	if r.buckets != nil {
+		return store.FollowLimits{Events: mostEvents, Bytes: largestRequest, NoIDs: true}, mostSteps
+	}
+	limits = store.FollowLimits{Events: mostEvents, Bytes: max(size, leastStep), NoIDs: r.settings.kind() == Influx}
+	if kind := r.settings.kind(); kind == Influx || kind == Postgres { // a row is far smaller than a reading in memory
+		limits.Bytes *= 2
+	}
+	if size < largestRequest {
+		return limits, 1
+	}
+	return limits, mostSteps
+}
+
+// viewing reads from a view in which nothing after a sequence has been taken.
+// The same view must say so, or a purge between the two would go unseen.
+func (r *reader) viewing(devices []string, after uint64, read func(*store.View) error) error {
+	view, err := r.Store.View(devices)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	if taken, err := r.TakenThrough(view); err != nil {
+		return err
+	} else if taken > after {
+		return errTaken
+	}
+	return read(view)
+}
+
+// readBuckets visits the next buckets that are due, and reports whether there may be more.
+func (r *reader) readBuckets(ctx context.Context, visit func(*event.Event)) (more bool, err error) {
+	if more = r.buckets.isCrowded(); !more {
+		if more, err = r.read(r.buckets.mark); err != nil {
+			return false, err
+		}
+	}
+	due, isFull := r.buckets.due()
+	if more && !isFull { // a backlog goes in full batches
+		return true, nil
+	}
+	return isFull, r.buckets.collect(ctx, due, visit)
 }

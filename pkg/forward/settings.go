@@ -153,17 +153,12 @@ func (s Settings) functions() (names []string, functions []query.Function, err e
 	return names, functions, nil
 }
 
-// narrow leaves out what the filters do not admit. It changes the events.
-func (s Settings) narrow(events []*event.Event) []*event.Event {
-	return slices.DeleteFunc(events, func(e *event.Event) bool {
-		if !admits(s.Devices, e.Device) {
-			return true
-		}
-		if len(s.Resources) > 0 {
-			e.Readings = slices.DeleteFunc(e.Readings, func(r event.Reading) bool { return !admits(s.Resources, r.Resource) })
-		}
-		return len(e.Readings) == 0
-	})
+// narrow takes out the readings that the filter does not admit, and reports whether any is left.
+func (s Settings) narrow(e *event.Event) bool {
+	if len(s.Resources) > 0 {
+		e.Readings = slices.DeleteFunc(e.Readings, func(r event.Reading) bool { return !admits(s.Resources, r.Resource) })
+	}
+	return len(e.Readings) > 0
 }
 
 func admits(patterns []string, name string) bool {

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
-
-	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
 // The values of Status.State.
@@ -149,16 +147,11 @@ type SetAside struct {
 	Resource string    `json:"resourceName,omitempty"` // empty for a whole event
 	Origin   int64     `json:"origin"`
 	Readings int64     `json:"readings"`
-	Value    string    `json:"value,omitempty"` // its start
+	Record   string    `json:"record,omitempty"` // the start of what was sent
 }
 
 func (r rejection) entry() []byte {
-	entry := SetAside{Time: time.Now().UTC(), Reason: r.reason, Device: r.event.Device, Origin: r.event.Origin, Readings: r.readings()}
-	if r.reading != nil {
-		if entry.Resource, entry.Origin = r.reading.Resource, r.reading.Origin; r.reading.Kind != event.Binary {
-			entry.Value = fmt.Sprintf("%.200s", r.reading.Value)
-		}
-	}
+	entry := SetAside{time.Now().UTC(), r.reason, r.device, r.resource, r.origin, r.readings, fmt.Sprintf("%.200s", r.data)}
 	text, _ := json.Marshal(entry) // it has nothing that could fail
 	return text
 }

@@ -13,7 +13,7 @@ import (
 
 // A target is one kind of receiver. encode and prepare do no I/O, and run beside a request.
 type target interface {
-	// encode adds an event's records to a batch.
+	// encode adds an event's records to a batch. It must not keep the event.
 	encode(b *batch, e *event.Event)
 	// prepare makes a request of some records. It may be sent more than once.
 	prepare(records []record) request
@@ -47,25 +47,18 @@ func newTarget(l *link) target {
 	}
 }
 
-// record is the least that a target takes or refuses.
+// record is the least that a target takes or refuses: a reading or, with no resource, an event.
 type record struct {
-	data    []byte
-	event   *event.Event
-	reading *event.Reading // nil if it is the whole event
+	data []byte
+	*sender
+	resource string
+	origin   int64
 }
 
-func (r record) readings() int64 {
-	if r.reading == nil {
-		return int64(len(r.event.Readings))
-	}
-	return 1
-}
-
-func (r record) resource() string {
-	if r.reading == nil {
-		return ""
-	}
-	return r.reading.Resource
+// sender is what neighbouring records have in common.
+type sender struct {
+	gateway, profile, device, source string
+	readings                         int64 // in each record
 }
 
 // joined returns the records' bytes, one after another.
@@ -88,6 +81,7 @@ type batch struct {
 	records    []record
 	rejections []rejection
 	readings   int64
+	last       *sender
 	whole      request // of all the records, if it has been prepared
 
 	through uint64
@@ -103,13 +97,17 @@ func (b *batch) release() {
 	}
 }
 
-// add takes b.data with one more record appended.
-func (b *batch) add(extended []byte, e *event.Event, r *event.Reading) {
-	b.records, b.data = append(b.records, record{extended[len(b.data):], e, r}), extended
+// senderOf describes the records of an event that have so many readings each.
+func (b *batch) senderOf(e *event.Event, gateway string, readings int) *sender {
+	if s := (sender{gateway, e.Profile, e.Device, e.Source, int64(readings)}); b.last == nil || *b.last != s {
+		b.last = new(s)
+	}
+	return b.last
 }
 
-func (b *batch) reject(e *event.Event, r *event.Reading, reason string) {
-	b.rejections = append(b.rejections, rejection{record{event: e, reading: r}, reason})
+// add takes b.data with one more record appended.
+func (b *batch) add(extended []byte, from *sender, resource string, origin int64) {
+	b.records, b.data = append(b.records, record{extended[len(b.data):], from, resource, origin}), extended
 }
 
 // gatewayTag is the event tag that names where an event was first stored.
@@ -127,8 +125,8 @@ func (l *link) gatewayOf(e *event.Event) string {
 	return l.gateway
 }
 
-// appendTagged appends an event as JSON, with its gateway among its tags.
-func (l *link) appendTagged(dst []byte, e *event.Event) []byte {
+// addWhole adds an event as a line of JSON, with its gateway among its tags.
+func (l *link) addWhole(b *batch, e *event.Event) {
 	tagged := *e
 	if !strings.Contains(e.Tags, `"`+gatewayTag+`":`) {
 		tagged.Tags = `{"` + gatewayTag + `":` + string(wire.AppendString(nil, l.gateway))
@@ -138,5 +136,5 @@ func (l *link) appendTagged(dst []byte, e *event.Event) []byte {
 			tagged.Tags += "}"
 		}
 	}
-	return wire.AppendEvent(dst, &tagged, false)
+	b.add(append(wire.AppendEvent(b.data, &tagged, false), '\n'), b.senderOf(e, l.gatewayOf(e), len(e.Readings)), "", e.Origin)
 }

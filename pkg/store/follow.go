@@ -25,65 +25,111 @@ const readingOverhead = 224
 // over deleted data returns none. Merges do not affect it, and its cost does
 // not grow with the history. It needs a view of all devices.
 func (v *View) Follow(after uint64, limits FollowLimits) (events []*event.Event, through uint64, err error) {
-	after = min(max(after, v.segments[0].after), v.lastSeq)
-	through = min(after+uint64(limits.Events), v.lastSeq)
-	if through == after {
-		return nil, through, nil
+	s := v.newStretch(after, limits.Events)
+	err = v.eachInStretch(s, nil, func(ref Ref) { s.add(ref, ref, limits.Bytes) })
+	for i := 0; i < len(s.parts) && err == nil; i++ {
+		err = v.eachBetween(s.parts[i].ref, s.after, s.through, limits.parts(nil), func(run []event.Event) { events = pointersTo(events, run) })
 	}
-	var refs []Ref
-	var bytes int64
-	// share is what a block would add if its events were evenly spread over its sequences.
-	share := func(ref Ref) int64 {
-		wanted := float64(min(through, ref.LastSeq)-max(after+1, ref.FirstSeq)+1) / float64(ref.LastSeq-ref.FirstSeq+1)
-		return int64(wanted * float64(ref.Weight+ref.Readings*readingOverhead))
+	slices.SortFunc(events, func(a, b *event.Event) int { return cmp.Compare(a.Seq, b.Seq) })
+	return events, s.through, err
+}
+
+func (l FollowLimits) parts(reuse *block.Buffers) block.Parts {
+	return block.Parts{NoEventIDs: l.NoIDs, NoReadingIDs: l.NoIDs, Reuse: reuse}
+}
+
+// stretch is the sequences in (after, through], and the blocks that may hold them.
+type stretch struct {
+	after, through uint64
+	parts          []part
+	bytes          int64
+}
+
+type part struct {
+	ref         Ref // zero if it is not to be read
+	device      string
+	first, last uint64
+	bytes       int64
+}
+
+func (v *version) newStretch(after uint64, events int) *stretch {
+	after = min(max(after, v.segments[0].after), v.lastSeq)
+	return &stretch{after: after, through: min(after+uint64(events), v.lastSeq)}
+}
+
+// share is the memory that a block would add if its events were evenly spread over its sequences.
+func (s *stretch) share(p *part) int64 {
+	return int64(float64(min(s.through, p.last)-max(s.after+1, p.first)+1) / float64(p.last-p.first+1) * float64(p.bytes))
+}
+
+// add takes in a block, and shortens the stretch to the limit.
+func (s *stretch) add(ref, kept Ref, limit int64) {
+	p := part{kept, ref.Device, ref.FirstSeq, ref.LastSeq, int64(ref.Weight + ref.Readings*readingOverhead)}
+	for s.parts, s.bytes = append(s.parts, p), s.bytes+s.share(&p); s.bytes > limit && s.shorten(); {
+	}
+}
+
+// shorten takes a quarter off, and reports false if there is only one sequence left.
+func (s *stretch) shorten() bool {
+	if s.through <= s.after+1 {
+		return false
+	}
+	s.through, s.bytes = s.after+(s.through-s.after)*3/4, 0
+	s.parts = slices.DeleteFunc(s.parts, func(p part) bool { return p.first > s.through })
+	for i := range s.parts {
+		s.bytes += s.share(&s.parts[i])
+	}
+	return true
+}
+
+// eachInStretch visits the stretch's blocks, of some streams or, if that is nil, of all. visit may shorten it.
+func (v *View) eachInStretch(s *stretch, streams map[streamKey]bool, visit func(Ref)) (err error) {
+	if s.through == s.after {
+		return nil
 	}
 	collect := v.live(func(ref Ref) error {
-		if ref.LastSeq <= after || ref.FirstSeq > through {
-			return nil
-		}
-		for refs, bytes = append(refs, ref), bytes+share(ref); bytes > limits.Bytes && through > after+1; {
-			through, bytes = after+(through-after)*3/4, 0
-			refs = slices.DeleteFunc(refs, func(ref Ref) bool { return ref.FirstSeq > through })
-			for _, ref := range refs {
-				bytes += share(ref)
-			}
+		if ref.LastSeq > s.after && ref.FirstSeq <= s.through {
+			visit(ref)
 		}
 		return nil
 	})
 	for i := 0; i < len(v.segments) && err == nil; i++ {
-		err = v.eachInSegment(i, after, through, collect)
+		err = v.eachInSegmentOf(streams, i, s.after, s.through, collect)
 	}
-	if err == nil {
-		err = v.eachInTail(after, through, collect)
+	if err != nil {
+		return err
 	}
-	for i := 0; i < len(refs) && err == nil; i++ {
-		events, err = v.appendBetween(events, refs[i], after, through, block.Parts{NoEventIDs: limits.NoIDs, NoReadingIDs: limits.NoIDs})
-	}
-	slices.SortFunc(events, func(a, b *event.Event) int { return cmp.Compare(a.Seq, b.Seq) })
-	return events, through, err
+	return v.eachInTail(s.after, s.through, collect)
 }
 
-// appendBetween appends a block's events with a sequence in (after, through].
-func (v *View) appendBetween(dst []*event.Event, ref Ref, after, through uint64, parts block.Parts) ([]*event.Event, error) {
+// reusedReadings is about how many readings are decoded into reused buffers at once.
+const reusedReadings = 1024
+
+// eachBetween visits a block's events with a sequence in (after, through], in runs.
+func (v *View) eachBetween(ref Ref, after, through uint64, parts block.Parts, visit func([]event.Event)) error {
 	b, err := v.Open(ref)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	seqs := b.Seqs(0, b.Events)
-	for from := 0; from < len(seqs); from++ {
+	seqs, longest := b.Seqs(0, b.Events), b.Events
+	if parts.Reuse != nil {
+		longest = max(1, b.Events*reusedReadings/b.Readings)
+	}
+	for from := 0; from < len(seqs); {
 		to := from
-		for to < len(seqs) && after < seqs[to] && seqs[to] <= through {
+		for to < len(seqs) && to-from < longest && after < seqs[to] && seqs[to] <= through {
 			to++
 		}
 		if to > from {
 			events, err := b.Decode(from, to, parts)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			dst, from = pointersTo(dst, events), to
+			visit(events)
 		}
+		from = max(to, from+1)
 	}
-	return dst, nil
+	return nil
 }
 
 // Segment is a closed stretch of commit order, for whoever frees the oldest data.

@@ -64,12 +64,19 @@ func (v *version) endBlock(i int) uint64 {
 
 // eachInSegment visits segment i's blocks that may hold a sequence in (after, through], as they are stored.
 func (v *version) eachInSegment(i int, after, through uint64, visit func(Ref) error) error {
+	return v.eachInSegmentOf(nil, i, after, through, visit)
+}
+
+// eachInSegmentOf is eachInSegment for some streams or, if that is nil, for all.
+func (v *version) eachInSegmentOf(streams map[streamKey]bool, i int, after, through uint64, visit func(Ref) error) error {
 	if g := &v.segments[i]; after >= min(g.through, v.foldedSeq) || through <= g.after {
 		return nil
 	}
 	keys := &util.Range{Start: numberedKey(prefixDirectory, v.segments[i].firstBlock), Limit: numberedKey(prefixDirectory, v.endBlock(i))}
 	return v.scan(keys, false, func(key, value []byte) error {
 		if numberIn(key, 1) > through || numberIn(key, 2) <= after {
+			return nil
+		} else if streams != nil && len(value) > len(streamKey{}) && !streams[streamKey(value)] {
 			return nil
 		}
 		ref, err := readRef(key, value)

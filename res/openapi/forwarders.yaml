@@ -140,4 +140,4 @@ components:
         resourceName: {type: string, description: Absent for a whole event.}
         origin: {type: integer, format: int64}
         readings: *count
-        value: {type: string, description: Its first 200 characters.}
+        record: {type: string, description: The first 200 characters of what was sent.}

@@ -11,6 +11,27 @@ type Parts struct {
 	Columns      []bool // by column; nil for all
 	NoEventIDs   bool
 	NoReadingIDs bool
+	// Reuse, unless nil, holds the events, which then last until its next use. Their strings stay valid.
+	Reuse *Buffers
+}
+
+// Buffers spare a reader of many events most of its garbage.
+type Buffers struct {
+	events   []event.Event
+	readings []event.Reading
+	pointers []*event.Reading
+	ids      []*string
+	work     workspace
+}
+
+// renewed returns n zero values, in the buffer's memory if that is large enough.
+func renewed[T any](buffer *[]T, n int) []T {
+	if cap(*buffer) < n {
+		*buffer = make([]T, n)
+	} else {
+		clear((*buffer)[:n])
+	}
+	return (*buffer)[:n]
 }
 
 func (p Parts) has(column int) bool { return p.Columns == nil || p.Columns[column] }
@@ -25,7 +46,12 @@ type workspace struct {
 // Decode returns events [from, to) of the block. An event keeps its place
 // even if none of its readings is in the chosen columns.
 func (b *Block) Decode(from, to int, parts Parts) ([]event.Event, error) {
-	events, err := b.decodeRows(from, to)
+	buffers := parts.Reuse
+	if buffers == nil {
+		buffers = new(Buffers)
+	}
+	events := renewed(&buffers.events, to-from)
+	err := b.decodeRows(events, from, to)
 	if err != nil {
 		return nil, err
 	}
@@ -37,14 +63,14 @@ func (b *Block) Decode(from, to int, parts Parts) ([]event.Event, error) {
 			total += endRow[i] - firstRow[i]
 		}
 	}
-	byColumn, pointers := make([][]*event.Reading, len(b.Columns)), make([]*event.Reading, total)
+	byColumn, pointers := make([][]*event.Reading, len(b.Columns)), renewed(&buffers.pointers, total)
 	for i := range b.Columns {
 		if parts.has(i) {
 			byColumn[i], pointers = pointers[:0], pointers[endRow[i]-firstRow[i]:]
 		}
 	}
 
-	readings, ids := make([]event.Reading, total), make([]*string, 0, endReading-firstReading)
+	readings, ids := renewed(&buffers.readings, total), renewed(&buffers.ids, endReading-firstReading)[:0]
 	for i := range events {
 		count := 0
 		for _, index := range b.shape(from + i) {
@@ -60,14 +86,15 @@ func (b *Block) Decode(from, to int, parts Parts) ([]event.Event, error) {
 		events[i].Readings, readings = readings[:count:count], readings[count:]
 	}
 
-	work := workspace{text: make([]byte, 0, total*len("-2.350000e+01"))}
+	work := &buffers.work
+	work.text = make([]byte, 0, total*len("-2.350000e+01"))
 	for i, rows := range byColumn {
 		if len(rows) == 0 {
 			continue
 		}
 		c, err := b.column(i)
 		if err == nil {
-			err = c.fill(&work, firstRow[i], rows)
+			err = c.fill(work, firstRow[i], rows)
 		}
 		if err != nil {
 			return nil, err
@@ -86,9 +113,8 @@ func (b *Block) Decode(from, to int, parts Parts) ([]event.Event, error) {
 	return events, err
 }
 
-// decodeRows returns events [from, to) without ids or readings.
-func (b *Block) decodeRows(from, to int) ([]event.Event, error) {
-	events := make([]event.Event, to-from)
+// decodeRows fills in events [from, to), without ids or readings.
+func (b *Block) decodeRows(events []event.Event, from, to int) error {
 	numbers := b.origins.slice(nil, from, to)
 	for i, distance := range numbers {
 		events[i].Device, events[i].Origin = b.Device, b.EventSpan.Start+distance
@@ -103,11 +129,11 @@ func (b *Block) decodeRows(from, to int) ([]event.Event, error) {
 	for f, field := range eventFields {
 		var err error
 		if texts, err = b.fields[f].slice(texts, from, to); err != nil {
-			return nil, err
+			return err
 		}
 		for i, text := range texts {
 			*field(&events[i]) = text
 		}
 	}
-	return events, nil
+	return nil
 }
