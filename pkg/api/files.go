@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
+
 	"github.com/edgehistorian/app-historian/pkg/export"
 	"github.com/edgehistorian/app-historian/pkg/importer"
 )
@@ -110,6 +112,13 @@ func (a *API) importBatch(w http.ResponseWriter, r *http.Request) error {
 	restored := p.Get("restored") == "" || p.bool("restored")
 	if p.err != nil {
 		return p.err
+	}
+	if r.Header.Get("Content-Encoding") == "gzip" { // the limit then holds for what it unpacks to
+		unpacked, err := gzip.NewReader(http.MaxBytesReader(w, r.Body, importer.MaxBatchBytes))
+		if err != nil {
+			return badRequest("the request body is not gzip: %v", err)
+		}
+		r.Body = unpacked
 	}
 	lines, err := readBody(w, r, importer.MaxBatchBytes)
 	if err != nil {

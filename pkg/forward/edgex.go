@@ -18,6 +18,8 @@ import (
 type edgex struct {
 	poster
 	base string // up to and including /api/v3
+	// takesBatches is true of a historian. It is found out anew with each connection.
+	takesBatches bool
 }
 
 func newEdgeX(l *link) *edgex {
@@ -30,11 +32,33 @@ func (t *edgex) encode(b *batch, e *event.Event) { t.addWhole(b, e) }
 
 func (t *edgex) prepare(records []record) request {
 	return func(ctx context.Context) ([]rejection, error) {
-		if err := t.connect(); err != nil {
-			return nil, err
+		if t.client == nil {
+			if err := t.connect(); err != nil {
+				return nil, err
+			}
+			a, err := t.postBatch(ctx, nil)
+			if t.takesBatches = isEdgeX(a, http.StatusOK); err != nil {
+				return nil, err
+			} else if !t.takesBatches && a.status != http.StatusNotFound && a.status != http.StatusMethodNotAllowed {
+				return nil, a.err()
+			}
 		}
-		return t.postEach(ctx, records)
+		if !t.takesBatches {
+			return t.postEach(ctx, records)
+		}
+		a, err := t.postBatch(ctx, records)
+		if err != nil || isEdgeX(a, http.StatusOK) {
+			return nil, err
+		} else if isUnfit(a) {
+			return nil, refusal{a.err()}
+		}
+		return nil, a.err()
 	}
+}
+
+// postBatch says that the events are new to the target, and not its own, restored.
+func (t *edgex) postBatch(ctx context.Context, records []record) (answer, error) {
+	return t.post(ctx, t.base+"/import?restored=false", t.pack(records, "application/x-ndjson"))
 }
 
 func (t *edgex) postEach(ctx context.Context, records []record) ([]rejection, error) {
@@ -65,10 +89,14 @@ func (t *edgex) postOne(ctx context.Context, r record) (reason string, err error
 	switch {
 	case err != nil || isEdgeX(a, http.StatusCreated) || isEdgeX(a, http.StatusConflict):
 		return "", err
-	case isEdgeX(a, http.StatusBadRequest) || a.status == http.StatusRequestEntityTooLarge:
+	case isUnfit(a):
 		return a.err().Error(), nil
 	}
 	return "", a.err()
+}
+
+func isUnfit(a answer) bool {
+	return isEdgeX(a, http.StatusBadRequest) || a.status == http.StatusRequestEntityTooLarge
 }
 
 // isEdgeX reports whether an answer has that status, and is an EdgeX service's rather than a proxy's.

@@ -33,7 +33,8 @@ paths:
       tags: [Files]
       summary: Store a batch of events as history
       description: >-
-        One event a line, at most 20,000 events, 100,000 readings and 36 MiB. The answer follows the fsync, and sending
+        One event a line, at most 20,000 events, 100,000 readings and 36 MiB,
+        after any Content-Encoding of gzip. The answer follows the fsync, and sending
         again is safe. If a line cannot be decoded, nothing is stored. The import command sends files of any size this way.
       x-role: operator
       parameters:
