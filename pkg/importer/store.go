@@ -79,11 +79,12 @@ func decodeBatch(lines []byte, restored bool) (events []*event.Event, excerpts m
 }
 
 // dropKnown takes out the readings that are stored with the same resource,
-// origin and value. One stored reading accounts for only one of them.
+// origin and value, and no other id. One stored reading accounts for only one of them.
 func dropKnown(ctx context.Context, engine *query.Engine, device string, events []*event.Event) (dropped int64, err error) {
-	origins := make([]int64, 0, len(events))
+	origins, withIDs := make([]int64, 0, len(events)), false
 	for _, e := range events {
 		for i := range e.Readings {
+			withIDs = withIDs || e.Readings[i].ID != ""
 			if origin := e.Readings[i].Origin; i == 0 || origin != e.Readings[i-1].Origin {
 				origins = append(origins, origin)
 			}
@@ -93,15 +94,25 @@ func dropKnown(ctx context.Context, engine *query.Engine, device string, events 
 	type key struct {
 		origin  int64
 		content uint64
+		id      string
 	}
 	stored := map[key]int{}
-	err = engine.ReadingsAt(ctx, device, origins, func(r *event.Reading) { stored[key{r.Origin, fingerprint(r)}]++ })
+	err = engine.ReadingsAt(ctx, device, origins, func(r *event.Reading) {
+		k := key{origin: r.Origin, content: fingerprint(r)}
+		if withIDs {
+			k.id = r.ID
+		}
+		stored[k]++
+	})
 	if err != nil || len(stored) == 0 {
 		return 0, err
 	}
 	for _, e := range events {
 		e.Readings = slices.DeleteFunc(e.Readings, func(r event.Reading) bool {
-			k := key{r.Origin, fingerprint(&r)}
+			k := key{r.Origin, fingerprint(&r), r.ID}
+			if stored[k] == 0 {
+				k.id = "" // the store may keep no ids
+			}
 			if stored[k] == 0 {
 				return false
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// ReadingsAt visits, in no order and without their ids, the readings of a device
+// ReadingsAt visits, in no order, the readings of a device
 // whose own origin is one of origins, which must ascend. It decodes only events that reach one.
 func (e *Engine) ReadingsAt(ctx context.Context, device string, origins []int64, visit func(*event.Reading)) error {
 	view, err := e.store.View([]string{device})
@@ -41,7 +41,7 @@ func (e *Engine) ReadingsAt(ctx context.Context, device string, origins []int64,
 }
 
 func readingsAt(b *block.Block, origins []int64, visit func(*event.Reading)) error {
-	parts := block.Parts{NoEventIDs: true, NoReadingIDs: true}
+	parts := block.Parts{NoEventIDs: true}
 	reach, err := b.Reach(parts)
 	if err != nil {
 		return err
