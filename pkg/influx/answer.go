@@ -50,7 +50,8 @@ func (a *answer) endResult(err error) {
 type tag [2]string
 
 func (a *answer) beginTable(name string, tags []tag, columns []string) {
-	dst := append(a.heading[:0], '{')
+	dst := a.heading[:0]
+	dst = append(dst, '{')
 	if name != "" {
 		dst = append(wire.AppendString(append(dst, `"name":`...), name), ',')
 	}
@@ -65,7 +66,8 @@ func (a *answer) beginTable(name string, tags []tag, columns []string) {
 	for _, column := range columns {
 		dst = append(wire.AppendString(dst, column), ',')
 	}
-	a.heading = append(dst[:len(dst)-1], `],"values":[`...)
+	dst = append(dst[:len(dst)-1], `],"values":[`...)
+	a.heading = dst
 }
 
 func (a *answer) table(name string, columns []string, rows [][]any) error {

@@ -113,7 +113,7 @@ func (p *plan) expand(fields influxql.Fields) (expanded influxql.Fields) {
 		for call, ok := (*inner).(*influxql.Call); ok && len(call.Args) > 0; call, ok = (*inner).(*influxql.Call) {
 			inner = &call.Args[0]
 		}
-		matches := func(string) bool { return true }
+		var matches func(name string) bool
 		switch e := (*inner).(type) {
 		case *influxql.RegexLiteral:
 			matches = e.Val.MatchString

@@ -140,11 +140,11 @@ func isNamed(sources influxql.Sources, name string) bool {
 // classOf is the class of the series' newest readings. Where they differ, any number wins over text.
 func classOf(series []query.Series) (class event.Class) {
 	for i := range series {
-		if one, _ := event.ClassOf(series[i].Type); class != event.Other && one != event.Other && one != class {
+		one, _ := event.ClassOf(series[i].Type)
+		if class != event.Other && one != event.Other && one != class {
 			return event.Real
-		} else {
-			class = cmp.Or(one, class)
 		}
+		class = cmp.Or(one, class)
 	}
 	return class
 }

@@ -116,7 +116,7 @@ func (b *plainBucket) apply(name string) *big.Rat {
 			return map[string]*big.Rat{"sum": sum, "avg": mean, "twavg": mean}[name]
 		}
 		for _, s := range sorted {
-			squares += math.Pow(s.float()-sample{value: mean}.float(), 2) //nolint:staticcheck // as the textbook has it
+			squares += math.Pow(s.float()-sample{value: mean}.float(), 2)
 		}
 		return sum.SetFloat64(math.Sqrt(squares / float64(n-1)))
 	}
@@ -294,11 +294,11 @@ func TestIntervalsPartitionTime(t *testing.T) {
 		}
 	}
 	days := query.Every(24*time.Hour, 0, zone(t, "America/Havana"))
-	for date, hours := range map[string]time.Duration{"2023-03-12": 23, "2023-11-05": 25, "2023-11-04": 24} {
+	for date, hours := range map[string]int64{"2023-03-12": 23, "2023-11-05": 25, "2023-11-04": 24} {
 		noon, err := time.Parse(time.DateTime, date+" 17:00:00")
 		require.NoError(t, err)
 		b := days.At(noon.UnixNano())
-		require.EqualValues(t, hours*time.Hour-1, b.End-b.Start, date)
+		require.EqualValues(t, hours*3600e9-1, b.End-b.Start, date)
 	}
 }
 

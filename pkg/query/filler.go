@@ -125,9 +125,9 @@ func (f *filler) summary(span event.Span, s event.Summary) bool {
 
 func (f *filler) points(p *block.Points) {
 	f.sift(f.device, p)
-	for from, to := 0, 0; from < len(p.Times); from = to {
-		to = from + countThrough(p.Times[from:], f.bucketAt(p.Times[from]).End)
-		part := p.Slice(from, to)
+	for from := 0; from < len(p.Times); {
+		part := p.Slice(from, from+countThrough(p.Times[from:], f.bucketAt(p.Times[from]).End))
+		from += len(part.Times)
 		f.add(&part)
 	}
 }

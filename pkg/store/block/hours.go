@@ -24,11 +24,11 @@ func appendStatistics(dst []byte, p *Points) []byte {
 		return dst
 	}
 	var hours []Bucket
-	for from, to := 0, 0; from < len(p.Times); from = to {
+	for from := 0; from < len(p.Times); {
 		span := BucketSpan(p.Times[from], hour)
-		_, to = Within(p.Times, span)
+		_, to := Within(p.Times, span)
 		part := p.Slice(from, to)
-		hours = append(hours, Bucket{span, part.Summary()})
+		hours, from = append(hours, Bucket{span, part.Summary()}), to
 	}
 	return AppendBuckets(dst, hours, hour)
 }

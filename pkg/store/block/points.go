@@ -184,17 +184,15 @@ func (c *column) toNumbers(p *Points, types, flags []string) {
 	class, _ := event.ClassOf(c.Type)
 	p.Values, p.Exact, p.Integer = sized(p.Values, c.Count), nil, class != event.Real
 	exponent := c.values.exponent
-	scale := math.Pow10(max(exponent, -exponent))
+	multiplier, divisor := math.Pow10(max(exponent, 0)), math.Pow10(max(-exponent, 0))
 	scalable := max(exponent, -exponent) <= largestExactPower
 	verbatim := p.rows.verbatim
 	var text []byte
 	for i, style := range p.rows.styles {
 		mantissa := p.rows.mantissas[i]
 		value := float64(mantissa)
-		if style >= stylePlain && exponent < 0 {
-			value /= scale
-		} else if style >= stylePlain {
-			value *= scale
+		if style >= stylePlain {
+			value = value * multiplier / divisor
 		}
 		direct := style == styleBool && class == event.Boolean
 		if style >= stylePlain && scalable && -exactInFloat < mantissa && mantissa < exactInFloat {
