@@ -2,6 +2,7 @@ package app
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -35,7 +36,8 @@ func TestEverySettingHasADefaultAndIsDocumented(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/configuration.md")
 	require.NoError(t, err)
 	for _, path := range paths {
-		require.True(t, strings.Contains(string(manual), "`"+path[strings.LastIndex(path, ".")+1:]+"`"), "docs/configuration.md lacks %s", path)
+		name := regexp.MustCompile("[`.]" + path[strings.LastIndex(path, ".")+1:] + "[`.]") // alone, or in a dotted path
+		require.True(t, name.Match(manual), "docs/configuration.md lacks %s", path)
 	}
 	for name := range new(App).telemetry() {
 		require.Contains(t, settings.Writable.Telemetry.Metrics, name)
