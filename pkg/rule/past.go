@@ -11,8 +11,7 @@ import (
 )
 
 const (
-	// maxRemembered bounds the series that one rule remembers. Past it, the rule
-	// forgets them all, and takes them from the store again.
+	// maxRemembered bounds the series that one rule remembers. Past it, the rule starts anew.
 	maxRemembered = 500_000
 	// largestRemembered bounds the text of a value that becomes the previous one.
 	largestRemembered = 1024
@@ -48,15 +47,33 @@ func (p *past) ofDevice(key pastKey) map[string]*expression.Memory {
 	return resources
 }
 
-// memory returns the past that the reading continues, or nil if it is late and continues none.
-func (p *past) memory(device string, r *event.Reading, imported bool) *expression.Memory {
-	resources := p.ofDevice(pastKey{device, imported})
-	m := resources[r.Resource]
-	switch {
-	case m == nil:
+func (p *past) ofSeries(key pastKey, resource string) *expression.Memory {
+	resources := p.ofDevice(key)
+	m := resources[resource]
+	if m == nil {
 		m = &expression.Memory{}
-		resources[strings.Clone(r.Resource)] = m
+		resources[strings.Clone(resource)] = m
 		p.series++
+	}
+	return m
+}
+
+// memoryOf returns the past that a reading continues in a rule, or nil if it continues none, as when it is late.
+func (x *runner) memoryOf(s *step, i int) (m *expression.Memory) {
+	if x.arrival == Replayed || x.arrival == recalled && !slices.Contains(x.learning, s) {
+		return nil
+	}
+	r, imported := &x.event.Readings[i], x.arrival == Imported
+	if known := x.device.byPlace; x.arrival == Live && i < len(known) && known[i].resource == r.Resource {
+		if known[i].owner != s {
+			known[i].owner, known[i].memory = s, s.past.ofSeries(pastKey{x.event.Device, false}, r.Resource)
+		}
+		m = known[i].memory
+	} else {
+		m = s.past.ofSeries(pastKey{x.event.Device, imported}, r.Resource)
+	}
+	switch {
+	case m.Value == nil:
 	case event.LikelyTime(r.Origin) >= event.LikelyTime(m.Origin):
 	case imported || event.LikelyTime(m.Origin) > time.Now().Add(clockSlack).UnixNano():
 		// Another file has begun, or a clock that was ahead has been put right.
@@ -101,29 +118,30 @@ type Recall func(device string, deep func(*event.Reading) bool) ([]*event.Event,
 
 // recall gives the rules that have yet to meet a device its past. They get it by running
 // on stored readings, undone, so that each sees a value as it would have seen it live.
-func (x *runner) recall(p *plan, live *event.Event) {
+func (x *runner) recall(name string) {
+	p := x.device.plan
 	var lacking []*step
 	for _, s := range p.remembering {
-		if !s.past.knows(live.Device) {
-			s.past.ofDevice(pastKey{live.Device, false})
+		if !s.past.knows(name) {
+			s.past.ofDevice(pastKey{name, false})
 			lacking = append(lacking, s)
 		}
 	}
 	if lacking == nil {
 		return
 	}
-	stored, err := x.stored(live.Device, func(r *event.Reading) bool {
+	stored, err := x.stored(name, func(r *event.Reading) bool {
 		was, _ := undo(*r)
 		return slices.ContainsFunc(lacking, func(s *step) bool {
 			return s.uses&(expression.UnchangedFor|expression.Passed) != 0 && (s.Resource.Matches(r.Resource) || s.Resource.Matches(was.Resource))
 		})
 	})
 	if err != nil {
-		x.log.Warnf("Rules start on %.200q without its previous values: %v", live.Device, err)
+		x.log.Warnf("Rules start on %.200q without its previous values: %v", name, err)
 		return
 	}
 	for _, e := range stored {
-		x.begin(e, p, recalled)
+		x.begin(e, recalled)
 		x.learning = lacking
 		for i := range e.Readings {
 			var derivedBy string

@@ -50,9 +50,10 @@ type runner struct {
 	stored Recall
 	log    logger.LoggingClient
 	trace  func(Step) // nil but in a dry run
+	traced Step
 
 	event    *event.Event
-	plan     *plan
+	device   *device
 	arrival  Arrival
 	learning []*step // the rules whose past a recalled event is for
 	states   []state // one for each reading
@@ -77,24 +78,25 @@ type state struct {
 
 // run changes e, and returns a verdict for each of its readings, or nil to keep them all.
 func (x *runner) run(e *event.Event, arrival Arrival) []Verdict {
-	p := x.planOf(e)
-	if len(p.steps) == 0 {
+	d := x.deviceOf(e)
+	if len(d.steps) == 0 {
 		return nil
 	}
-	if arrival == Live {
-		x.recall(p, e)
+	if x.device = d; arrival == Live && !d.recalled {
+		d.recalled = true
+		x.recall(e.Device)
 	}
-	x.begin(e, p, arrival)
+	x.begin(e, arrival)
 	for i := range e.Readings {
 		r := &e.Readings[i]
-		x.states = append(x.states, state{steps: x.stepsOf(p, r.Resource, 0), carried: r.Original != ""})
+		x.states = append(x.states, state{steps: x.stepsAt(d, i, r.Resource), carried: r.Original != ""})
 	}
 	x.advanceAll()
 	return x.finish()
 }
 
-func (x *runner) begin(e *event.Event, p *plan, arrival Arrival) {
-	x.event, x.plan, x.arrival, x.scopeAt, x.removed = e, p, arrival, -1, false
+func (x *runner) begin(e *event.Event, arrival Arrival) {
+	x.event, x.arrival, x.scopeAt, x.removed = e, arrival, -1, false
 	x.states, x.befores = x.states[:0], x.befores[:0]
 	x.room = min(growthPerEvent+growthPerReading*len(e.Readings), wire.MaxSize/4)
 }
@@ -102,7 +104,7 @@ func (x *runner) begin(e *event.Event, p *plan, arrival Arrival) {
 // advanceAll has the effect of running each rule on all readings before the next rule. It goes
 // reading by reading as far as it can, so that a value is parsed once.
 func (x *runner) advanceAll() {
-	for _, s := range x.plan.spanning {
+	for _, s := range x.device.spanning {
 		x.advance(s.place)
 		if s.derive != nil && (x.arrival == recalled || x.hasDerived(s)) {
 			x.pass(s)
@@ -154,9 +156,8 @@ const (
 func (x *runner) apply(s *step, i int) {
 	r := &x.event.Readings[i]
 	memory, value := x.prepare(s, i)
-	var traced Step
 	if x.trace != nil {
-		traced = Step{Rule: s.Name, Reading: i, Before: *r, place: s.place}
+		x.traced = Step{Rule: s.Name, Reading: i, Before: *r, place: s.place}
 	}
 
 	result, why := x.judge(s, r)
@@ -179,7 +180,7 @@ func (x *runner) apply(s *step, i int) {
 	case transforms && s.set != nil:
 		x.keep(i)
 		if r.Resource != x.changed.Resource {
-			x.states[i].steps = x.stepsOf(x.plan, x.changed.Resource, s.place+1)
+			x.states[i].steps = x.stepsOf(x.device.plan, x.changed.Resource, s.place+1)
 		}
 		*r, x.scopeAt = x.changed, -1
 	case transforms:
@@ -189,7 +190,7 @@ func (x *runner) apply(s *step, i int) {
 		x.pass(s) // it is the same for each reading, so once is enough
 	}
 	if x.trace != nil {
-		x.trace(traced.ended(s, result, why, &x.event.Readings[i], transforms))
+		x.trace(x.traced.ended(s, result, why, &x.event.Readings[i], transforms))
 	}
 }
 
@@ -209,9 +210,7 @@ func (x *runner) prepare(s *step, i int) (memory *expression.Memory, value any) 
 	if s.past == nil {
 		return nil, nil
 	}
-	if x.arrival != Replayed && (x.arrival != recalled || slices.Contains(x.learning, s)) {
-		memory = s.past.memory(x.event.Device, r, x.arrival == Imported)
-	}
+	memory = x.memoryOf(s, i)
 	value, err := x.scope.Value()
 	if memory == nil || err != nil {
 		x.scope.SetPast(expression.Memory{})
@@ -280,7 +279,7 @@ func (x *runner) transform(s *step, r *event.Reading) (Result, error) {
 // add appends the derived reading, for the rules after s to see, and returns its place.
 func (x *runner) add(s *step) int {
 	x.event.Readings, x.scopeAt = append(x.event.Readings, x.changed), -1
-	x.states = append(x.states, state{steps: x.stepsOf(x.plan, x.changed.Resource, s.place+1)})
+	x.states = append(x.states, state{steps: x.stepsOf(x.device.plan, x.changed.Resource, s.place+1)})
 	return len(x.states) - 1
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/rule/expression"
 )
 
 // maxMatches bounds the names whose rules an index keeps in mind. Past it, the index starts anew.
@@ -69,9 +70,10 @@ func newSet(rules []Rule, old *set) *set {
 // An index works out once for each name which of a set's rules match it.
 type index struct {
 	set     *set
-	devices map[deviceKey]*plan
+	devices map[deviceKey]*device
 	plans   map[string]*plan // by the places of their steps
-	names   int
+	// names and places count the entries of the maps, and of the devices' byPlace.
+	names, places int
 }
 
 type deviceKey struct{ device, profile string }
@@ -81,17 +83,45 @@ type plan struct {
 	steps []*step
 	// spanning and remembering are parts of steps.
 	spanning, remembering []*step
-	resources             map[string][]*step
+	resources             map[string]series
 }
 
-func (x *index) planOf(e *event.Event) *plan {
-	if p := x.devices[deviceKey{e.Device, e.Profile}]; p != nil && x.names < maxMatches {
-		return p
+// A device is a plan, and what spares a reading of the device every look-up by name.
+type device struct {
+	*plan
+	recalled bool
+	// byPlace is the series at each place of an earlier event.
+	byPlace []series
+}
+
+type series struct {
+	resource string
+	steps    []*step
+	// memory is the series' live past in one of the steps.
+	memory *expression.Memory
+	owner  *step
+}
+
+// stepsAt returns the rules for the reading at a place in an event of the device.
+func (x *index) stepsAt(d *device, place int, resource string) []*step {
+	if place < len(d.byPlace) && d.byPlace[place].resource == resource {
+		return d.byPlace[place].steps
+	}
+	matched := x.seriesOf(d.plan, resource)
+	if place == len(d.byPlace) && x.places < maxMatches {
+		d.byPlace, x.places = append(d.byPlace, matched), x.places+1
+	}
+	return matched.steps
+}
+
+func (x *index) deviceOf(e *event.Event) *device {
+	if d := x.devices[deviceKey{e.Device, e.Profile}]; d != nil && x.names < maxMatches {
+		return d
 	}
 	if x.devices == nil || x.names >= maxMatches {
-		*x = index{set: x.set, devices: map[deviceKey]*plan{}, plans: map[string]*plan{}}
+		*x = index{set: x.set, devices: map[deviceKey]*device{}, plans: map[string]*plan{}}
 	}
-	p := &plan{resources: map[string][]*step{}}
+	p := &plan{resources: map[string]series{}}
 	var places []rune
 	for _, s := range x.set.enabled {
 		if !s.Device.Matches(e.Device) || !s.Profile.Matches(e.Profile) {
@@ -108,26 +138,30 @@ func (x *index) planOf(e *event.Event) *plan {
 	if same := x.plans[string(places)]; same != nil {
 		p = same
 	}
-	x.plans[string(places)], x.devices[deviceKey{strings.Clone(e.Device), strings.Clone(e.Profile)}] = p, p
+	d := &device{plan: p}
+	x.plans[string(places)], x.devices[deviceKey{strings.Clone(e.Device), strings.Clone(e.Profile)}] = p, d
 	x.names++
-	return p
+	return d
+}
+
+func (x *index) seriesOf(p *plan, resource string) series {
+	matched, known := p.resources[resource]
+	if !known {
+		matched.resource = strings.Clone(resource)
+		for _, s := range p.steps {
+			if s.Resource.Matches(resource) {
+				matched.steps = append(matched.steps, s)
+			}
+		}
+		p.resources[matched.resource] = matched
+		x.names++
+	}
+	return matched
 }
 
 // stepsOf returns the plan's rules for a resource, from a place in the list on.
 func (x *index) stepsOf(p *plan, resource string, from int) []*step {
-	steps, known := p.resources[resource]
-	if !known {
-		for _, s := range p.steps {
-			if s.Resource.Matches(resource) {
-				steps = append(steps, s)
-			}
-		}
-		p.resources[strings.Clone(resource)] = steps
-		x.names++
-	}
-	if from > 0 {
-		skip, _ := slices.BinarySearchFunc(steps, from, func(s *step, place int) int { return s.place - place })
-		return steps[skip:]
-	}
-	return steps
+	steps := x.seriesOf(p, resource).steps
+	skip, _ := slices.BinarySearchFunc(steps, from, func(s *step, place int) int { return s.place - place })
+	return steps[skip:]
 }

@@ -9,9 +9,12 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/checker/nature"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
 )
@@ -46,10 +49,12 @@ func (e *Error) Error() string {
 // Expression is compiled and never changes, so goroutines may share it.
 type Expression struct {
 	// quick computes in floats. exact is several times slower, and keeps every digit of an integer.
-	quick, exact *vm.Program
-	uses         Variable
-	siblings     []string // the resources named as readings.x
-	alwaysExact  bool
+	// Most expressions never need it, so it is built on first use.
+	quick       *vm.Program
+	exact       func() (*vm.Program, error)
+	uses        Variable
+	siblings    []string // the resources named as readings.x
+	alwaysExact bool
 }
 
 // Compile returns an *Error if the text is not a valid expression.
@@ -69,13 +74,17 @@ func compile(text string, like any) (*Expression, error) {
 	case len(text) > MaxLength:
 		return nil, &Error{1, 1, fmt.Sprintf("the expression is longer than the limit of %d bytes", MaxLength)}
 	}
-	x := &Expression{}
+	x := &Expression{exact: sync.OnceValues(func() (*vm.Program, error) {
+		program, _, err := build(text, true)
+		return program, err
+	})}
+	var t reflect.Type
 	err := x.inspect(text)
 	if err == nil {
-		x.quick, err = expr.Compile(text, slices.Concat(language(), []expr.Option{expr.Patch(rewriter{})})...)
+		x.quick, t, err = build(text, false)
 	}
 	if err == nil {
-		x.exact, err = expr.Compile(text, slices.Concat(language(), []expr.Option{expr.Patch(rewriter{exact: true})})...)
+		_, _, err = build(text, true)
 	}
 	if at, ok := errors.AsType[*file.Error](err); ok {
 		at.Bind(file.NewSource(text))
@@ -83,10 +92,21 @@ func compile(text string, like any) (*Expression, error) {
 	} else if err != nil {
 		return nil, &Error{1, 1, err.Error()}
 	}
-	if t := x.quick.Node().Type(); like != nil && t != nil && t != reflect.TypeOf(like) && t.Kind() != reflect.Interface {
+	if like != nil && t != nil && t != reflect.TypeOf(like) && t.Kind() != reflect.Interface {
 		return nil, &Error{1, 1, "the expression must give " + Describe(like) + ", not " + Describe(reflect.Zero(t).Interface())}
 	}
 	return x, nil
+}
+
+// build clears the types in the program's syntax tree, which hold on to all that the compiler knew.
+func build(text string, exact bool) (_ *vm.Program, result reflect.Type, _ error) {
+	p, err := expr.Compile(text, slices.Concat(language(), []expr.Option{expr.Patch(rewriter{exact})})...)
+	if err != nil {
+		return nil, nil, err
+	}
+	result = p.Node().Type()
+	ast.Walk(new(p.Node()), visitor(func(node ast.Node) { node.SetNature(nature.Nature{}) }))
+	return p, result, nil
 }
 
 func explain(message string) string {

@@ -134,7 +134,11 @@ func ValuesOf(readings []event.Reading) map[string]any {
 func (s *Scope) run(x *Expression, exact bool) (any, error) {
 	s.machine.MemoryBudget, s.variables.turns = maxMemory, 0
 	if exact {
-		return s.machine.Run(x.exact, &s.variables)
+		program, err := x.exact()
+		if err != nil {
+			return nil, err
+		}
+		return s.machine.Run(program, &s.variables)
 	}
 	return s.machine.Run(x.quick, &s.variables)
 }
