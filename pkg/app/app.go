@@ -71,12 +71,12 @@ type step func(*App) error
 // buildSteps make the parts, and runSteps open them to the outside.
 var (
 	buildSteps = []step{
-		(*App).limitMemory,
 		(*App).startSDK,
 		(*App).loadSettings,
 		(*App).useSecrets,
 		(*App).chooseAccess,
 		(*App).openStore,
+		(*App).limitMemory,
 		(*App).makeBus,
 		(*App).makeQueue,
 		(*App).loadRules,

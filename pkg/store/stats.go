@@ -21,6 +21,13 @@ type Stats struct {
 	Reopens int64
 }
 
+// SeriesCount is Stats().Series without reading the folder.
+func (s *Store) SeriesCount() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.catalog.series
+}
+
 // Stats never waits for a write.
 func (s *Store) Stats() Stats {
 	s.mu.RLock()
