@@ -137,7 +137,7 @@ func (s *Stream) shelve(ref Ref) {
 	if t.blocks == 0 || ref.FirstSeq < t.firstSeq {
 		t.firstSeq = ref.FirstSeq
 	}
-	t.load.add(ref.Events, ref.Readings, ref.Weight)
+	t.add(ref.Events, ref.Readings, ref.Weight)
 	t.blocks, t.bytes = t.blocks+1, t.bytes+int64(ref.Size)
 	if ref.LastSeq > t.gatheredSeq {
 		t.loose, t.looseReadings = t.loose+1, t.looseReadings+ref.Readings

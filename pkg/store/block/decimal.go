@@ -61,7 +61,7 @@ func parseDecimal(text string) (d decimal, ok bool) {
 	if point >= 0 {
 		whole, fraction = point, end-point-1
 	}
-	if whole == 0 || whole > 1 && text[0] == '0' || point >= 0 && fraction == 0 || fraction > maxFraction {
+	if !isWholePart(text[:whole]) || point >= 0 && fraction == 0 || fraction > maxFraction {
 		return d, false
 	}
 	exponent := zeros - fraction
@@ -82,6 +82,9 @@ func parseDecimal(text string) (d decimal, ok bool) {
 	d.exponent = int16(exponent)
 	return d, minExponent <= exponent && exponent <= maxExponent
 }
+
+// isWholePart refuses no digit at all, and a needless leading zero.
+func isWholePart(digits string) bool { return len(digits) == 1 || len(digits) > 1 && digits[0] != '0' }
 
 // parsePower reads a suffix such as e+01.
 func parsePower(text string) (power int, ok bool) {

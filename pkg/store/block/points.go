@@ -177,6 +177,11 @@ func (c *column) scaleAll(p *Points) bool {
 	return true
 }
 
+// isExactInteger reports whether a whole value suits an integer class, and has lost no digit.
+func isExactInteger(class event.Class, value float64) bool {
+	return math.Abs(value) < exactInFloat && (class == event.Signed || class == event.Unsigned && value >= 0)
+}
+
 // toNumbers turns p.rows into p.Values. Most rows are a mantissa and a power
 // of ten that a float64 holds exactly, so that one operation gives what
 // parsing their text would. The others are parsed.
@@ -196,8 +201,7 @@ func (c *column) toNumbers(p *Points, types, flags []string) {
 		}
 		direct := style == styleBool && class == event.Boolean
 		if style >= stylePlain && scalable && -exactInFloat < mantissa && mantissa < exactInFloat {
-			direct = class == event.Real || style == stylePlain && exponent >= 0 && math.Abs(value) < exactInFloat &&
-				(class == event.Signed || class == event.Unsigned && mantissa >= 0)
+			direct = class == event.Real || style == stylePlain && exponent >= 0 && isExactInteger(class, value)
 		}
 		if direct && p.Exact == nil && (types == nil || types[i] == c.Type) && (flags == nil || flags[i] == "") {
 			p.Values[i] = value
