@@ -61,8 +61,8 @@ type API struct {
 	services Services
 	log      logger.LoggingClient
 	table    []entry
-	// largeBody has room for the one large POST that may be in memory.
-	largeBody chan struct{}
+	// Medium bodies have turns of their own, so that one slow upload does not hold them up.
+	mediumBodies, largeBodies, largePages turns
 
 	monitorsLock sync.Mutex
 	monitors     []Monitor
@@ -70,7 +70,8 @@ type API struct {
 
 // New builds the route table. It calls none of the services.
 func New(settings Settings, services Services, log logger.LoggingClient) *API {
-	a := &API{settings: settings, services: services, log: log, largeBody: make(chan struct{}, 1)}
+	a := &API{settings: settings, services: services, log: log}
+	a.mediumBodies, a.largeBodies, a.largePages = make(turns, 4), make(turns, 1), make(turns, 2)
 	a.Add(slices.Concat(
 		a.coreDataRoutes(),
 		a.seriesRoutes(),

@@ -18,6 +18,7 @@ func (a *API) listEvents(w http.ResponseWriter, r *http.Request) error {
 	if p.err != nil {
 		return p.err
 	}
+	defer a.takeTurnIfLarge(r.Context(), &page)()
 	result, err := a.services.Query.Events(r.Context(), filter, page)
 	if err != nil {
 		return err

@@ -20,19 +20,22 @@ type Post struct {
 }
 
 func (a *API) postEvent(w http.ResponseWriter, r *http.Request) error {
-	// Large bodies take turns, so that many callers cannot hold many of them in memory.
 	size := r.ContentLength
 	if size < 0 { // unknown, but most are small
-		start, _ := io.ReadAll(io.LimitReader(r.Body, maxDocumentBytes+1)) // readBody meets the error again
-		size, r.Body = int64(len(start)), io.NopCloser(io.MultiReader(bytes.NewReader(start), r.Body))
-	}
-	if size > maxDocumentBytes && size <= wire.MaxSize {
-		select {
-		case a.largeBody <- struct{}{}:
-			defer func() { <-a.largeBody }()
-		case <-r.Context().Done():
-			return r.Context().Err()
+		start, _ := io.ReadAll(io.LimitReader(r.Body, smallBody+1)) // readBody meets the error again
+		if r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(start), r.Body)); len(start) > smallBody {
+			size = wire.MaxSize
 		}
+	}
+	if size > smallBody && size <= wire.MaxSize {
+		lane := a.largeBodies
+		if size <= maxDocumentBytes {
+			lane = a.mediumBodies
+		}
+		if err := lane.take(r.Context()); err != nil {
+			return err
+		}
+		defer lane.give()
 	}
 	data, err := readBody(w, r, wire.MaxSize)
 	if err != nil {

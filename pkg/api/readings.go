@@ -37,6 +37,7 @@ func (a *API) sendReadings(w http.ResponseWriter, r *http.Request, resources []s
 		}
 		return sendSummaries(w, function, page, summaries)
 	}
+	defer a.takeTurnIfLarge(r.Context(), &page)()
 	result, err := a.services.Query.Readings(r.Context(), filter, page)
 	if err != nil {
 		return err

@@ -21,8 +21,7 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 	if r.ContentLength > limit {
 		return nil, tooLarge()
 	}
-	// ReadAll grows with what arrives, not with what the header claims.
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	data, err := readAll(http.MaxBytesReader(w, r.Body, limit), r.ContentLength)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge()
 	}
@@ -30,6 +29,17 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 		return nil, badRequest("reading the request body: %v", err)
 	}
 	return data, nil
+}
+
+// readAll trusts the stated size only past maxDocumentBytes, where bodies take turns
+// and io.ReadAll would hold one twice.
+func readAll(body io.Reader, size int64) ([]byte, error) {
+	if size <= maxDocumentBytes {
+		return io.ReadAll(body)
+	}
+	data := make([]byte, size)
+	_, err := io.ReadFull(body, data)
+	return data, err
 }
 
 // readJSON decodes a small JSON body. An empty body leaves into as it is.

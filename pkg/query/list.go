@@ -13,6 +13,12 @@ import (
 // MaxPageBytes ends a page of large values early. A page always holds one item.
 const MaxPageBytes = 16 << 20
 
+// A page is large past largePage bytes, or if it may hold an event of largeEvent bytes.
+const (
+	largePage  = 1 << 20
+	largeEvent = 256 << 10
+)
+
 // ErrBadCursor is returned for a Page.After that is no Result.Next.
 var ErrBadCursor = errors.New("the cursor is not one that an earlier page gave")
 
@@ -25,6 +31,8 @@ type Page struct {
 	Ascending bool
 	After     string
 	SkipCount bool
+	// BeforeLarge, unless nil, is called whenever the page is about to hold much memory. It may wait, or refuse.
+	BeforeLarge func() error
 }
 
 // Result is one page of a list.
@@ -76,6 +84,7 @@ func list[T any](ctx context.Context, view *store.View, selection store.Selectio
 		}
 	}
 	rows := newScan(ctx, view, view.Streams, selection, direction, after, page.Offset+int64(page.Limit)+1)
+	rows.beforeLarge = page.BeforeLarge
 	result.Items = make([]T, 0, min(page.Limit, 1024))
 	var last store.Position
 	for bytes := 0; ; page.Offset-- {
@@ -90,6 +99,9 @@ func list[T any](ctx context.Context, view *store.View, selection store.Selectio
 		if bytes += size; len(result.Items) == page.Limit || bytes > MaxPageBytes && len(result.Items) > 0 {
 			result.Next = formatCursor(last)
 			return result, nil
+		}
+		if err := rows.mindSize(bytes > largePage); err != nil {
+			return result, err
 		}
 		result.Items, last = append(result.Items, value), at
 	}

@@ -23,6 +23,8 @@ type scan struct {
 	frontier  store.Frontier[*piece]
 	firstRows int // how many rows to take from a block at first
 	mostRows  int // and at most
+
+	beforeLarge func() error // see Page
 }
 
 // piece is some undecoded events of a block, or decoded rows in order.
@@ -94,6 +96,9 @@ func (s *scan) open(ref store.Ref) (err error) {
 			return nil
 		}
 	}
+	if err := s.mindSize(ref.Weight/ref.Events > largeEvent); err != nil {
+		return err
+	}
 	p := &piece{perEvent: max(1, int(count)/ref.Events), nextRows: s.firstRows}
 	if p.block, err = s.view.Open(ref); err != nil {
 		return err
@@ -113,6 +118,13 @@ func (s *scan) open(ref store.Ref) (err error) {
 	p.from, p.to = p.reach.Events(s.selection.Span)
 	s.addUndecoded(p)
 	return nil
+}
+
+func (s *scan) mindSize(large bool) error {
+	if !large || s.beforeLarge == nil {
+		return nil
+	}
+	return s.beforeLarge()
 }
 
 func (s *scan) addUndecoded(p *piece) {

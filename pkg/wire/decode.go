@@ -168,7 +168,14 @@ func (d *decoder) readings() []event.Reading {
 		}
 		if measure && len(readings) == mostGuessed {
 			usualSize := (d.pos - start) / mostGuessed
-			guess := min(mostGuessed+(len(d.text)-d.pos)/usualSize+1, MaxReadings)
+			guess := mostGuessed + (len(d.text)-d.pos)/usualSize + 1
+			if guess > MaxReadings/8 { // worth a second pass, which refuses too many before they take memory
+				guess = mostGuessed + d.membersLeft(MaxReadings)
+			}
+			if guess > MaxReadings {
+				d.fail(errTooManyReadings)
+				break
+			}
 			readings = append(make([]event.Reading, 0, guess), readings...)
 		}
 		readings = append(readings, event.Reading{})

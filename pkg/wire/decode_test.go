@@ -191,7 +191,7 @@ func TestTinyReadingsTakeBoundedMemory(t *testing.T) {
 	_, err := wire.Decode(message)
 	runtime.ReadMemStats(&after)
 	require.Error(t, err)
-	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(32<<20))
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
 }
 
 func TestNoAllocationForAReading(t *testing.T) {

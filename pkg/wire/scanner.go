@@ -234,6 +234,16 @@ func (s *scanner) skip(depth int) {
 	}
 }
 
+// membersLeft counts the rest of an array of objects, up to most, and does not move. It stops at a fault.
+func (s *scanner) membersLeft(most int) (n int) {
+	ahead := *s
+	for more := true; more && n < most; more = ahead.more(']') {
+		ahead.skip(-1) // a member's values may be MaxDepth deep
+		n++
+	}
+	return n
+}
+
 func scalarLen(text string) int {
 	for _, word := range [...]string{"null", "true", "false"} {
 		if strings.HasPrefix(text, word) {

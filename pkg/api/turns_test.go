@@ -1,0 +1,80 @@
+package api_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/edgehistorian/app-historian/pkg/api"
+	"github.com/edgehistorian/app-historian/pkg/api/apitest"
+	"github.com/edgehistorian/app-historian/pkg/wire"
+)
+
+// slowCaller takes its answer only as the other end of its pipe reads.
+type slowCaller struct {
+	http.ResponseWriter
+	pipe io.Writer
+}
+
+func (c slowCaller) Write(data []byte) (int, error) { return c.pipe.Write(data) }
+
+func (r *rig) briefly(method, path string, body string) int {
+	ctx, cancel := context.WithTimeout(r.T.Context(), 50*time.Millisecond)
+	defer cancel()
+	reply := httptest.NewRecorder()
+	r.api.Load().ServeHTTP(reply, httptest.NewRequestWithContext(ctx, method, api.Base+"/"+path, strings.NewReader(body)))
+	return reply.Code
+}
+
+func TestLargePagesTakeTurns(t *testing.T) {
+	r := newRig(t)
+	r.post(sample(1, "String", strings.Repeat("x", 2<<20))).Expect(http.StatusCreated)
+	small := sample(2, "Int8", "1")
+	small.Device = "other"
+	r.post(small).Expect(http.StatusCreated)
+
+	var callers []*io.PipeReader
+	for _, path := range []string{"/event/all", "/reading/all"} {
+		caller, pipe := io.Pipe()
+		go r.api.Load().ServeHTTP(slowCaller{httptest.NewRecorder(), pipe}, httptest.NewRequest(http.MethodGet, api.Base+path, nil))
+		_, err := caller.Read(make([]byte, 1))
+		require.NoError(t, err)
+		callers = append(callers, caller)
+	}
+	require.Equal(t, http.StatusServiceUnavailable, r.briefly(http.MethodGet, "event/all", ""))
+	r.Call(http.MethodGet, "event/device/name/other", "").Expect(http.StatusOK)
+
+	for _, caller := range callers {
+		require.NoError(t, caller.Close())
+	}
+	r.Call(http.MethodGet, "event/all", "").Expect(http.StatusOK)
+}
+
+func TestMediumPostsTakeTurns(t *testing.T) {
+	r := newRig(t)
+	e := sample(1, "String", strings.Repeat("x", 100<<10))
+	path, body := apitest.PostPath(e), string(wire.AppendRequest(nil, e))
+	var senders []*io.PipeWriter
+	for range 4 {
+		pipe, sender := io.Pipe()
+		request := httptest.NewRequest(http.MethodPost, api.Base+"/"+path, pipe)
+		request.ContentLength = int64(len(body))
+		go r.api.Load().ServeHTTP(httptest.NewRecorder(), request)
+		_, err := sender.Write([]byte("{"))
+		require.NoError(t, err)
+		senders = append(senders, sender)
+	}
+	require.Equal(t, http.StatusServiceUnavailable, r.briefly(http.MethodPost, path, body))
+	r.post(sample(2, "Int8", "1")).Expect(http.StatusCreated)
+
+	for _, sender := range senders {
+		sender.CloseWithError(io.ErrUnexpectedEOF)
+	}
+	r.post(e).Expect(http.StatusCreated)
+}
