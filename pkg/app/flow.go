@@ -61,6 +61,9 @@ func (a *App) startIngest() error {
 	for _, topic := range s.Trigger.SubscribeTopics {
 		topics = append(topics, s.MessageBus.Topic(topic))
 	}
+	if !s.MessageBus.Disabled {
+		a.abandonOldTopics(topics)
+	}
 	posted := s.MessageBus.Topic(postedTopic)
 	return a.bus.Start(topics, func(m bus.Message) {
 		if strings.HasPrefix(m.Topic, posted) && a.settings.Current().Historian.PublishPostedEvents {

@@ -32,10 +32,11 @@ type Client struct {
 	log     logger.LoggingClient
 
 	// These do not change after Start.
-	topics  []string
-	handler Handler
-	watches []subscription
-	wrap    func(net.Conn) net.Conn // see Connect
+	topics    []string
+	handler   Handler
+	watches   []subscription
+	abandoned []string
+	wrap      func(net.Conn) net.Conn // see Connect
 
 	receipts atomic.Uint64
 	stopped  atomic.Bool
@@ -93,6 +94,10 @@ func (c *Client) Watch(filter string, handler Handler) error {
 	c.watches = append(c.watches, subscription{filter: filter, handler: handler})
 	return nil
 }
+
+// Abandon names, before Start, the topics of an earlier run that are no longer wanted. An MQTT session
+// would keep them, and cannot be asked what it holds. They are gone once the client is connected.
+func (c *Client) Abandon(topics []string) { c.abandoned = topics }
 
 // Start connects in the background and hands every message on the topics to the handler. Topics are
 // whole filters (see Settings.Topic). A client that only publishes gives none, and a nil handler.

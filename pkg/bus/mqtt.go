@@ -33,6 +33,9 @@ func (s *mqttSession) receive() error {
 	s.socket.silence = s.pingEvery + s.connectTimeout
 	s.socket.urgent = func() bool { return !s.persistent() || !s.unacked.roomy() || !s.outbox.idle() }
 	go s.keepPinging(s.pingEvery, func() error { return s.sendEmpty(packets.PINGREQ) })
+	if err := s.unsubscribe(); err != nil {
+		return err
+	}
 	if len(s.subscriptions) == 0 {
 		s.subscribed(s.protocol())
 	} else if err := s.subscribe(); err != nil {
@@ -82,8 +85,7 @@ func (s *mqttSession) receivePublish(first byte, size int) error {
 		s.unacked.deliver(s.client, m, id, s.socket.lastRead)
 		return nil
 	}
-	// With no handler, the message comes from a subscription that a resumed session has kept.
-	// MQTT cannot list those, so we cannot end them.
+	// With no handler, the message comes from an earlier subscription of a resumed session.
 	if handler != nil || !watched {
 		s.deliver(handler, m)
 	}
@@ -100,7 +102,7 @@ func (s *mqttSession) receiveControl(kind byte, size int) error {
 		return err
 	}
 	switch kind {
-	case packets.PINGRESP:
+	case packets.PINGRESP, packets.UNSUBACK:
 		return nil
 	case packets.PUBACK:
 		return s.outbox.confirm(body)

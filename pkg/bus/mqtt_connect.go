@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// subscribeID is the packet id of our one SUBSCRIBE. Publishing uses ids up to maxPublishing.
+	// The packet ids of our one SUBSCRIBE and UNSUBSCRIBE. Publishing uses ids up to maxPublishing.
 	subscribeID   = math.MaxUint16
+	unsubscribeID = subscribeID - 1
 	maxPublishing = 1024
 	// mosquittoWindow is the first guess at a 3.1.1 broker's window, since we cannot ask for one.
 	mosquittoWindow = 20
@@ -134,6 +135,19 @@ func (s *mqttSession) exchangeConnect(connect func(io.Writer) error) ([]byte, er
 		return nil, errors.New("the server does not speak MQTT; check MessageBus.Type, Protocol and Port")
 	}
 	return readControl(s.reader, size)
+}
+
+// unsubscribe goes before subscribe, whose answer then vouches for both.
+func (s *mqttSession) unsubscribe() error {
+	switch topics := s.client.abandoned; {
+	case len(topics) == 0:
+		return nil
+	case s.v5:
+		return s.send(writeTo(&packets.Unsubscribe{PacketID: unsubscribeID, Topics: topics, Properties: &packets.Properties{}}))
+	default:
+		header := packets3.FixedHeader{MessageType: packets3.Unsubscribe, Qos: 1}
+		return s.send((&packets3.UnsubscribePacket{FixedHeader: header, MessageID: unsubscribeID, Topics: topics}).Write)
+	}
 }
 
 // subscribe also runs in a resumed session, whose subscriptions may be older than our settings.

@@ -80,6 +80,28 @@ func TestTopicsChangeInAResumedSession(t *testing.T) {
 	require.Zero(t, c.State().Ignored)
 }
 
+func TestAbandonedTopicIsNotSent(t *testing.T) {
+	t.Parallel()
+	for _, version := range []string{"5", "3.1.1"} {
+		b := startBroker(t, bus.MQTT, testserver.Mosquitto())
+		b.settings.Optional["ProtocolVersion"] = version
+		c, _ := b.subscriber()
+		c.Close()
+
+		var in inbox
+		c = b.client("historian")
+		c.Abandon([]string{events})
+		require.NoError(t, c.Start([]string{"plant/#"}, in.add))
+		awaitConnected(t, c)
+		sender := b.publisher()
+		publish(t, sender, eventTopic, "old")
+		publish(t, sender, "plant/a", "new")
+		require.Equal(t, []string{"new"}, payloads(in.await(t, 1)))
+		require.Zero(t, c.State().Ignored, version)
+		require.Empty(t, c.State().Outages, version)
+	}
+}
+
 func TestQoS0HasNoReceipt(t *testing.T) {
 	t.Parallel()
 	b := startBroker(t, bus.MQTT, testserver.Mosquitto())
