@@ -47,6 +47,8 @@ Registry:
   Host: ""
   Port: 0
 
+Clients: {}
+
 MessageBus:
   Disabled: false
   Type: mqtt

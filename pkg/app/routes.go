@@ -40,7 +40,7 @@ func (a *App) chooseAccess() (err error) {
 		service.Origin = cors.CORSAllowedOrigin
 	}
 	if isSecure() {
-		service.IsJWTValid = a.sdk.secrets.IsJWTValid
+		service.IsJWTValid, service.IssuerKey = a.sdk.secrets.IsJWTValid, a.issuerKeys()
 	}
 	if a.guard, err = auth.NewGuard(s.Historian.Auth, service); err != nil {
 		return err

@@ -34,6 +34,7 @@ type Settings struct {
 	Service    Service
 	HttpServer HTTPServer //nolint:revive // EdgeX's spelling, which /config shows
 	Registry   config.RegistrySettings
+	Clients    map[string]Client
 	MessageBus bus.Settings
 	Trigger    Trigger
 	Historian  Historian

@@ -3,7 +3,10 @@ package app_test
 import (
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +16,7 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos/requests"
 	"github.com/edgexfoundry/go-mod-messaging/v3/pkg/types"
+	"github.com/golang-jwt/jwt/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/bus"
@@ -82,6 +86,18 @@ func TestPostedEventsArePublished(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(topic(1)()), &request))
 	require.Empty(t, topic(0)())
 	require.Equal(t, e2e.Counters{Received: 2, Stored: 1, Duplicates: 1}, service.AwaitReceived(2))
+}
+
+func TestRemovedTopicLeavesTheSession(t *testing.T) {
+	broker := e2e.StartBroker(t, bus.MQTT)
+	service := e2e.StartOn(t, broker, "TRIGGER_SUBSCRIBETOPICS=old/#,events/#")
+	service.Settings = append(service.Settings, "TRIGGER_SUBSCRIBETOPICS=events/#")
+	require.NoError(t, service.Restart())
+	service.AwaitBus(true)
+	require.NoError(t, broker.Connect("old", 1).Publish(t.Context(), bus.Message{Topic: "edgex/old/a", Payload: []byte("unwanted")}))
+	broker.Send(someEvents(t, 1)...)
+	require.Equal(t, e2e.Counters{Received: 1, Stored: 1}, service.AwaitReceived(1))
+	require.Zero(t, service.Status().Bus.Ignored)
 }
 
 func TestConsul(t *testing.T) {
@@ -156,6 +172,7 @@ func startSecretStore(t *testing.T) secretStore {
 	v.write("sys/auth/userpass", map[string]any{"type": "userpass"}, nil)
 	v.write("auth/userpass/users/service", map[string]any{"password": "x", "policies": "service"}, nil)
 	v.write("identity/oidc/key/edgex", map[string]any{"allowed_client_ids": "*"}, nil)
+	v.write("identity/oidc/role/app-historian", map[string]any{"key": "edgex"}, nil)
 	var login struct {
 		Auth struct {
 			Token string `json:"client_token"`
@@ -203,8 +220,19 @@ func TestSecureMode(t *testing.T) {
 	redis := testserver.Start(t, testserver.Redis("requirepass "+password))
 	vault.write("secret/edgex/app-historian/redisdb", map[string]any{"username": "default", "password": password}, nil)
 	shortLived := vault.jwt("1s")
+	const issuer, issuerKey = "https://login.test/realms/plant", "the issuer's secret"
+	proxyAuth := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		named, _ := strings.CutPrefix(r.URL.EscapedPath(), "/api/v3/key/verification/issuer/")
+		if decoded, _ := url.PathUnescape(named); decoded != issuer || strings.Contains(named, "/") {
+			http.Error(w, `{"apiVersion":"v3","statusCode":404}`, http.StatusNotFound)
+			return
+		}
+		fmt.Fprintf(w, `{"apiVersion":"v3","statusCode":200,"keyData":{"issuer":%q,"type":"verification","key":%q}}`, issuer, issuerKey)
+	}))
+	defer proxyAuth.Close()
 	service := e2e.StartWithArgs(t, []string{"-cp=consul.http://" + consul.Addr(), "-r"}, append(vault.settings(),
 		"MESSAGEBUS_DISABLED=false", "MESSAGEBUS_TYPE=redis", "MESSAGEBUS_HOST="+testserver.Host, fmt.Sprint("MESSAGEBUS_PORT=", redis.Port),
+		"CLIENTS_SECURITY_PROXY_AUTH_HOST="+testserver.Host, fmt.Sprint("CLIENTS_SECURITY_PROXY_AUTH_PORT=", proxyAuth.Listener.Addr().(*net.TCPAddr).Port),
 		"MESSAGEBUS_AUTHMODE=usernamepassword", "MESSAGEBUS_SECRETNAME=redisdb", "WRITABLE_LOGLEVEL=TRACE")...)
 
 	service.Call(http.MethodGet, "/healthz", "").Expect(http.StatusOK)
@@ -221,6 +249,13 @@ func TestSecureMode(t *testing.T) {
 	require.NoError(t, vault.CallJSON(http.MethodGet, "/v1/secret/edgex/app-historian/cloud", vault.token, nil, nil))
 	shown := fetch(t, service, "config") + fetch(t, service, "status")
 
+	for claimed, want := range map[string]int{issuer: http.StatusOK, "unknown": http.StatusUnauthorized} {
+		claims := jwt.RegisteredClaims{Issuer: claimed, ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour))}
+		token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(issuerKey))
+		require.NoError(t, err)
+		service.Token = token
+		service.Call(http.MethodGet, "event/count", "").Expect(want)
+	}
 	service.Token = valid[:len(valid)-8] + "AAAAAAAA"
 	service.Call(http.MethodGet, "event/count", "").Expect(http.StatusUnauthorized)
 	time.Sleep(2 * time.Second) // past the short token's life
@@ -230,7 +265,7 @@ func TestSecureMode(t *testing.T) {
 	vault.Stop()
 	service.Token = valid
 	service.Call(http.MethodGet, "event/count", "").Expect(http.StatusServiceUnavailable)
-	for _, secret := range []string{password, vault.token, valid} {
+	for _, secret := range []string{password, vault.token, valid, issuerKey} {
 		require.NotContains(t, shown+service.Log(), secret)
 	}
 }

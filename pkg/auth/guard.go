@@ -7,9 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/golang-jwt/jwt/v5"
 )
 
 // Service describes the service that a Guard protects.
@@ -22,6 +19,9 @@ type Service struct {
 	Origin string
 	// IsJWTValid asks EdgeX's secret store. It is nil outside secure mode.
 	IsJWTValid func(token string) (bool, error)
+	// IssuerKey asks EdgeX's proxy-auth for an issuer's verification key, and gives ""
+	// for an unknown issuer. It is nil in a stack without that service.
+	IssuerKey func(issuer string) (string, error)
 }
 
 // A Refusal is the answer to a request that may not go on.
@@ -59,7 +59,7 @@ func NewGuard(settings Settings, service Service) (*Guard, error) {
 		}
 		g.identify = key.check
 	case service.IsJWTValid != nil:
-		g.identify = edgexIdentity(service.IsJWTValid)
+		g.identify = edgexIdentity(service).check
 	case !service.Address.IsLoopback():
 		return nil, fmt.Errorf("listening on %s would let anyone there read and delete the data: "+
 			"set HISTORIAN_AUTH_MODE=token, or HISTORIAN_AUTH_MODE=none if you trust that network", service.Address)
@@ -125,25 +125,4 @@ func credential(r *http.Request) string {
 		return strings.TrimSpace(token)
 	}
 	return ""
-}
-
-// edgexIdentity gives every valid JWT all rights, as EdgeX has no roles.
-func edgexIdentity(isValid func(string) (bool, error)) func(string) (Role, *Refusal) {
-	return func(token string) (Role, *Refusal) {
-		var claimed jwt.RegisteredClaims
-		if _, _, err := tokenParser.ParseUnverified(token, &claimed); err != nil {
-			return "", unauthorized("the token is not a JWT")
-		}
-		// The secret store would allow it another minute.
-		if claimed.ExpiresAt != nil && claimed.ExpiresAt.Before(time.Now()) {
-			return "", unauthorized("the JWT has expired")
-		}
-		switch valid, err := isValid(token); {
-		case err != nil:
-			return "", &Refusal{http.StatusServiceUnavailable, "the secret store cannot check the JWT now"}
-		case !valid:
-			return "", unauthorized("the secret store does not accept the JWT")
-		}
-		return Admin, nil
-	}
 }
