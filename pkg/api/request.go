@@ -31,15 +31,15 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 	return data, nil
 }
 
-// readAll trusts the stated size only past maxDocumentBytes, where bodies take turns
-// and io.ReadAll would hold one twice.
+// readAll makes room for a large body at once, as io.ReadAll would hold it twice.
+// The size is only a hint: a body that is being unpacked is longer.
 func readAll(body io.Reader, size int64) ([]byte, error) {
 	if size <= maxDocumentBytes {
 		return io.ReadAll(body)
 	}
-	data := make([]byte, size)
-	_, err := io.ReadFull(body, data)
-	return data, err
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err := data.ReadFrom(body)
+	return data.Bytes(), err
 }
 
 // readJSON decodes a small JSON body. An empty body leaves into as it is.
