@@ -105,7 +105,7 @@ func (d *discards) commit(s Store, events []*event.Event) ([]store.Outcome, erro
 	if err != nil {
 		d.lock.Lock()
 		defer d.lock.Unlock()
-		d.unsaved = append(marks, d.unsaved...) //nolint:gocritic // the older marks go first
+		d.unsaved = append(marks, d.unsaved...)
 	}
 	return outcomes, err
 }

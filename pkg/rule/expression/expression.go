@@ -87,7 +87,7 @@ func compile(text string, like any) (*Expression, error) {
 		_, _, err = build(text, true)
 	}
 	if at, ok := errors.AsType[*file.Error](err); ok {
-		at.Bind(file.NewSource(text))
+		at = at.Bind(file.NewSource(text))
 		return nil, &Error{at.Line, at.Column + 1, explain(at.Message)}
 	} else if err != nil {
 		return nil, &Error{1, 1, err.Error()}
