@@ -59,12 +59,14 @@ func (s *Store) compact(keys *util.Range) error {
 	return v.db.noted(v.db.CompactRange(*keys))
 }
 
-// awaitCompaction gives compact a moment to end. Closed under CompactRange,
-// goleveldb loses nothing but races with itself on a channel.
-func (s *Store) awaitCompaction() {
+// holdCompactions gives compact a moment to end, and lets none start until release is called.
+// Closed under CompactRange, goleveldb loses nothing but races with itself on a channel.
+func (s *Store) holdCompactions() (release func()) {
 	select {
 	case s.compaction <- struct{}{}:
-	case <-time.After(2 * time.Second):
+		return func() { <-s.compaction }
+	case <-time.After(drainTime):
+		return func() {}
 	}
 }
 

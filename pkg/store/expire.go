@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -156,13 +157,15 @@ func (s *Store) expireStep(due []streamID, x *Expiry) ([]streamID, error) {
 func (s *Store) updateUnmarked(change func(*Tx) error) error {
 	marked := false
 	err := s.Update(func(t *Tx) error {
-		if marked = len(t.markers) > 0; marked {
-			return nil
+		if marked = len(t.markers) > 0; !marked {
+			return change(t)
+		} else if t.mustFreeFirst() {
+			return fmt.Errorf("%w: a delete has yet to free its space", ErrFull)
 		}
-		return change(t)
+		return nil
 	})
-	if marked {
-		return cmp.Or(err, s.mergeAll(urgent), errOvertaken)
+	if marked && err == nil {
+		return cmp.Or(s.mergeAll(urgent), errOvertaken)
 	}
 	return err
 }

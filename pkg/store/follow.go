@@ -65,7 +65,11 @@ func (s *stretch) share(p *part) int64 {
 // add takes in a block, and shortens the stretch to the limit.
 func (s *stretch) add(ref, kept Ref, limit int64) {
 	p := part{kept, ref.Device, ref.FirstSeq, ref.LastSeq, int64(ref.Weight + ref.Readings*readingOverhead)}
-	for s.parts, s.bytes = append(s.parts, p), s.bytes+s.share(&p); s.bytes > limit && s.shorten(); {
+	s.parts, s.bytes = append(s.parts, p), s.bytes+s.share(&p)
+	for s.bytes > limit {
+		if !s.shorten() {
+			return
+		}
 	}
 }
 

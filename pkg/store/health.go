@@ -21,6 +21,8 @@ const (
 	drainTime = 2 * time.Second
 	// largestManifestGrowth sets off a reopen, the only thing that shortens LevelDB's manifest.
 	largestManifestGrowth = 4 << 20
+	// shortenEvery spaces the tries at that while a backup or a long query lasts.
+	shortenEvery = 5 * time.Second
 )
 
 var errReopened = fmt.Errorf("%w: it was reopened during this read; try again", ErrUnavailable)
@@ -134,22 +136,32 @@ func (s *Store) probe() error {
 	return errors.Join(writeFile(s.files.Disk, fd, make([]byte, 4<<10)), s.files.Disk.Remove(fd))
 }
 
-// reopen is the only way on after a failed write, which may yet have landed.
-// New queries wait for it. It needs the writer lock.
+// reopen is the only way on after a failed write, which may yet have landed. It needs the writer lock.
 func (s *Store) reopen() error {
+	defer s.drain(drainTime)()
+	return s.reload()
+}
+
+// drain waits that long at most for the queries under way. New ones, and compactions, wait until resume is called.
+func (s *Store) drain(patience time.Duration) (resume func()) {
+	release := s.holdCompactions() // first, as a compaction that has its turn would wait like a query
 	reopened := make(chan struct{})
 	s.mu.Lock()
 	s.reopened = reopened
 	s.mu.Unlock()
-	defer func() {
+	for deadline := time.Now().Add(patience); s.isBeingRead() && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	return func() {
 		s.mu.Lock()
 		s.reopened = nil
 		s.mu.Unlock()
 		close(reopened)
-	}()
-	for deadline := time.Now().Add(drainTime); s.isBeingRead() && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
+		release()
 	}
+}
+
+func (s *Store) reload() error {
 	_ = s.unload(errReopened) // it can only repeat the failure being cured
 	s.reopens.Add(1)
 	return s.loadOrDegrade()
@@ -178,6 +190,7 @@ func (s *Store) loadOrDegrade() error {
 func (s *Store) watch() {
 	tick := time.NewTicker(watchEvery)
 	defer tick.Stop()
+	var shortened time.Time
 	for {
 		s.addUpTables()
 		if room, err := s.Room(); err == nil && room.Free > 32*spareSize && s.files.err() == nil {
@@ -192,21 +205,28 @@ func (s *Store) watch() {
 			s.writer.Lock()
 			_ = s.ready() // Health reports it
 			s.writer.Unlock()
-		} else if s.files.manifestWritten.Load() > s.withinQuota(largestManifestGrowth, manifestsInQuota) {
-			s.shortenManifest()
+		} else if s.files.manifestWritten.Load() > s.withinQuota(largestManifestGrowth, manifestsInQuota) &&
+			time.Since(shortened) >= shortenEvery && s.shortenManifest() {
+			shortened = time.Now()
 		}
 	}
 }
 
-// shortenManifest reopens the database if nothing is using it.
-func (s *Store) shortenManifest() {
+// shortenManifest reopens the database if that ends no query, and reports whether it held any up.
+// It makes a gap between queries, as a busy store may never have one.
+func (s *Store) shortenManifest() (tried bool) {
 	if !s.merging.TryLock() {
-		return
+		return false
 	}
 	defer s.merging.Unlock()
 	s.writer.Lock()
 	defer s.writer.Unlock()
-	if s.ready() == nil && !s.isFull() && !s.isBeingRead() {
-		_ = s.reopen() // Health reports it
+	if s.ready() != nil || s.isFull() {
+		return false
 	}
+	defer s.drain(drainTime / 10)()
+	if !s.isBeingRead() {
+		_ = s.reload() // Health reports it
+	}
+	return true
 }

@@ -1,9 +1,11 @@
 package store_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -243,4 +245,92 @@ func filesIn(t *testing.T, dir, pattern string) []string {
 	names, err := filepath.Glob(filepath.Join(dir, pattern))
 	require.NoError(t, err)
 	return names
+}
+
+func TestAReopenWaitsForACompaction(t *testing.T) {
+	t.Parallel()
+	disk, compacting := storetest.NewDisk(16<<20), make(chan struct{})
+	s := mustOpenOn(t, disk, 0)
+	require.NoError(t, s.DeadLetters().Append([]byte("x")))
+	slowly := sync.OnceFunc(func() { close(compacting); time.Sleep(50 * time.Millisecond) })
+	disk.Before(func(op storetest.Op) error {
+		if op.File.Type == storage.TypeTable {
+			slowly()
+		}
+		return nil
+	})
+	cleared := make(chan error)
+	go func() { cleared <- s.DeadLetters().Clear() }()
+	<-compacting
+	start := time.Now()
+	s.SetQuota(8 << 20)
+	if err := <-cleared; time.Since(start) < 2*time.Second { // after which a reopen goes ahead
+		require.NoError(t, err)
+	}
+	require.EqualValues(t, 1, s.Stats().Reopens)
+}
+
+func TestTheManifestIsShortenedAmongQueriesThatOverlap(t *testing.T) {
+	t.Parallel()
+	s, r := mustOpenOn(t, storetest.NewDisk(64<<20), 0), storetest.NewRandom(1, 0)
+	s.SetQuota(32 << 10)
+	var readers sync.WaitGroup
+	var done atomic.Bool
+	failures := make([]error, 4)
+	for i := range failures {
+		readers.Go(func() {
+			for failures[i] == nil && !done.Load() {
+				var view *store.View
+				if view, failures[i] = s.View(nil); failures[i] == nil {
+					time.Sleep(20 * time.Millisecond)
+					_, _, failures[i] = view.Follow(0, store.FollowLimits{Events: 1})
+					view.Close()
+				}
+			}
+		})
+	}
+	for range 10 {
+		commit(t, s, r.Events(200)...)
+		require.NoError(t, s.Settle())
+	}
+	require.Eventually(t, func() bool { return s.Stats().Reopens > 1 }, time.Minute, 10*time.Millisecond)
+	done.Store(true)
+	readers.Wait()
+	require.NoError(t, errors.Join(failures...))
+}
+
+// news counts the lines that tell of a full disk, and of room.
+type news struct {
+	logger.MockLogger
+	full, room atomic.Int32
+}
+
+func (n *news) Infof(string, ...any) { n.room.Add(1) }
+
+func (n *news) Errorf(format string, _ ...any) {
+	if strings.HasPrefix(format, "No events") {
+		n.full.Add(1)
+	}
+}
+
+func TestADiskAtTheBrimIsLoggedOnce(t *testing.T) {
+	t.Parallel()
+	const size = 16 << 20
+	disk, log, settings := storetest.NewDisk(size), &news{}, storetest.Settings("")
+	settings.MinFreeSpace = size
+	s, err := store.OpenOn(disk, settings, log)
+	require.NoError(t, err)
+	defer s.Close()
+	for range 3 {
+		disk.Resize(size)
+		require.ErrorIs(t, s.Health(), store.ErrFull)
+		disk.Resize(size + 5<<19)
+		require.ErrorIs(t, s.Health(), store.ErrFull, "a few tables' worth of room")
+		disk.Resize(size + 7<<19)
+		require.NoError(t, s.Health())
+	}
+	require.Equal(t, []int32{1, 0}, []int32{log.full.Load(), log.room.Load()})
+	disk.Resize(2 * size)
+	require.NoError(t, s.Health())
+	require.Equal(t, []int32{1, 1}, []int32{log.full.Load(), log.room.Load()})
 }

@@ -45,6 +45,7 @@ type budget struct {
 	mu            sync.Mutex
 	filling, full bool
 	warned        time.Time
+	lastFull      time.Time // zero unless the log's last word is that the disk is full
 	sizes         []sizeAt
 }
 
@@ -81,7 +82,7 @@ func (s *Store) addUpTables() {
 	}
 }
 
-// measure looks at the disk, and logs each change between roomy, filling and full.
+// measure looks at the disk, and logs the changes between roomy, filling and full.
 func (s *Store) measure() (Room, error) {
 	b := &s.budget
 	b.mu.Lock()
@@ -90,18 +91,27 @@ func (s *Store) measure() (Room, error) {
 	if err != nil {
 		return Room{}, fmt.Errorf("measure the free space: %w", err)
 	}
-	room := Room{Usage: usage, Reserve: b.reserve, Left: max(0, usage.Free-b.reserve-s.workingRoom())}
+	working := s.workingRoom()
+	room := Room{Usage: usage, Reserve: b.reserve, Left: max(0, usage.Free-b.reserve-working)}
 	// Each state is left a little later than it is entered, so that it does not flicker.
 	share := float64(usage.Used) / float64(max(1, usage.Used+room.Left))
-	room.Full = room.Left == 0 || b.full && room.Left < b.tableSize
+	room.Full = room.Left == 0 || b.full && room.Left < working/4
 	room.Filling = room.Full || share >= fillingShare || b.filling && share >= fillingShare-0.02
+	if room.Full != b.full {
+		s.wakeMerger()
+	}
 	switch {
-	case room.Full && !b.full:
-		s.log.Errorf("No events are taken until there is room: %v", room.fullError())
-		s.wakeMerger()
-	case !room.Full && b.full:
-		s.log.Infof("The disk has room again, %s for new events", size(room.Left))
-		s.wakeMerger()
+	case room.Full:
+		if b.lastFull.IsZero() {
+			s.log.Errorf("No events are taken until there is room: %v", room.fullError())
+		}
+		b.lastFull = time.Now()
+	case !b.lastFull.IsZero():
+		// The room that a compaction gives back is soon used up, and is not worth a line.
+		if room.Left > working || time.Since(b.lastFull) >= time.Minute {
+			b.lastFull = time.Time{}
+			s.log.Infof("The disk has room again, %s for new events", size(room.Left))
+		}
 	case room.Filling && !b.filling && time.Since(b.warned) >= time.Hour:
 		b.warned = time.Now()
 		s.log.Warnf("The disk is filling: %s is left for new events. Free some space, or set HISTORIAN_RETENTION_MAXSIZE", size(room.Left))

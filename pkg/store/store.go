@@ -109,7 +109,7 @@ type Store struct {
 	wake      chan struct{}
 	stop      chan struct{}
 	stopped   sync.WaitGroup
-	// compaction is full while compact runs, and from Close on.
+	// compaction is full while compact or a reopen runs, and from Close on.
 	compaction chan struct{}
 }
 
@@ -170,7 +170,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	close(s.stop)
-	s.awaitCompaction()
+	s.holdCompactions()
 	healthy := s.failure == nil && s.files.err() == nil
 	err := s.unload(ErrClosed)
 	s.writer.Unlock()
