@@ -15,13 +15,14 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/e2e"
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/testserver"
 )
 
 // smallDisk mounts a tmpfs for the test.
 func smallDisk(t *testing.T, size string) string {
 	dir := t.TempDir()
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size="+size); errors.Is(err, os.ErrPermission) {
-		t.Skipf("%s needs the right to mount a tmpfs; run it under `unshare -Urm`", t.Name())
+		testserver.Lack(t, "the right to mount a tmpfs; run it under `unshare -Urm`")
 	} else {
 		require.NoError(t, err)
 	}

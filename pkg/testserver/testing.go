@@ -28,12 +28,17 @@ func Start(t testing.TB, spec Spec) *Server {
 func Need(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
-	if err == nil {
-		return path
+	if err != nil {
+		Lack(t, program+", which is "+ErrNotInstalled.Error())
 	}
+	return path
+}
+
+// Lack skips a test for want of something or, with CI=true, fails it.
+func Lack(t testing.TB, what string) {
+	t.Helper()
 	if os.Getenv("CI") == "true" {
-		t.Fatalf("%s needs %s, which is %v", t.Name(), program, ErrNotInstalled)
+		t.Fatalf("%s needs %s", t.Name(), what)
 	}
-	t.Skipf("%s needs %s, which is %v", t.Name(), program, ErrNotInstalled)
-	return ""
+	t.Skipf("%s needs %s", t.Name(), what)
 }
