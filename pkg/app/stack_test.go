@@ -144,6 +144,13 @@ func TestConsul(t *testing.T) {
 	put(ownKeys+"Historian/Store/MaxSeries", 1000)
 	awaitText(t, status, `"restartNeeded":["Historian.Store.MaxSeries"]`)
 
+	put(ownKeys+"Historian/Retention/MaxSize", "64MiB")
+	awaitText(t, status, `"reopens":1`)
+	put(ownKeys+"Historian/Retention/Interval", "20ms")
+	put(ownKeys+"Historian/Retention/MaxAge", "1ms")
+	awaitText(t, status, `"removedByAge":{"events":5,`)
+	require.Zero(t, service.Count("event/count"))
+
 	require.NotContains(t, fetch(t, service, "config")+status()+service.Log(), password)
 	service.Stop()
 	require.Zero(t, service.ExitCode())

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,6 +36,39 @@ type outage struct {
 	disk  *storetest.Disk
 	files map[string][]byte
 	wall  time.Time
+}
+
+// recordOutages cuts the power ahead of every operation on the disk, until stop is called.
+func recordOutages(disk *storetest.Disk, archiveDir string, wall func() time.Time) (stop func() []outage) {
+	var lock sync.Mutex
+	var outages []outage
+	random := rand.New(rand.NewPCG(1, 1))
+	disk.Before(func(storetest.Op) error {
+		lock.Lock()
+		defer lock.Unlock()
+		// The store cannot move on while this holds the lock, so the archive is at most as far ahead as it can be.
+		outages = append(outages, outage{disk.AfterPowerCut(storetest.Cut(random.IntN(int(storetest.Cuts))), random), readFiles(archiveDir), wall()})
+		return nil
+	})
+	return func() []outage {
+		disk.Before(nil)
+		lock.Lock()
+		defer lock.Unlock()
+		return outages
+	}
+}
+
+// restart starts a gateway on what the outage left.
+func (o outage) restart(t *testing.T, settings retention.Settings) *gateway {
+	require.NoError(t, os.RemoveAll(settings.ArchiveDir))
+	require.NoError(t, os.Mkdir(settings.ArchiveDir, 0o700))
+	for name, data := range o.files {
+		if filepath.Ext(name) == ".partial" {
+			data = append(data, "\x1f\x8b half a step"...)
+		}
+		require.NoError(t, os.WriteFile(filepath.Join(settings.ArchiveDir, name), data, 0o600))
+	}
+	return newGateway(t, settings, func(g *gateway) { g.wall = o.wall }, onDisk(o.disk))
 }
 
 func readFiles(dir string) map[string][]byte {
@@ -75,40 +109,22 @@ func TestAPowerCutAtAnyWriteOfAPurgeLosesAndDoublesNothing(t *testing.T) {
 	events := g.fill(r)
 	want := totals{}.add(events, store.Hours)
 
-	var lock sync.Mutex
-	var outages []outage
-	var wall time.Time
-	random := rand.New(rand.NewPCG(1, 1))
-	disk.Before(func(storetest.Op) error {
-		lock.Lock()
-		defer lock.Unlock()
-		// The store cannot move on while this holds the lock, so the archive is at most as far ahead as it can be.
-		outages = append(outages, outage{disk.AfterPowerCut(storetest.Cut(random.IntN(int(storetest.Cuts))), random), readFiles(settings.ArchiveDir), wall})
-		return nil
-	})
+	var wall atomic.Pointer[time.Time]
+	wall.Store(new(g.wall))
+	stop := recordOutages(disk, settings.ArchiveDir, func() time.Time { return *wall.Load() })
 	for range 3 {
 		g.pass(2 * day)
-		lock.Lock()
-		wall = g.wall
-		lock.Unlock()
+		wall.Store(new(g.wall))
 		g.step()
 		require.NoError(t, g.store.Settle())
 	}
-	disk.Before(nil)
+	outages := stop()
 	require.Empty(t, g.raw())
 	require.Empty(t, g.rollups(store.Minutes))
 	require.Greater(t, len(outages), 50)
 
 	for i, o := range outages {
-		require.NoError(t, os.RemoveAll(settings.ArchiveDir))
-		require.NoError(t, os.Mkdir(settings.ArchiveDir, 0o700))
-		for name, data := range o.files {
-			if filepath.Ext(name) == ".partial" {
-				data = append(data, "\x1f\x8b half a step"...)
-			}
-			require.NoError(t, os.WriteFile(filepath.Join(settings.ArchiveDir, name), data, 0o600))
-		}
-		after := newGateway(t, settings, func(g *gateway) { g.wall = o.wall }, onDisk(o.disk))
+		after := o.restart(t, settings)
 		require.NoError(t, after.store.Check(t.Context()), "cut %d", i)
 		requireTotals(t, want, after.everything(), false)
 		after.step()
@@ -187,5 +203,38 @@ func TestAStepThatIsOvertakenIsTakenAgain(t *testing.T) {
 			require.Empty(t, g.raw())
 			require.EqualValues(t, len(c.want), g.everything()[bucketName{"d", "t", 0}].Count)
 		})
+	}
+}
+
+func TestAPowerCutWhileTheQuotaPurgesLosesAndDoublesNothing(t *testing.T) {
+	t.Parallel()
+	// The quota measures a real folder, so the simulated disk gets one that is over it.
+	const size = 256 << 10
+	disk, settings := storetest.NewDisk(64<<20), retention.Settings{ArchiveDir: t.TempDir(), Rollups: retention.Rollups{Enabled: true}}
+	g := newGateway(t, settings, func(g *gateway) { g.storeSettings.SegmentSize = 32 << 10 }, onDisk(disk))
+	require.NoError(t, os.WriteFile(filepath.Join(g.storeSettings.Dir, "000000.ldb"), make([]byte, size), 0o600))
+	var events storetest.Model
+	for r := storetest.NewRandom(1, 0); len(events) < 3000; {
+		some := r.Events(500)
+		events.Add(some, g.commit(some...))
+		require.NoError(t, g.store.Settle())
+	}
+	want, lines := totals{}.add(events, store.Hours), sorted(linesOf(events))
+
+	outages := recordOutages(disk, settings.ArchiveDir, func() time.Time { return g.wall })
+	g.settings.MaxSize = size
+	g.Update(g.settings)
+	require.NoError(t, g.Step(t.Context()))
+	require.Positive(t, g.Status().BySize.Events)
+
+	for i, o := range outages() {
+		after := o.restart(t, settings)
+		require.NoError(t, after.store.Check(t.Context()), "cut %d", i)
+		requireTotals(t, want, after.everything(), false)
+		after.step()
+		raw, taken := after.raw(), after.Status().TakenThrough
+		require.Len(t, slices.DeleteFunc(slices.Clone(raw), func(e *event.Event) bool { return e.Seq <= taken }), len(events)-int(taken), "cut %d", i)
+		require.True(t, slices.Equal(lines, sorted(append(linesOf(raw), archived(t, settings.ArchiveDir)...))), "cut %d", i)
+		require.NoError(t, after.store.Close())
 	}
 }

@@ -25,7 +25,6 @@ const largestRound = 256 << 20
 
 // purgeBySize frees what LevelDB holds needlessly, and only then removes the earliest arrivals.
 func (k *Keeper) purgeBySize(ctx context.Context) error {
-	defer k.store.Brake()()
 	f, exact, err := k.free()
 	if err != nil {
 		return err
