@@ -181,7 +181,7 @@ func dumpCommand() *cli.Command {
 
 func dumpEvents(ctx context.Context, out *bufio.Writer, view *store.View, devices []string) error {
 	for after := uint64(0); after < view.LastSeq(); {
-		events, through, err := view.Follow(after, store.FollowLimits{Events: 100_000, Bytes: 32 << 20})
+		events, through, err := view.Follow(after, store.FollowLimits{Events: 20_000, Bytes: 8 << 20})
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
