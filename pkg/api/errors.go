@@ -8,6 +8,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/alert"
 	"github.com/edgehistorian/app-historian/pkg/forward"
+	"github.com/edgehistorian/app-historian/pkg/importer"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/rule"
@@ -23,6 +24,7 @@ var statuses = []struct {
 	{alert.ErrNotFound, http.StatusNotFound},
 	{alert.ErrExists, http.StatusConflict},
 	{alert.ErrChannel, http.StatusBadGateway},
+	{importer.ErrWhose, http.StatusConflict},
 	{ingest.ErrInvalid, http.StatusBadRequest},
 	{query.ErrTooLarge, http.StatusBadRequest},
 	{query.ErrBusy, http.StatusServiceUnavailable},

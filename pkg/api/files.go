@@ -109,7 +109,7 @@ func (a *API) download(w http.ResponseWriter, r *http.Request, request export.Re
 
 func (a *API) importBatch(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
-	restored := p.Get("restored") == "" || p.bool("restored")
+	past := importer.Past{Restored: p.Get("restored") == "" || p.bool("restored"), From: p.Get("from")}
 	if p.err != nil {
 		return p.err
 	}
@@ -124,7 +124,7 @@ func (a *API) importBatch(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	tally, err := importer.Store(r.Context(), a.services.Query, a.services.Ingest, lines, restored)
+	tally, err := importer.Store(r.Context(), a.services.Store, a.services.Query, a.services.Ingest, lines, past)
 	if err != nil {
 		return err
 	}

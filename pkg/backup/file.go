@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 // Save writes a backup to a file, checking it on the way. The file appears,
@@ -27,9 +29,5 @@ func Save(path string, backup io.Reader) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return store.SyncPath(filepath.Dir(path))
 }

@@ -152,3 +152,39 @@ func TestDeletingReadings(t *testing.T) {
 	remove(device, http.StatusOK)
 	service.RequireExactly([]*event.Event{other})
 }
+
+func TestOnlyTheStoresOwnReadingsAreTakenOutOfRollups(t *testing.T) {
+	t.Parallel()
+	archive, export := t.TempDir(), filepath.Join(t.TempDir(), "other.jsonl")
+	service := e2e.Start(t, "HISTORIAN_RETENTION_MAXAGE=1ms", "HISTORIAN_RETENTION_INTERVAL=10ms",
+		"HISTORIAN_RETENTION_ARCHIVEDIR="+archive, "HISTORIAN_RETENTION_ROLLUPS_ENABLED=true")
+	own := workload(t, "A").EndingAt(time.Now().Add(-time.Hour), 1).Event(0)
+	service.Post(own).Expect(http.StatusCreated)
+	e2e.Await(t, func() error { return expect(1, int(retentionOf(service).ArchiveFiles)) })
+	service.Stop()
+	service.Settings = nil
+
+	// imports returns the command's outcome, and then the readings that are raw and rolled up.
+	imports := func(args ...string) (e2e.Outcome, []int) {
+		require.NoError(t, service.Start())
+		outcome := e2e.Run(t, []string{"HISTORIAN_URL=" + service.Client.URL}, append([]string{"import"}, args...)...)
+		service.Stop()
+		s, err := store.OpenReadOnly(service.StoreDir())
+		require.NoError(t, err)
+		defer s.Close()
+		return outcome, []int{int(s.Stats().Readings), int(rolledUp(t, s))}
+	}
+	alike := *own
+	alike.ID = "5d1f0c52-7a0e-4b53-9c1d-2f6e8a4b7c90"
+	require.NoError(t, os.WriteFile(export, wire.AppendEvent(nil, &alike, false), 0o600))
+	outcome, counts := imports(export)
+	require.Contains(t, outcome.Stderr, "--treat-as foreign")
+	require.Equal(t, []int{0, 1}, counts)
+	outcome, counts = imports(export, "--treat-as", "foreign")
+	require.Equal(t, []int{1, 1}, counts, outcome.Stderr)
+
+	names, err := filepath.Glob(filepath.Join(archive, "*.gz"))
+	require.NoError(t, err)
+	outcome, counts = imports(names...)
+	require.Equal(t, []int{2, 0}, counts, outcome.Stderr)
+}

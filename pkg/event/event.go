@@ -29,6 +29,8 @@ type Event struct {
 	// so that rollups may count its readings already. An importer sets it, and
 	// the commit then takes them out of the rollups. It is not stored.
 	Restored bool
+	// Foreign says that a restored event comes from another store, so that no rollup here counts it. It is not stored.
+	Foreign bool
 	// History says that the event is not live, such as an import, and OffBus that it did
 	// not come over the message bus. The pipeline sets them for alerts. They are not stored.
 	History, OffBus bool

@@ -17,6 +17,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 // sampleBytes is how much of a file's start decides its layout.
@@ -29,6 +31,7 @@ type file struct {
 	data    io.ReaderAt
 	size    int64
 	pass    *io.SectionReader
+	from    string // see Source
 }
 
 // OpenFile reads a file through, or standard input for "-", and returns an
@@ -89,7 +92,7 @@ func Open(ctx context.Context, data io.ReaderAt, size int64, name string, option
 	if err != nil && len(sample) == 0 { // else the check meets it again, at its line
 		return nil, err
 	}
-	source := &Source{options: &options, share: f.share}
+	source := &Source{options: &options, share: f.share, from: f.from}
 	switch start := bytes.TrimSpace(sample); {
 	case len(start) == 0:
 		return nil, errors.New("the file is empty")
@@ -116,9 +119,14 @@ func (f *file) text() (io.Reader, error) {
 	var raw io.Reader = buffered
 	var err error
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		if raw, err = gzip.NewReader(buffered); err != nil {
+		unpacked, err := gzip.NewReader(buffered)
+		if err != nil {
 			return nil, err
 		}
+		if name, ok := strings.CutPrefix(unpacked.Comment, store.ArchiveOf); ok {
+			f.from = name
+		}
+		raw = unpacked
 	}
 	charset := encoding.Nop
 	if name := f.options.Encoding; name != "" {

@@ -28,7 +28,7 @@ type Options struct {
 	Encoding   string   // of a file with no byte order mark
 	HeaderLine int      // from 1
 	Missing    []string // further cells that stand for no value
-	TreatAs    string   // new or restored
+	TreatAs    string   // new, restored or foreign
 	SkipBad    bool
 
 	// Note is told how the source is being read.
@@ -47,6 +47,7 @@ func (o *Options) note(format string, args ...any) {
 type Source struct {
 	options  *Options
 	restored bool
+	from     string // the store that an archive names
 	// each gives the events in order. One is valid during the call, as is the share of the source that is read.
 	each  func(ctx context.Context, visit func(e *event.Event, excerpt bool) error) error
 	share func() float64
@@ -71,7 +72,6 @@ func (s *Source) Count(ctx context.Context) (readings int64, err error) {
 
 // Send stores the source in the service, and returns what is stored even after an error. It is safe to send again.
 func (s *Source) Send(ctx context.Context, service client.Service) (total Tally, err error) {
-	restored := s.options.TreatAs == "restored" || s.restored && s.options.TreatAs != "new"
 	group, ctx := errgroup.WithContext(ctx)
 	batches := make(chan batch) // the next is made while one is stored
 	group.Go(func() error {
@@ -91,7 +91,7 @@ func (s *Source) Send(ctx context.Context, service client.Service) (total Tally,
 	})
 	group.Go(func() error {
 		for b := range batches {
-			tally, err := post(ctx, service, b.lines, restored, s.options)
+			tally, err := post(ctx, service, b.lines, s.past(), s.options)
 			if err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -68,10 +69,11 @@ func (b *batcher) flush() error {
 	return b.send(lines)
 }
 
-func post(ctx context.Context, service client.Service, lines []byte, restored bool, options *Options) (Tally, error) {
+func post(ctx context.Context, service client.Service, lines []byte, past Past, options *Options) (Tally, error) {
 	var answer struct{ Imported *Tally }
+	query := url.Values{"restored": {strconv.FormatBool(past.Restored)}, "from": {past.From}}
 	err := persist(ctx, options, func(ctx context.Context) error {
-		reply, err := service.Call(ctx, http.MethodPost, Route+"?restored="+strconv.FormatBool(restored), lines)
+		reply, err := service.Call(ctx, http.MethodPost, Route+"?"+query.Encode(), lines)
 		if err != nil {
 			return err
 		}

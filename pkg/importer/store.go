@@ -9,6 +9,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
@@ -36,9 +37,9 @@ func (t *Tally) add(o Tally) {
 
 // Store is the service's side of an import. It puts a batch of JSON Lines
 // through the pipeline as history, or none of it if a line cannot be decoded.
-// Calls must take turns. See event.Event for restored.
-func Store(ctx context.Context, engine *query.Engine, queue *ingest.Queue, lines []byte, restored bool) (Tally, error) {
-	events, excerpts, err := decodeBatch(lines, restored)
+// Calls must take turns.
+func Store(ctx context.Context, s *store.Store, engine *query.Engine, queue *ingest.Queue, lines []byte, past Past) (Tally, error) {
+	events, excerpts, err := decodeBatch(lines, past.Restored)
 	if err != nil {
 		return Tally{}, fmt.Errorf("%w: %w", ingest.ErrInvalid, err)
 	}
@@ -50,6 +51,9 @@ func Store(ctx context.Context, engine *query.Engine, queue *ingest.Queue, lines
 		}
 	}
 	events = slices.DeleteFunc(events, func(e *event.Event) bool { return e.Readings != nil && len(e.Readings) == 0 })
+	if err := past.settle(s, events); err != nil {
+		return Tally{}, err
+	}
 	result, err := queue.Submit(ctx, ingest.Batch{Source: "import", History: true, CountReadings: true, Events: events})
 	result.Duplicates += known
 	return Tally(result), err

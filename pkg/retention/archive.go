@@ -40,6 +40,8 @@ type archive struct {
 	store *store.Store
 	dir   string
 
+	storeName string
+
 	file *os.File // nil until the first event
 	// landed is what the store has on record, and next what it will have after this step.
 	landed, next draft
@@ -59,7 +61,12 @@ func (a *archive) open() error {
 		return err
 	}
 	a.next = draft{path: filepath.Join(dir, "."+strings.ToLower(rand.Text()[:8])+".partial"), origins: event.Never}
-	if err := a.store.Update(func(t *store.Tx) error { a.Record(t); return nil }); err != nil {
+	err = a.store.Update(func(t *store.Tx) (err error) {
+		a.Record(t)
+		a.storeName, err = t.Name()
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if a.file, err = os.OpenFile(a.next.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640); err != nil { //nolint:gosec // for the owner's group to collect
@@ -67,7 +74,7 @@ func (a *archive) open() error {
 	}
 	a.landed, a.buffer = a.next, bufio.NewWriterSize(a.file, 64<<10)
 	a.zip, err = gzip.NewWriterLevel(a.buffer, 3)
-	return errors.Join(err, syncDir(dir), syncDir(filepath.Dir(dir)))
+	return errors.Join(err, store.SyncPath(dir), store.SyncPath(filepath.Dir(dir)))
 }
 
 func (a *archive) Add(e *event.Event) error {
@@ -81,7 +88,7 @@ func (a *archive) Add(e *event.Event) error {
 			return archiveError(err)
 		}
 		a.zip.Reset(a.buffer)
-		a.inMember = true
+		a.zip.Comment, a.inMember = store.ArchiveOf+a.storeName, true
 	}
 	a.line = append(wire.AppendEvent(a.line[:0], e, false), '\n')
 	a.next.origins = a.next.origins.Union(event.At(event.LikelyTime(e.Origin)))
@@ -166,15 +173,7 @@ func (d *draft) finish() error {
 	if err := os.Rename(d.path, filepath.Join(dir, name)); err != nil {
 		return err
 	}
-	return syncDir(dir)
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return store.SyncPath(dir)
 }
 
 func archiveError(err error) error {

@@ -102,7 +102,7 @@ func (f *folder) begin(command string) error {
 }
 
 func (f *folder) finish() error {
-	return errors.Join(os.Remove(filepath.Join(f.dir, unfinishedFile)), syncPath(f.dir))
+	return errors.Join(os.Remove(filepath.Join(f.dir, unfinishedFile)), SyncPath(f.dir))
 }
 
 func checkFormat(dir string) (isNew bool, err error) {
@@ -129,10 +129,11 @@ func writeSynced(dir, name string, data []byte) error {
 	if err := os.WriteFile(path, data, 0o600); err != nil {
 		return err
 	}
-	return errors.Join(syncPath(path), syncPath(dir), syncPath(filepath.Dir(filepath.Clean(dir))))
+	return errors.Join(SyncPath(path), SyncPath(dir), SyncPath(filepath.Dir(filepath.Clean(dir))))
 }
 
-func syncPath(path string) error {
+// SyncPath makes a file's content, or the names in a folder, durable.
+func SyncPath(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -144,7 +145,7 @@ func syncPath(path string) error {
 func (f *folder) Create(fd storage.FileDesc) (storage.Writer, error) {
 	file, err := f.Storage.Create(fd)
 	if err == nil {
-		if err := syncPath(f.dir); err != nil {
+		if err := SyncPath(f.dir); err != nil {
 			return nil, errors.Join(err, file.Close())
 		}
 	}

@@ -206,18 +206,10 @@ func (t *Tx) takeBack(events []*event.Event, outcomes []Outcome) error {
 	if t.rollupBytes == 0 {
 		return nil
 	}
-	edits := map[seriesName]*rollupEdit{}
+	edits := rollupEdits{}
 	for i, e := range events {
-		for j := 0; e.Restored && outcomes[i] == Stored && j < len(e.Readings); j++ {
-			name := seriesName{e.Device, e.Readings[j].Resource}
-			if edits[name] == nil {
-				r, err := t.findRolled(name)
-				if err != nil {
-					return err
-				}
-				edits[name] = t.editRollups(r)
-			}
-			if err := edits[name].takeBack(&e.Readings[j]); err != nil {
+		for j := 0; e.Restored && !e.Foreign && outcomes[i] == Stored && j < len(e.Readings); j++ {
+			if _, err := edits.takeBack(t, e.Device, &e.Readings[j]); err != nil {
 				return err
 			}
 		}
@@ -230,23 +222,39 @@ func (t *Tx) takeBack(events []*event.Event, outcomes []Outcome) error {
 	return nil
 }
 
+type rollupEdits map[seriesName]*rollupEdit
+
+func (edits rollupEdits) takeBack(t *Tx, device string, r *event.Reading) (taken bool, err error) {
+	name := seriesName{device, r.Resource}
+	if edits[name] == nil {
+		series, err := t.findRolled(name)
+		if err != nil {
+			return false, err
+		}
+		edits[name] = t.editRollups(series)
+	}
+	return edits[name].takeBack(r)
+}
+
 // takeBack lowers the count and sum of the reading's bucket, if it fits that by
 // time and by value. The other figures are the same however often it is counted.
-func (e *rollupEdit) takeBack(r *event.Reading) error {
+func (e *rollupEdit) takeBack(r *event.Reading) (taken bool, err error) {
 	if !isRolledUp(r) || !e.series().Span.Overlaps(block.BucketSpan(r.Origin, Hours.Width())) {
-		return nil
+		return false, nil
 	}
 	c, b, err := e.onlyBucket(r.Origin)
 	if err != nil || b == nil {
-		return err
+		return false, err
 	}
 	switch n, hasNumber := r.Number(); {
 	case !hasNumber && b.Skipped > 0:
 		b.Skipped, c.changed = b.Skipped-1, true
 	case hasNumber && b.Count > 0 && b.FirstAt <= r.Origin && r.Origin <= b.LastAt && n.Compare(b.Min) >= 0 && n.Compare(b.Max) <= 0:
 		b.Count, b.Sum, c.changed = b.Count-1, b.Sum.Sub(n), true
+	default:
+		return false, nil
 	}
-	return nil
+	return true, nil
 }
 
 // onlyBucket returns the bucket around origin, or nil. If late data has left both a

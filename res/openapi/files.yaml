@@ -42,6 +42,13 @@ paths:
           in: query
           description: The events come from an export or an archive, so they skip rules and are taken out of rollups.
           schema: {type: boolean, default: true}
+        - name: from
+          in: query
+          description: >-
+            The store that restored events come from: `here`, `elsewhere`, or the name in an archive's gzip comment.
+            Those from elsewhere are taken out of no rollup. If it is left out or names another store,
+            a batch with a reading that a rollup may count is refused with 409.
+          schema: {type: string}
       requestBody:
         content:
           application/x-ndjson: {}

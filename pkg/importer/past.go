@@ -1,0 +1,56 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
+)
+
+// ErrWhose refuses readings that a rollup may or may not count already.
+var ErrWhose = errors.New("the import does not say that it comes from this store")
+
+// What Past.From may be beside a store's name.
+const (
+	fromHere      = "here"
+	fromElsewhere = "elsewhere"
+)
+
+// Past says where a batch has been.
+type Past struct {
+	// Restored is as in event.Event.
+	Restored bool
+	// From is the store that a restored batch comes from: its name, "here", "elsewhere", or empty if that is unknown.
+	From string
+}
+
+func (s *Source) past() Past {
+	switch s.options.TreatAs {
+	case "new":
+		return Past{}
+	case "restored":
+		return Past{true, fromHere}
+	case "foreign":
+		return Past{true, fromElsewhere}
+	}
+	return Past{s.restored, s.from}
+}
+
+// settle keeps the events out of the rollups if they are foreign, and refuses them if that is open and matters.
+// Another store's name leaves it open, as its archive may have been imported here, and have expired, before.
+func (p Past) settle(s *store.Store, events []*event.Event) error {
+	for _, e := range events {
+		e.Foreign = p.From == fromElsewhere
+	}
+	if !p.Restored || p.From == fromHere || p.From == fromElsewhere {
+		return nil
+	}
+	e, r, err := s.FindRolledUp(events, p.From)
+	if err != nil || e == nil {
+		return err
+	}
+	return fmt.Errorf("a rollup may count %q of device %q at %s already, and %w; give --treat-as restored (from=%s) if this store has held these readings, or --treat-as foreign (from=%s) if it has not",
+		r.Resource, e.Device, time.Unix(0, r.Origin).UTC().Format(time.RFC3339Nano), ErrWhose, fromHere, fromElsewhere)
+}
