@@ -119,7 +119,8 @@ func (x *index) deviceOf(e *event.Event) *device {
 		return d
 	}
 	if x.devices == nil || x.names >= maxMatches {
-		*x = index{set: x.set, devices: map[deviceKey]*device{}, plans: map[string]*plan{}}
+		// x.set is not written, since a change reads it meanwhile.
+		x.devices, x.plans, x.names, x.places = map[deviceKey]*device{}, map[string]*plan{}, 0, 0
 	}
 	p := &plan{resources: map[string]series{}}
 	var places []rune
