@@ -36,7 +36,7 @@ func TestMessagesPastLimitsAreRefused(t *testing.T) {
 		}, fmt.Sprint(wire.MaxDepth), 64},
 		"readings": {func(e *event.Event) {
 			e.Readings = slices.Repeat([]event.Reading{{Origin: 1, Resource: "r", Type: "Int8", Value: "1"}}, wire.MaxReadings+1)
-		}, fmt.Sprint(wire.MaxReadings, " readings"), 256},
+		}, fmt.Sprint(wire.MaxReadings, " readings"), 96},
 		"name": {func(e *event.Event) {
 			e.Readings[0].Resource = strings.Repeat("r", wire.MaxName+1)
 		}, fmt.Sprint(wire.MaxName, " bytes"), 32},
