@@ -1,15 +1,23 @@
 ARG BUILD_IMAGE=golang:1.26
+ARG NODE_IMAGE=node:22-alpine
 ARG BASE_IMAGE=alpine:3.22
 
 # Build stages run on the builder's own platform, and the last stage runs nothing,
-# so an image for another architecture needs no emulator. A stage that builds web
-# assets goes here, and the next one copies its output in before it compiles.
+# so an image for another architecture needs no emulator.
+
+FROM --platform=$BUILDPLATFORM $NODE_IMAGE AS console
+WORKDIR /console/web
+COPY pkg/console/web/package.json pkg/console/web/package-lock.json pkg/console/web/.npmrc ./
+RUN npm ci
+COPY pkg/console/web ./
+RUN node build.js
 
 FROM --platform=$BUILDPLATFORM $BUILD_IMAGE AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
+COPY --from=console /console/page/console.html pkg/console/page/
 ARG TARGETARCH
 ARG VERSION=0.0.0
 RUN GOARCH=$TARGETARCH GOARM=7 make build VERSION=$VERSION && mkdir /empty

@@ -6,24 +6,39 @@ GOBUILD   = CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
 FUZZTIME ?= 30s
 ARCHES   ?= amd64 arm64 armv7
 DIST     ?= dist
+WEB      := pkg/console/web
 
 SHELL       := bash
 .SHELLFLAGS := -o pipefail -ec
 
-.PHONY: build run test lint bench fuzz dist docker clean
+.PHONY: build console run test lint bench fuzz dist docker clean
 
-build:
+build: console
 	$(GOBUILD) -o bin/app-historian ./cmd/app-historian
+
+# Bundles the web console for the binary to embed. Without Node, an earlier bundle stays, if there is one.
+ifeq ($(shell command -v npm),)
+console:
+	@test -e pkg/console/page/console.html || echo "npm is not installed, so the binary will have no web console"
+else
+console: $(WEB)/node_modules
+	cd $(WEB) && node build.js
+endif
+
+$(WEB)/node_modules: $(WEB)/package-lock.json
+	cd $(WEB) && npm ci
+	touch $@
 
 run: build
 	bin/app-historian demo
 
 # Prints a line per package and names each skipped test. TESTFLAGS goes to go test.
-test:
+test: console
 	go test -v $(TESTFLAGS) ./... 2>&1 | awk -f .ci/results.awk
 
-lint:
+lint: $(WEB)/node_modules
 	golangci-lint run
+	cd $(WEB) && npm run check
 
 bench: build
 	$(GOBUILD) -o bin/historian-bench ./cmd/historian-bench
@@ -36,7 +51,7 @@ fuzz:
 	done
 
 # An archive for each of ARCHES, with the binary, its systemd unit and the manual.
-dist:
+dist: console
 	for arch in $(ARCHES); do \
 		name=app-historian_$(VERSION)_linux_$$arch; \
 		GOOS=linux GOARCH=$${arch%v7} GOARM=7 $(GOBUILD) -o $(DIST)/$$name/app-historian ./cmd/app-historian; \
@@ -50,4 +65,4 @@ docker:
 	docker build --build-arg VERSION=$(VERSION) -t app-historian .
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist pkg/console/page/console.html

@@ -133,6 +133,9 @@ Historian:
     BucketDelay: 5s
   Forwarders: {}
   PublishPostedEvents: false
+  Control:
+    URL: ""
+    Timeout: 10s
   Auth:
     Mode: auto
     KeyFile: ""

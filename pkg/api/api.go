@@ -15,7 +15,9 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
 	"github.com/edgehistorian/app-historian/pkg/alert"
+	"github.com/edgehistorian/app-historian/pkg/auth"
 	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/control"
 	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/query"
@@ -50,6 +52,9 @@ type Services struct {
 	Bus        *bus.Client
 	Alerts     *alert.Engine
 	Forwarders *forward.Manager
+
+	Guard   *auth.Guard // only to tell callers their role
+	Control *control.Client
 	// Posted, unless nil, is told of each POST that is stored, before its answer.
 	Posted func(context.Context, Post)
 }
@@ -84,6 +89,8 @@ func New(settings Settings, services Services, log logger.LoggingClient) *API {
 		a.retentionRoutes(),
 		a.forwarderRoutes(),
 		a.monitorRoutes(),
+		a.controlRoutes(),
+		a.accessRoutes(),
 		openAPIRoutes(),
 	)...)
 	a.watchServices()

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/edgehistorian/app-historian/pkg/alert"
+	"github.com/edgehistorian/app-historian/pkg/control"
 	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/importer"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
@@ -39,6 +40,8 @@ var statuses = []struct {
 	{store.ErrFull, http.StatusServiceUnavailable},
 	{store.ErrUnavailable, http.StatusServiceUnavailable},
 	{store.ErrClosed, http.StatusServiceUnavailable},
+	{control.ErrOff, http.StatusNotImplemented},
+	{control.ErrFailed, http.StatusBadGateway},
 	{context.Canceled, http.StatusServiceUnavailable},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable},
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/auth"
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/config"
+	"github.com/edgehistorian/app-historian/pkg/control"
 	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
@@ -49,6 +50,7 @@ type App struct {
 	log      logger.LoggingClient
 	address  *net.TCPAddr
 	guard    *auth.Guard
+	control  *control.Client
 
 	store    *store.Store
 	query    *query.Engine
@@ -83,7 +85,9 @@ var (
 		(*App).startTelemetry,
 		(*App).startForwarders,
 		(*App).startAlerts,
+		(*App).makeControl,
 		(*App).makeAPI,
+		(*App).addConsole,
 		(*App).watchResources,
 		(*App).startRetention,
 	}

@@ -44,6 +44,7 @@ func (a *App) makeQueue() (err error) {
 func (a *App) makeAPI() error {
 	a.settings.Follow(nil, "Historian.PublishPostedEvents")
 	services := api.Services{Store: a.store, Query: a.query, Ingest: a.queue, Rules: a.rules, Bus: a.bus, Alerts: a.alerts, Forwarders: a.forwarders, Posted: a.publishPosted}
+	services.Guard, services.Control = a.guard, a.control
 	a.api = api.New(a.settings.Current().Service.Settings, services, a.log)
 	return nil
 }

@@ -100,7 +100,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		}
 	}
 	require.Subset(t, walked, []string{api.Base + "/config", api.Base + "/secret", api.Base + "/event/all", "/later/:name"})
-	require.ElementsMatch(t, []string{"GET /healthz", "GET /api/v3/ping", "GET /ping", "HEAD /ping"}, open, "a route that needs no token must hold no data, and be listed here")
+	require.ElementsMatch(t, []string{"GET /", "GET /healthz", "GET /api/v3/access", "GET /api/v3/ping", "GET /ping", "HEAD /ping"}, open, "a route that needs no token must hold no data, and be listed here")
 }
 
 func TestRepliesStream(t *testing.T) {

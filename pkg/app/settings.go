@@ -20,6 +20,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/auth"
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/config"
+	"github.com/edgehistorian/app-historian/pkg/control"
 	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/retention"
@@ -51,6 +52,7 @@ type Historian struct {
 	Forwarders          map[string]forward.Settings
 	PublishPostedEvents bool
 	Auth                auth.Settings
+	Control             control.Settings
 }
 
 // Writable is EdgeX's section of that name.

@@ -1,0 +1,35 @@
+import "uplot/dist/uPlot.min.css";
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/layout.css";
+import "./styles/pages.css";
+import { render } from "preact";
+import { useEffect } from "preact/hooks";
+import { keepToken, refusedEvent } from "./lib/api";
+import { useLoad } from "./lib/hooks";
+import { getAccess, SignIn } from "./pages/sign-in";
+import { Shell } from "./shell";
+import { Await, Notice } from "./ui/layout";
+
+function App() {
+  const access = useLoad(getAccess, []);
+  useEffect(() => addEventListener(refusedEvent, access.reload), []);
+
+  function signOut() {
+    keepToken(null);
+    access.reload();
+  }
+
+  if (access.data?.role) return <Shell role={access.data.role} onSignOut={access.data.tokenNeeded ? signOut : undefined} />;
+  return (
+    <main class="gate">
+      <Await from={access}>
+        {({ tokenNeeded, message }) =>
+          tokenNeeded ? <SignIn refusal={message} onDone={access.reload} /> : <Notice tone="bad">{message}</Notice>
+        }
+      </Await>
+    </main>
+  );
+}
+
+render(<App />, document.getElementById("app") as HTMLElement);
