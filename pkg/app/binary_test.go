@@ -148,6 +148,12 @@ func TestDemo(t *testing.T) {
 	for _, query := range printed {
 		service.Call(http.MethodGet, query[1], "").Expect(http.StatusOK)
 	}
+	require.Contains(t, service.Log(), service.URL+"/\n")
+	for _, list := range []string{"rule/all", "alertrule/all"} {
+		var reply struct{ TotalCount int }
+		service.Get(list, &reply)
+		require.Positive(t, reply.TotalCount, list)
+	}
 	history := func(start, end time.Time) int {
 		var reply struct{ TotalCount int }
 		service.Get(fmt.Sprintf("event/start/%d/end/%d?limit=0", start.UnixNano(), end.UnixNano()), &reply)

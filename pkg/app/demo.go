@@ -17,7 +17,9 @@ import (
 )
 
 const (
-	demoHistory = 24 * time.Hour
+	// The history has every event of the last day, and before that a round every quarter of an hour.
+	demoDetail  = 24 * time.Hour
+	demoHistory = 60 * 24 * time.Hour
 	demoBatch   = 2000 // events
 )
 
@@ -41,6 +43,9 @@ func RunDemo(ctx context.Context, dir string, out io.Writer) error {
 func (a *App) startDemo(out io.Writer) error {
 	plant := simulate.Plant{Seed: 1, Zone: time.Local}
 	now := time.Now().UnixNano()
+	if err := a.addDemoRules(); err != nil {
+		return err
+	}
 	if err := a.fillHistory(plant, event.Span{Start: now - int64(demoHistory), End: now}); err != nil {
 		return err
 	}
@@ -50,13 +55,17 @@ func (a *App) startDemo(out io.Writer) error {
 		}))
 	})
 	_, err := fmt.Fprintf(out, `
-A simulated bakery is running: a day of history, and live data. Try
+A simulated bakery is running: two months of history, and live data. Open the console at
 
-  curl '%[1]s/reading/all?limit=3'
-  curl %[1]s/status
+  %[1]s/
 
-The data is in %[2]s. Ctrl-C stops the demo.
-`, a.url()+api.Base, a.settings.Current().Historian.Store.Dir)
+or try
+
+  curl '%[1]s%[2]s/reading/all?limit=3'
+  curl %[1]s%[2]s/status
+
+The data is in %[3]s. Ctrl-C stops the demo.
+`, a.url(), api.Base, a.settings.Current().Historian.Store.Dir)
 	return err
 }
 
@@ -71,7 +80,7 @@ func (a *App) fillHistory(plant simulate.Plant, span event.Span) error {
 		span.Start = newest.Items[0].Origin
 	}
 	var batch []*event.Event
-	for e := range plant.Events(span) {
+	for e := range plant.History(span, span.End-int64(demoDetail)) {
 		if batch = append(batch, e); len(batch) == demoBatch {
 			if err := a.submitDemo(a.ctx, batch, true); err != nil {
 				return err

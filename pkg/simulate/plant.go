@@ -52,6 +52,26 @@ func (p Plant) Events(span event.Span) iter.Seq[*event.Event] {
 	}
 }
 
+// History is Events, except that before detailFrom it has only one round every quarter of
+// an hour, which leaves out the camera. Months of it take little time to make.
+func (p Plant) History(span event.Span, detailFrom int64) iter.Seq[*event.Event] {
+	const step = int64(15 * time.Minute)
+	var parts []event.Span
+	for at := span.Start/step*step + int64(time.Minute); at+int64(beat) <= min(detailFrom, span.End); at += step {
+		parts = append(parts, event.Span{Start: max(at, span.Start), End: at + int64(beat) - 1})
+	}
+	parts = append(parts, event.Span{Start: max(detailFrom, span.Start), End: span.End})
+	return func(yield func(*event.Event) bool) {
+		for _, part := range parts {
+			for e := range p.Events(part) {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (p Plant) event(d device, due int64) *event.Event {
 	m := p.moment(d.name, due)
 	readings := d.report(m)
