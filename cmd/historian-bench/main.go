@@ -47,6 +47,7 @@ var suites = []suite{
 	forwardSuite,
 	historySuite,
 	browseSuite,
+	consoleSuite,
 	filesSuite,
 }
 

@@ -30,6 +30,7 @@ func TestSuitesRunSmall(t *testing.T) {
 		"history":                                    "Latest of every series",
 		"rules":                                      "100 rules and 100 alert rules",
 		"files -baseline 1k":                         "Import wide CSV",
+		"console -workloads fast":                    "A trend of 5,000 readings",
 		"browse -workloads B":                        "A chart",
 		"forward -baseline 1k -duration 1s":          "Following a history of",
 		"bridge -workloads B":                        "SDK and VictoriaMetrics",
@@ -39,6 +40,10 @@ func TestSuitesRunSmall(t *testing.T) {
 			testserver.Need(t, "mosquitto")
 			if strings.HasPrefix(args, "bridge") || strings.HasPrefix(args, "forward") {
 				testserver.Need(t, "victoria-metrics")
+			}
+			if strings.HasPrefix(args, "console") {
+				e2e.NeedConsole(t)
+				testserver.Need(t, "chromium")
 			}
 			if args == "history" {
 				testserver.Need(t, "victoria-metrics")

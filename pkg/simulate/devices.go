@@ -87,6 +87,7 @@ func pump(rated float64) func(moment) []event.Reading {
 func meter(mean float64) func(moment) []event.Reading {
 	waves := []struct{ share, period, phase float64 }{
 		{0.35, day, math.Pi}, {0.1, day / 2, 2}, {0.06, 97 * minute, 0}, {0.04, 23 * minute, 1}, {0.02, 191, 2},
+		{0.1, 7 * day, 0}, {0.07, 2.6 * day, mean}, {0.08, 100 * day, mean},
 	}
 	installed := float64(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC).Unix())
 	return func(m moment) []event.Reading {

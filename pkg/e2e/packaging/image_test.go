@@ -53,6 +53,7 @@ func TestImage(t *testing.T) {
 	b := buildah{"--storage-driver", "vfs", "--root", t.TempDir(), "--runroot", t.TempDir()}
 	b.assemble(t, "localhost/base")
 	b.assemble(t, "localhost/build", "make", "bash")
+	b.assemble(t, "localhost/node", "node")
 	run(t, nil, "go", "mod", "download")
 	b.run(t, "bud", "--isolation", "chroot", "--format", "docker", "--pull-never", "-t", "localhost/app-historian",
 		"--build-arg", "BUILD_IMAGE=localhost/build", "--build-arg", "BASE_IMAGE=localhost/base",

@@ -1,7 +1,7 @@
 // The pages that show data.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { base, browse, button, confirm, dialog, download, field, hostile, ns, phone, post, row, see } from "./rig.js";
+import { api, base, browse, button, confirm, dialog, download, field, hostile, ns, phone, post, row, see } from "./rig.js";
 
 const start = Date.parse("2024-03-01T00:00:00+01:00");
 const [second, hour] = [1000, 3_600_000];
@@ -48,16 +48,17 @@ browse("with no data, the overview says what to check", async (page) => {
 });
 
 test("data arrives", async () => {
-  // 3,000 seconds, with a spike at 500, a gap from 1,000 to 1,500, and an error text at 2,000.
+  // 3,000 seconds, with a spike at 500, a gap from 1,000 to 1,500, and a flagged value at 2,000.
   const oven = range(3000, (i) => {
     const origin = ns(start + i * second) + 123n;
     const readings = [
-      { origin, resourceName: "temp", units: "°C", value: { 500: "900", 2000: "ERR" }[i] ?? String(200 + (i % 5)) },
+      { origin, resourceName: "temp", units: "°C", value: { 500: "900", 2000: "-40" }[i] ?? String(200 + (i % 5)) },
       { origin, resourceName: "door", valueType: "Bool", value: String(i >= 2500) },
       { origin, resourceName: "mode", valueType: "String", value: i < 700 ? "heating" : "baking" },
     ];
     return i >= 1000 && i < 1500 ? [] : readings;
   });
+  await api("POST", "rule", { name: "plausible", resource: "temp", check: "value > 0" });
   await post("oven", oven);
   for (const [name, perHour] of [
     ["meter-a", 2],
@@ -230,7 +231,7 @@ browse("a live trend follows new readings", async (page) => {
 browse("a report compares consumption by local day and month", async (page) => {
   const cells = async (text) => (await row(page, text).locator(".number").allInnerTexts()).join(" ");
   await page.goto("#/reports");
-  await see(page, "energy: consumption, from a counter");
+  await see(page, "energy: consumption (counter)");
   await row(page, "2024-03-30").waitFor();
   assert.equal(await cells("2024-03-30"), "48 120");
   assert.equal(await cells("2024-03-31"), "46 115", "the clocks went forward");
@@ -244,7 +245,7 @@ browse("a report compares consumption by local day and month", async (page) => {
 });
 
 browse(
-  "every page fits a phone, and a finger zooms",
+  "a finger zooms",
   async (page) => {
     await page.goto(
       trend(
@@ -261,6 +262,14 @@ browse(
       await touch.send("Input.dispatchTouchEvent", { type, touchPoints: at ? [{ x: x + at, y: y + 50 }] : [] });
     }
     await page.waitForURL((url) => !url.hash.includes(ns(start)));
+  },
+  phone,
+);
+
+browse(
+  "every page fits a phone",
+  async (page) => {
+    await page.goto("");
     for (const name of ["Trend", "Overview", "Devices", "Reports", "Control", "Alerts", "Rules", "Dead letters", "Backup"]) {
       await button(page, "Menu").tap();
       await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name }).tap();

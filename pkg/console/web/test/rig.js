@@ -41,7 +41,7 @@ export function post(deviceName, readings) {
 export function browse(name, task, { refusals = [], ...options } = {}) {
   test(name, async () => {
     const context = await browser.newContext({ baseURL: base, locale: "en-US", timezoneId: "Europe/Berlin", ...options });
-    context.setDefaultTimeout(60_000);
+    context.setDefaultTimeout(8_000);
     const page = await context.newPage();
     const faults = [];
     page.on("console", (message) => {
@@ -54,10 +54,10 @@ export function browse(name, task, { refusals = [], ...options } = {}) {
     try {
       await task(page);
     } catch (error) {
-      faults.push(error.stack, `The page said: ${await page.locator("body").innerText()}`);
+      faults.push(error.stack, `The page said: ${(await page.locator("body").innerText()).replaceAll(/\s+/g, " ")}`);
     }
     await context.close();
-    assert.equal(faults.join("\n"), "");
+    if (faults.length) throw new Error(faults.join("\n"));
   });
 }
 

@@ -9,6 +9,8 @@ import { AlertSubject, Severity } from "./alert-parts";
 import { concerns } from "./health";
 
 const shownRows = 5;
+/** A start often takes in a backlog, whose pace says nothing of the days to come. */
+const settledSeconds = 600;
 
 const Tile = ({ title, value, unit, tone, children }: Parent & { title: string; value: string; unit?: string; tone?: Tone }) => (
   <section class="card tile" aria-label={title}>
@@ -31,7 +33,7 @@ const Facts = ({ facts }: { facts: Record<string, string> }) => (
   </dl>
 );
 
-function Tiles({ status: { ingest, store, bus, disk, counters } }: { status: Status }) {
+function Tiles({ status: { ingest, store, bus, disk, counters, resources } }: { status: Status }) {
   const { rates } = useSession();
   const rate = rates.at(-1);
   return (
@@ -64,7 +66,7 @@ function Tiles({ status: { ingest, store, bus, disk, counters } }: { status: Sta
         <progress max={100} value={disk.usedPercent ?? 0} aria-label="Disk use" />
         <p class="muted">
           Room for {bytes(Math.max(0, disk.roomBytes ?? 0))}
-          {disk.daysLeft !== undefined && `, about ${duration(disk.daysLeft * day)}`}
+          {disk.daysLeft !== undefined && resources.uptimeSeconds > settledSeconds && `, or ${duration(disk.daysLeft * day)} at this pace`}
         </p>
       </Tile>
     </div>
@@ -133,6 +135,7 @@ function OfflineDevices({ devices }: { devices: number }) {
               <p class="figure">
                 {count(Math.max(0, devices - answer.totalCount))} <small>of {count(devices)} online</small>
               </p>
+              <progress max={Math.max(1, devices)} value={devices - answer.totalCount} aria-label="Devices online" />
             </li>
             {answer.devices.map(({ name, lastSeen }) => (
               <li key={name}>

@@ -9,8 +9,8 @@ import { Field, Search, Select, Tabs } from "../ui/controls";
 import { Await, Card, Empty, Header, Notice, Table } from "../ui/layout";
 
 const measures = {
-  increase: "Consumption, from a counter",
-  integral: "Consumption, from a rate per hour",
+  increase: "Consumption (counter)",
+  integral: "Consumption (rate)",
   avg: "Average",
   min: "Lowest",
   max: "Highest",

@@ -61,6 +61,8 @@ const Steps = ({ steps, event, dropped, deadLettered }: Outcome) => (
   </>
 );
 
+const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "center" });
+
 /** Runs the stored rules on a sample event, with the draft in place of its namesake. Nothing is stored. */
 export function DryRun({ draft }: { draft?: () => Named }) {
   const [sample, setSample] = useState("");
@@ -92,6 +94,7 @@ export function DryRun({ draft }: { draft?: () => Named }) {
       </div>
       <Failure error={action.error} />
       {outcome && <Steps {...outcome} />}
+      {(outcome || action.error) && <div ref={reveal} />}
     </>
   );
 }

@@ -1,7 +1,9 @@
 import { useState } from "preact/hooks";
+import { get } from "../../lib/api";
 import { bytes, clock, count, duration, figure, minute, second, toMs, withUnits } from "../../lib/format";
 import { useAction, useLoad } from "../../lib/hooks";
-import { change, type PageProps } from "../../lib/route";
+import { change, link, type PageProps, seriesQuery } from "../../lib/route";
+import { isNumeric, type Series } from "../../lib/types";
 import { Button, Tabs } from "../../ui/controls";
 import { Await, Card, Empty, Failure, Header, Notice, Swatch, Table } from "../../ui/layout";
 import { Chart } from "./chart";
@@ -9,7 +11,7 @@ import { downloadCSV } from "./csv";
 import { loadPlot, type Plot, summarize } from "./data";
 import { SeriesDialog, SpanDialog } from "./dialogs";
 import { ReadingTable } from "./table";
-import { keyOf, nameOf, pan, presets, showRange, showSeries, viewOf, zoom } from "./view";
+import { keyOf, maxSeries, nameOf, pan, presets, showRange, showSeries, viewOf, zoom } from "./view";
 
 const ranges = { ...Object.fromEntries(Object.keys(presets).map((name) => [name, name])), all: "All", custom: "Custom" };
 
@@ -43,6 +45,27 @@ function Legend({ plot: { tracks } }: { plot: Plot }) {
         );
       })}
     </Table>
+  );
+}
+
+/** Offers the resources that most devices share, which make the likeliest comparisons. */
+function Suggestions() {
+  const all = useLoad((signal) => get<{ series: Series[] }>("series/all", { limit: 200 }, signal), []).data?.series ?? [];
+  const numeric = all.filter((s) => isNumeric(s.valueType));
+  const groups = [...new Set(numeric.map((s) => s.resourceName))].map((name) => ({
+    name,
+    series: numeric.filter((s) => s.resourceName === name),
+  }));
+  const offered = groups.sort((a, b) => b.series.length - a.series.length).slice(0, 5);
+  return (
+    <div class="row">
+      {offered.length > 0 && "Or compare"}
+      {offered.map(({ name, series }) => (
+        <a key={name} href={link("trend", seriesQuery(series.slice(0, maxSeries)))}>
+          {name}
+        </a>
+      ))}
+    </div>
   );
 }
 
@@ -155,6 +178,7 @@ export function Trend({ params }: PageProps) {
           <Empty icon="trend" title="Choose what to look at">
             <p>Numbers are drawn as lines, booleans and text as states. The address holds the view, so it can be bookmarked or shared.</p>
             {add}
+            <Suggestions />
           </Empty>
         </Card>
       )}
