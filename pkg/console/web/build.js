@@ -10,7 +10,7 @@ const { outputFiles, metafile } = await build({
   minify: true,
   metafile: true,
   format: "esm",
-  target: ["chrome111", "firefox115", "safari16.4"],
+  target: ["chrome111", "firefox121", "safari16.4"],
   legalComments: "none",
 });
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/edgehistorian/app-historian/pkg/e2e"
 	"github.com/edgehistorian/app-historian/pkg/testserver"
 )
 
@@ -48,15 +49,31 @@ func (b buildah) assemble(t *testing.T, name string, programs ...string) {
 	b.run(t, "commit", "--rm", container, name)
 }
 
-// TestImage needs root. Its build image borrows this machine's Go and caches.
+// addNPM lets an image run the npm that is mounted at /npm, on the cache alone. It returns the folder to mount.
+func (b buildah) addNPM(t *testing.T, image string) string {
+	script := filepath.Join(t.TempDir(), "npm")
+	require.NoError(t, os.WriteFile(script, []byte("#!/bin/sh\nexec node /npm/bin/npm-cli.js --offline --cache /npm-cache \"$@\"\n"), 0o755))
+	container := b.run(t, "from", "--pull-never", image)
+	b.run(t, "copy", container, script, "/bin/npm")
+	b.run(t, "config", "--env", "npm_config_registry="+run(t, nil, "npm", "config", "get", "registry"), container)
+	b.run(t, "commit", "--rm", container, image)
+	cli, err := filepath.EvalSymlinks(testserver.Need(t, "npm"))
+	require.NoError(t, err)
+	return filepath.Dir(filepath.Dir(cli))
+}
+
+// TestImage needs root. Its build images borrow this machine's Go, Node and caches.
 func TestImage(t *testing.T) {
+	e2e.NeedConsole(t) // which has filled npm's cache
 	b := buildah{"--storage-driver", "vfs", "--root", t.TempDir(), "--runroot", t.TempDir()}
 	b.assemble(t, "localhost/base")
 	b.assemble(t, "localhost/build", "make", "bash")
 	b.assemble(t, "localhost/node", "node")
+	npm := b.addNPM(t, "localhost/node")
 	run(t, nil, "go", "mod", "download")
 	b.run(t, "bud", "--isolation", "chroot", "--format", "docker", "--pull-never", "-t", "localhost/app-historian",
 		"--build-arg", "BUILD_IMAGE=localhost/build", "--build-arg", "BASE_IMAGE=localhost/base",
+		"--build-arg", "NODE_IMAGE=localhost/node", "-v", npm+":/npm:ro", "-v", run(t, nil, "npm", "config", "get", "cache")+":/npm-cache",
 		"-v", run(t, nil, "go", "env", "GOROOT")+":/goroot:ro",
 		"-v", run(t, nil, "go", "env", "GOMODCACHE")+":/modules",
 		"-v", run(t, nil, "go", "env", "GOCACHE")+":/cache", ".")
@@ -85,4 +102,5 @@ func TestImage(t *testing.T) {
 	})
 	b.run(t, inside([]string{fmt.Sprint("SERVICE_PORT=", service.Port)}, "sh", "-c", image.Docker.Config.Healthcheck.Test[1])...)
 	require.Contains(t, b.run(t, inside(nil, "find", "/data", "-user", "2002", "-name", "CURRENT")...), "CURRENT")
+	require.Contains(t, b.run(t, inside(nil, "wget", "-q", "-O-", "http://"+service.Addr()+"/")...), `<div id="app">`)
 }

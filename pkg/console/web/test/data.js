@@ -31,10 +31,10 @@ const ink = (page, from, to) =>
     ([from, to]) => {
       const { offsetLeft, offsetTop, clientWidth, clientHeight } = document.querySelector(".u-under");
       const area = [offsetLeft + from * clientWidth, offsetTop, (to - from) * clientWidth, clientHeight];
-      const { data, width, height } = document
-        .querySelector("canvas")
-        .getContext("2d")
-        .getImageData(...area);
+      const chart = document.querySelector("canvas");
+      const copy = new OffscreenCanvas(chart.width, chart.height).getContext("2d");
+      copy.drawImage(chart, 0, 0);
+      const { data, width, height } = copy.getImageData(...area);
       const blue = data.findIndex((red, i) => i % 4 === 0 && data[i + 3] > 60 && data[i + 2] > red + 80);
       return blue < 0 ? null : 1 - blue / 4 / width / height;
     },
@@ -237,7 +237,7 @@ browse("a report compares consumption by local day and month", async (page) => {
   assert.equal(await cells("2024-03-31"), "46 115", "the clocks went forward");
   await button(page, "By month").click();
   await row(page, "2023-12").waitFor();
-  assert.equal(await cells("2024-03"), "1,486 3,715");
+  assert.equal(await cells("2024-03"), "1,484 3,710", "743 readings, 742 steps");
   assert.equal(await cells("Whole range"), "1,536 3,840");
   await field(page, "Resource").selectOption("temp");
   await see(page, "temp: average");

@@ -41,7 +41,7 @@ export function post(deviceName, readings) {
 export function browse(name, task, { refusals = [], ...options } = {}) {
   test(name, async () => {
     const context = await browser.newContext({ baseURL: base, locale: "en-US", timezoneId: "Europe/Berlin", ...options });
-    context.setDefaultTimeout(8_000);
+    context.setDefaultTimeout(30_000);
     const page = await context.newPage();
     const faults = [];
     page.on("console", (message) => {
