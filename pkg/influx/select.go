@@ -61,14 +61,15 @@ func (r *run) selectFrom(s *influxql.SelectStatement) error {
 func checkSize(tables []*table) error {
 	var values int64
 	for _, t := range tables {
-		rows, err := t.mostRows(query.MaxValues / int64(len(tables)*len(t.fields)))
+		columns := int64(len(t.fields) + 1) // with the time
+		rows, err := t.mostRows(query.MaxValues / (int64(len(tables)) * columns))
 		if err != nil {
 			return err
 		}
 		if t.Limit > 0 {
 			rows = min(rows, int64(t.Limit))
 		}
-		if values += rows * int64(len(t.fields)); values > query.MaxValues {
+		if values += rows * columns; values > query.MaxValues {
 			return fmt.Errorf("%w: its answer has more than %d values; use LIMIT, a shorter range, or GROUP BY a longer time", query.ErrTooLarge, query.MaxValues)
 		}
 	}

@@ -85,6 +85,9 @@ func (e *Engine) aggregate(ctx context.Context, view *store.View, q *Aggregation
 
 	r := e.newReader(ctx, view)
 	defer r.close()
+	if err := f.checkRanked(r, groups, e.mostRanked); err != nil {
+		return err
+	}
 	for _, members := range groups {
 		group, err := f.fill(r, members)
 		if err = cmp.Or(context.Cause(ctx), err); err != nil {

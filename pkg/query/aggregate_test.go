@@ -322,7 +322,7 @@ func TestAggregateStopsAtLimitsAndWhenTheCallerLeaves(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	visit := func(*query.Group) error { visits++; leave(); return nil }
 	q := query.Aggregation{Filter: event.Filter{Span: event.Always}, Interval: query.Every(time.Second, 0, nil), Functions: functions(t, functionNames...)}
-	require.ErrorContains(t, engine.Aggregate(ctx, q, visit), "the limit is 10000000")
+	require.ErrorContains(t, engine.Aggregate(ctx, q, visit), "the limit is 2000000")
 	q.Interval = query.Every(time.Nanosecond, 0, nil)
 	require.ErrorIs(t, engine.Aggregate(ctx, q, visit), query.ErrTooLarge)
 	require.Zero(t, visits)
@@ -344,4 +344,35 @@ func TestLargeQueriesTakeTurnsAndSmallOnesPass(t *testing.T) {
 		require.ErrorIs(t, engine.Aggregate(ctx, large, nil), context.DeadlineExceeded)
 		return engine.Aggregate(t.Context(), small, func(*query.Group) error { return nil })
 	}))
+}
+
+func TestPercentilesOfTooManyAreRefusedBeforeAnyAnswer(t *testing.T) {
+	s := storetest.Open(t)
+	commitSteady(t, s, "a", 0, time.Minute, 600, func(i int) int { return i })
+	commitSteady(t, s, "b", 0, time.Minute, 600, func(i int) int { return i })
+	commitSteady(t, s, "b", int64(7*time.Hour)+1, time.Second, 41, func(i int) int { return i })
+	engine, hourly := query.New(s), query.Every(time.Hour, 0, nil)
+	engine.LimitRanked(100)
+	for name, c := range map[string]struct {
+		query.Aggregation
+		end     time.Duration
+		refused bool
+	}{
+		"one full hour of the second series": {query.Aggregation{Interval: hourly}, 10 * time.Hour, true},
+		"the hours before it":                {query.Aggregation{Interval: hourly}, 7 * time.Hour, false},
+		"half hours":                         {query.Aggregation{Interval: query.Every(30*time.Minute, 0, nil)}, 10 * time.Hour, false},
+		"one bucket at the limit":            {query.Aggregation{}, 99 * time.Minute, false},
+		"one bucket past it":                 {query.Aggregation{}, 100 * time.Minute, true},
+		"combined at the limit":              {query.Aggregation{Interval: hourly, Combine: true}, 49 * time.Minute, false},
+		"combined past it":                   {query.Aggregation{Interval: hourly, Combine: true}, 50 * time.Minute, true},
+	} {
+		c.Span, c.Functions = event.Span{End: int64(c.end)}, functions(t, "p95")
+		answered := false
+		err := engine.Aggregate(t.Context(), c.Aggregation, func(*query.Group) error { answered = true; return nil })
+		if require.Equal(t, !c.refused, answered, name); c.refused {
+			require.ErrorIs(t, err, query.ErrTooLarge, name)
+		} else {
+			require.NoError(t, err, name)
+		}
+	}
 }

@@ -15,9 +15,9 @@ import (
 
 // The limits of one aggregation.
 const (
-	MaxBuckets      = 100_000    // in a group
-	MaxValues       = 10_000_000 // buckets times functions, in all groups
-	MaxRankedValues = 4_000_000  // held at once for percentiles
+	MaxBuckets      = 100_000   // in a group
+	MaxValues       = 2_000_000 // in all groups: for each bucket, its time and its functions
+	MaxRankedValues = 4_000_000 // held at once for percentiles
 )
 
 const (
@@ -45,18 +45,15 @@ func tooManyBuckets[N int | int64](count N) error {
 func (f *filler) weigh(groups [][]series) (weight int64, err error) {
 	var values int64
 	for _, members := range groups {
-		span, readings := event.Never, int64(0)
-		for i := range members {
-			span, readings = span.Union(members[i].Span), readings+members[i].Count+members[i].rolledUp
-		}
-		buckets := f.Interval.Count(event.Span{Start: max(span.Start, f.Start), End: min(span.End, f.End)})
+		span, readings := f.extent(members)
+		buckets := f.Interval.Count(span)
 		if f.needs&needsArea == 0 { // else buckets between readings count too
 			buckets = min(buckets, readings)
 		}
 		if buckets > MaxBuckets {
 			return 0, tooManyBuckets(buckets)
 		}
-		values += buckets * int64(max(len(f.Functions), 1))
+		values += buckets * int64(len(f.Functions)+1)
 		bytes := buckets * int64(unsafe.Sizeof(Bucket{}))
 		if f.needs&needsValues != 0 {
 			bytes += 8 * min(readings, MaxRankedValues)
@@ -68,6 +65,58 @@ func (f *filler) weigh(groups [][]series) (weight int64, err error) {
 			ErrTooLarge, values, MaxValues)
 	}
 	return weight, nil
+}
+
+// checkRanked refuses a query whose percentiles would hold more than most numbers at once.
+// What Keep lets through cannot be counted beforehand, so filler.hold has the last word.
+func (f *filler) checkRanked(r *reader, groups [][]series, most int64) error {
+	if f.needs&needsValues == 0 || f.Keep != nil {
+		return nil
+	}
+	for _, members := range groups {
+		span, readings := f.extent(members)
+		if readings <= most {
+			continue
+		}
+		if err := f.checkRankedIn(r, members, span, most); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkRankedIn counts from block headers, and halves a lone series' span until it is within the limit or one bucket.
+func (f *filler) checkRankedIn(r *reader, members []series, span event.Span, most int64) error {
+	var numbers summarySink
+	for i := 0; i < len(members) && numbers.Count <= most && span.Start <= span.End; i++ {
+		if err := r.read(&members[i], span, &numbers); err != nil {
+			return err
+		}
+	}
+	if numbers.Count <= most {
+		return nil
+	}
+	middle := f.Interval.At(span.Start + int64(uint64(span.End-span.Start)/2))
+	if len(members) > 1 || middle.Covers(span) {
+		return errTooManyRanked
+	}
+	cut := middle.End
+	if cut >= span.End {
+		cut = middle.Start - 1
+	}
+	if err := f.checkRankedIn(r, members, event.Span{Start: span.Start, End: cut}, most); err != nil {
+		return err
+	}
+	return f.checkRankedIn(r, members, event.Span{Start: cut + 1, End: span.End}, most)
+}
+
+// extent gives the part of the query's span that a group reaches, and the group's readings at any time.
+func (q *Aggregation) extent(members []series) (span event.Span, readings int64) {
+	span = event.Never
+	for i := range members {
+		span, readings = span.Union(members[i].Span), readings+members[i].Count+members[i].rolledUp
+	}
+	return event.Span{Start: max(span.Start, q.Start), End: min(span.End, q.End)}, readings
 }
 
 // gate keeps queries that read many values from crowding out ingest.

@@ -15,11 +15,15 @@ type Engine struct {
 	gate       gate
 	presences  presences
 	lastValues lastValues
+	mostRanked int64
 }
 
 // New returns an Engine over s.
 func New(s *store.Store) *Engine {
-	return &Engine{store: s, gate: newGate(), presences: presences{byName: map[string]presence{}}, lastValues: lastValues{bySeries: map[seriesName]lastValue{}}}
+	return &Engine{
+		store: s, gate: newGate(), mostRanked: MaxRankedValues,
+		presences: presences{byName: map[string]presence{}}, lastValues: lastValues{bySeries: map[seriesName]lastValue{}},
+	}
 }
 
 // viewing runs read on a view of some devices, or of all if none is named.

@@ -91,7 +91,7 @@ paths:
       summary: Functions of series, bucket by bucket
       description: >-
         Booleans count as 0 and 1. Flagged, NaN, null and text values are left out and counted. A series may have
-        100,000 buckets, an answer 10,000,000 values, and percentiles 4,000,000 readings at once; more is a 400.
+        100,000 buckets, an answer 2,000,000 values, and percentiles 4,000,000 readings at once; more is a 400.
       x-role: viewer
       parameters:
         - *device
