@@ -1,8 +1,12 @@
 package api_test
 
 import (
+	"cmp"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
+	"math"
+	"math/big"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -18,6 +22,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/importer"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
+	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
 func (r *rig) submit(events []*event.Event) {
@@ -37,16 +42,74 @@ func (r *rig) importText(text string) importer.Tally {
 	return tally
 }
 
+// requireSums holds each series' sum to the exact sum of source's readings. Floats are added a block at a time, and
+// stores cut their blocks differently, so a float sum may be off by a rounding for each addition: n × 2⁻⁵³ × Σ|x|.
+func (r *rig) requireSums(source *rig) {
+	type total struct {
+		sum         big.Rat
+		count, size float64
+		hasFloat    bool
+	}
+	totals := map[[2]string]*total{}
+	for line := range strings.Lines(source.download("format=jsonl")) {
+		e, err := wire.Decode([]byte(line))
+		require.NoError(r.T, err)
+		for _, reading := range e.Readings {
+			n, ok := reading.Number()
+			if !ok {
+				continue
+			}
+			name := [2]string{e.Device, reading.Resource}
+			t := cmp.Or(totals[name], new(total))
+			value, _ := new(big.Rat).SetString(n.String())
+			t.sum.Add(&t.sum, value)
+			totals[name], t.count, t.size, t.hasFloat = t, t.count+1, t.size+math.Abs(n.Float64()), t.hasFloat || n.IsFloat()
+		}
+	}
+	var answer struct {
+		Series []struct {
+			DeviceName, ResourceName string
+			Count                    []float64
+			Sum                      []json.Number
+		}
+	}
+	r.Get("aggregate?func=count,sum", &answer)
+	for _, s := range answer.Series {
+		name := [2]string{s.DeviceName, s.ResourceName}
+		want, tolerance := totals[name], 0.0
+		if delete(totals, name); want == nil {
+			require.Empty(r.T, s.Sum, s)
+			continue
+		}
+		if want.hasFloat {
+			tolerance = want.count * want.size / (1 << 53)
+		}
+		got, _ := new(big.Rat).SetString(s.Sum[0].String())
+		off, _ := got.Sub(got, &want.sum).Float64()
+		require.Equal(r.T, []float64{want.count}, s.Count, s)
+		require.LessOrEqual(r.T, math.Abs(off), tolerance, s)
+	}
+	require.Empty(r.T, totals)
+}
+
 func TestExportThenImportGivesEqualAnswers(t *testing.T) {
+	for _, odd := range []float64{0, 0.1} { // the odd values are so large that only the plain ones hold a sum closely
+		roundTrip(t, storetest.NewRandom(1, odd).Events(3000))
+	}
+}
+
+func roundTrip(t *testing.T, events []*event.Event) {
 	from := newRig(t)
-	from.submit(storetest.NewRandom(1, 0.1).Events(3000))
+	from.submit(events)
 	readings := int64(from.count("reading/count"))
+	from.requireSums(from)
 	for format, paths := range map[string][]string{
 		"jsonl": {"event/all?limit=1000", "series/all", "aggregate?func=count,first,last,min,max", "export?download=true&format=jsonl"},
 		"csv":   {"reading/count", "export?download=true", "aggregate?func=count,min,max&resource=count"},
 	} {
 		to, file := newRig(t), from.download("format="+format)
 		require.Equal(t, importer.Tally{Stored: readings}, to.importText(file), format)
+		to.requireSums(from)
 		for _, path := range paths {
 			answer := func(r *rig) []string {
 				return strings.Split(string(r.Call(http.MethodGet, path, "").Expect(http.StatusOK).Body), "{")
@@ -131,6 +194,24 @@ func TestImportStoresEachReadingOnce(t *testing.T) {
 	require.Contains(t, r.Call(http.MethodPost, "import", strings.Repeat(good, 20_001)).Expect(http.StatusBadRequest).Message(), "at most 20000")
 	require.Zero(t, r.count("event/count/device/name/x"))
 	r.Call(http.MethodPost, "import", good).Expect(http.StatusOK)
+}
+
+func TestWholeEventsAfterAPartOfThemAddOnlyTheRest(t *testing.T) {
+	from := newRig(t)
+	from.submit(storetest.NewRandom(4, 0.1).Events(600))
+	whole, readings := from.download("format=jsonl"), int64(from.count("reading/count"))
+	for _, part := range []string{"format=csv", "format=csv&resource=count", "format=jsonl&resource=t"} {
+		to := newRig(t)
+		had := to.importText(from.download(part)).Stored
+		require.Equal(t, importer.Tally{Stored: readings - had, Duplicates: had}, to.importText(whole), part)
+		require.Equal(t, importer.Tally{Duplicates: readings}, to.importText(whole), part)
+		to.requireSums(from)
+	}
+	to := newRig(t)
+	for _, id := range []string{"a", "b"} {
+		line := `{"id":"` + id + `","deviceName":"x","origin":5,"readings":[{"resourceName":"r","valueType":"Int8","value":"1"}]}`
+		require.Equal(t, importer.Tally{Stored: 1}, to.importText(line), "whole events that are alike are two")
+	}
 }
 
 // The historian answers as core-data does, so it stands in for one.

@@ -1,9 +1,11 @@
 package e2e_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -31,4 +33,22 @@ func TestImportAndExportCommands(t *testing.T) {
 	require.Contains(t, run(second, 0, "import", first.Client.URL).Stdout, "0 readings stored, 2 already there")
 	require.Equal(t, "time,deviceName,\"temp, top\"\n2025-01-31T23:00:00Z,oven,21.5\n2025-02-28T23:00:00Z,oven,-3\n",
 		run(second, 0, "export", "--layout", "wide", "--resource", "temp, top").Stdout)
+}
+
+func TestATableWhoseReadingsAreInRollupsIsNotCountedTwice(t *testing.T) {
+	t.Parallel()
+	service := e2e.Start(t, "HISTORIAN_RETENTION_MAXAGE=1ms", "HISTORIAN_RETENTION_INTERVAL=10ms", "HISTORIAN_RETENTION_ROLLUPS_ENABLED=true")
+	table, at := filepath.Join(t.TempDir(), "oven.csv"), time.Now().Add(-time.Hour).Unix()
+	require.NoError(t, os.WriteFile(table, fmt.Appendf(nil, "time,temp\n%d,20\n%d,22\n", at, at+1), 0o600))
+	imports := func(flags ...string) e2e.Outcome {
+		return e2e.Run(t, []string{"HISTORIAN_URL=" + service.Client.URL}, append([]string{"import", table}, flags...)...)
+	}
+	require.Contains(t, imports().Stdout, "2 readings stored")
+	e2e.Await(t, func() error { return expect(0, service.Count("reading/count")) })
+
+	require.Regexp(t, "--treat-as restored .* --treat-as new", imports().Stderr)
+	require.Contains(t, imports("--treat-as", "restored").Stdout, "2 readings stored")
+	var answer struct{ Series []struct{ Count, Sum []int } }
+	service.Get("aggregate?func=count,sum", &answer)
+	require.Equal(t, []struct{ Count, Sum []int }{{[]int{2}, []int{42}}}, answer.Series)
 }

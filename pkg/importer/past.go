@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -16,13 +17,15 @@ var ErrWhose = errors.New("the import does not say that it comes from this store
 const (
 	fromHere      = "here"
 	fromElsewhere = "elsewhere"
+	fromUnknown   = "unknown"
 )
 
 // Past says where a batch has been.
 type Past struct {
 	// Restored is as in event.Event.
 	Restored bool
-	// From is the store that a restored batch comes from: its name, "here", "elsewhere", or empty if that is unknown.
+	// From is the store that a batch comes from: its name, "here", "elsewhere" or "unknown".
+	// Empty is "unknown" for a restored batch, and "elsewhere" for a new one.
 	From string
 }
 
@@ -35,7 +38,7 @@ func (s *Source) past() Past {
 	case "foreign":
 		return Past{true, fromElsewhere}
 	}
-	return Past{s.restored, s.from}
+	return Past{s.restored, cmp.Or(s.from, fromUnknown)}
 }
 
 // settle keeps the events out of the rollups if they are foreign, and refuses them if that is open and matters.
@@ -44,13 +47,17 @@ func (p Past) settle(s *store.Store, events []*event.Event) error {
 	for _, e := range events {
 		e.Foreign = p.From == fromElsewhere
 	}
-	if !p.Restored || p.From == fromHere || p.From == fromElsewhere {
+	if !p.Restored && p.From != fromUnknown || p.From == fromHere || p.From == fromElsewhere {
 		return nil
 	}
 	e, r, err := s.FindRolledUp(events, p.From)
 	if err != nil || e == nil {
 		return err
 	}
-	return fmt.Errorf("a rollup may count %q of device %q at %s already, and %w; give --treat-as restored (from=%s) if this store has held these readings, or --treat-as foreign (from=%s) if it has not",
-		r.Resource, e.Device, time.Unix(0, r.Origin).UTC().Format(time.RFC3339Nano), ErrWhose, fromHere, fromElsewhere)
+	otherwise := "new"
+	if p.Restored {
+		otherwise = "foreign"
+	}
+	return fmt.Errorf("a rollup may count %q of device %q at %s already, and %w; give --treat-as restored (from=%s) if this store has held these readings, or --treat-as %s (from=%s) if it has not",
+		r.Resource, e.Device, time.Unix(0, r.Origin).UTC().Format(time.RFC3339Nano), ErrWhose, fromHere, otherwise, fromElsewhere)
 }

@@ -43,12 +43,9 @@ func Store(ctx context.Context, s *store.Store, engine *query.Engine, queue *ing
 	if err != nil {
 		return Tally{}, fmt.Errorf("%w: %w", ingest.ErrInvalid, err)
 	}
-	var known int64
-	for device, own := range excerpts {
-		n, err := dropKnown(ctx, engine, device, own)
-		if known += n; err != nil {
-			return Tally{}, err
-		}
+	known, err := dropKnown(ctx, s, engine, events, excerpts)
+	if err != nil {
+		return Tally{}, err
 	}
 	events = slices.DeleteFunc(events, func(e *event.Event) bool { return e.Readings != nil && len(e.Readings) == 0 })
 	if err := past.settle(s, events); err != nil {
@@ -59,9 +56,8 @@ func Store(ctx context.Context, s *store.Store, engine *query.Engine, queue *ing
 	return Tally(result), err
 }
 
-// decodeBatch also lists the excerpts among the events, by device.
-func decodeBatch(lines []byte, restored bool) (events []*event.Event, excerpts map[string][]*event.Event, err error) {
-	excerpts = map[string][]*event.Event{}
+// decodeBatch also tells which of the events are excerpts.
+func decodeBatch(lines []byte, restored bool) (events []*event.Event, excerpts []bool, err error) {
 	number, readings := 0, 0
 	for line := range bytes.Lines(lines) {
 		if number++; len(bytes.TrimSpace(line)) == 0 {
@@ -75,55 +71,8 @@ func decodeBatch(lines []byte, restored bool) (events []*event.Event, excerpts m
 			return nil, nil, fmt.Errorf("line %d: a batch holds at most %d events and %d readings; the import command sends a file of any size",
 				number, MaxBatchEvents, MaxBatchReadings)
 		}
-		if e.Restored, events = restored, append(events, e); wire.CutExcerpt(e) && len(e.Readings) > 0 {
-			excerpts[e.Device] = append(excerpts[e.Device], e)
-		}
+		e.Restored = restored
+		events, excerpts = append(events, e), append(excerpts, wire.CutExcerpt(e))
 	}
 	return events, excerpts, nil
-}
-
-// dropKnown takes out the readings that are stored with the same resource,
-// origin and value, and no other id. One stored reading accounts for only one of them.
-func dropKnown(ctx context.Context, engine *query.Engine, device string, events []*event.Event) (dropped int64, err error) {
-	origins, withIDs := make([]int64, 0, len(events)), false
-	for _, e := range events {
-		for i := range e.Readings {
-			withIDs = withIDs || e.Readings[i].ID != ""
-			if origin := e.Readings[i].Origin; i == 0 || origin != e.Readings[i-1].Origin {
-				origins = append(origins, origin)
-			}
-		}
-	}
-	slices.Sort(origins)
-	type key struct {
-		origin  int64
-		content uint64
-		id      string
-	}
-	stored := map[key]int{}
-	err = engine.ReadingsAt(ctx, device, origins, func(r *event.Reading) {
-		k := key{origin: r.Origin, content: fingerprint(r)}
-		if withIDs {
-			k.id = r.ID
-		}
-		stored[k]++
-	})
-	if err != nil || len(stored) == 0 {
-		return 0, err
-	}
-	for _, e := range events {
-		e.Readings = slices.DeleteFunc(e.Readings, func(r event.Reading) bool {
-			k := key{r.Origin, fingerprint(&r), r.ID}
-			if stored[k] == 0 {
-				k.id = "" // the store may keep no ids
-			}
-			if stored[k] == 0 {
-				return false
-			}
-			stored[k]--
-			dropped++
-			return true
-		})
-	}
-	return dropped, nil
 }

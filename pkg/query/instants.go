@@ -10,8 +10,8 @@ import (
 )
 
 // ReadingsAt visits, in no order, the readings of a device
-// whose own origin is one of origins, which must ascend. It decodes only events that reach one.
-func (e *Engine) ReadingsAt(ctx context.Context, device string, origins []int64, visit func(*event.Reading)) error {
+// whose own origin is one of origins, which must ascend, each with its event's id. It decodes only events that reach one.
+func (e *Engine) ReadingsAt(ctx context.Context, device string, origins []int64, visit func(eventID string, r *event.Reading)) error {
 	view, err := e.store.View([]string{device})
 	if err != nil {
 		return err
@@ -40,8 +40,8 @@ func (e *Engine) ReadingsAt(ctx context.Context, device string, origins []int64,
 	return nil
 }
 
-func readingsAt(b *block.Block, origins []int64, visit func(*event.Reading)) error {
-	parts := block.Parts{NoEventIDs: true}
+func readingsAt(b *block.Block, origins []int64, visit func(string, *event.Reading)) error {
+	var parts block.Parts
 	reach, err := b.Reach(parts)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func readingsAt(b *block.Block, origins []int64, visit func(*event.Reading)) err
 		for i := range events {
 			for j := range events[i].Readings {
 				if _, ok := slices.BinarySearch(origins, events[i].Readings[j].Origin); ok {
-					visit(&events[i].Readings[j])
+					visit(events[i].ID, &events[i].Readings[j])
 				}
 			}
 		}

@@ -47,7 +47,7 @@ paths:
           description: >-
             The store that restored events come from: `here`, `elsewhere`, or the name in an archive's gzip comment.
             Those from elsewhere are taken out of no rollup. If it is left out or names another store,
-            a batch with a reading that a rollup may count is refused with 409.
+            a batch with a reading that a rollup may count is refused with 409. `unknown` asks the same of events that are not restored.
           schema: {type: string}
       requestBody:
         content:

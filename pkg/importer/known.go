@@ -1,0 +1,98 @@
+package importer
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/store"
+)
+
+// dropKnown takes out the readings that the store has under another event's id, where the pipeline would not find them.
+// An excerpt's may be in any event. A whole event's may be only in a table's row or an excerpt,
+// since two whole events are two however alike they are.
+func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, events []*event.Event, excerpts []bool) (dropped int64, err error) {
+	if len(events) == 0 {
+		return 0, nil
+	}
+	stored, err := s.Contains(events)
+	if err != nil {
+		return 0, err
+	}
+	type kind struct {
+		device string
+		whole  bool
+	}
+	groups := map[kind][]*event.Event{}
+	for i, e := range events {
+		if len(e.Readings) > 0 && (excerpts[i] || !stored[i] && !isDerived(e.ID)) {
+			k := kind{e.Device, !excerpts[i]}
+			groups[k] = append(groups[k], e)
+		}
+	}
+	for k, group := range groups {
+		n, err := dropEqual(ctx, engine, k.device, group, k.whole)
+		if dropped += n; err != nil {
+			return 0, err
+		}
+	}
+	return dropped, nil
+}
+
+// isDerived reports whether an event's id was made from its content, as those of tables' rows and of excerpts are.
+func isDerived(id string) bool {
+	parsed, err := uuid.Parse(id)
+	return err == nil && parsed.Version() == 8
+}
+
+// dropEqual takes out the readings that are stored with the same resource,
+// origin and value, and no other id. One stored reading accounts for only one of them.
+func dropEqual(ctx context.Context, engine *query.Engine, device string, events []*event.Event, onlyDerived bool) (dropped int64, err error) {
+	origins, withIDs := make([]int64, 0, len(events)), false
+	for _, e := range events {
+		for i := range e.Readings {
+			withIDs = withIDs || e.Readings[i].ID != ""
+			if origin := e.Readings[i].Origin; i == 0 || origin != e.Readings[i-1].Origin {
+				origins = append(origins, origin)
+			}
+		}
+	}
+	slices.Sort(origins)
+	type key struct {
+		origin  int64
+		content uint64
+		id      string
+	}
+	stored := map[key]int{}
+	err = engine.ReadingsAt(ctx, device, origins, func(eventID string, r *event.Reading) {
+		if onlyDerived && !isDerived(eventID) {
+			return
+		}
+		k := key{origin: r.Origin, content: fingerprint(r)}
+		if withIDs {
+			k.id = r.ID
+		}
+		stored[k]++
+	})
+	if err != nil || len(stored) == 0 {
+		return 0, err
+	}
+	for _, e := range events {
+		e.Readings = slices.DeleteFunc(e.Readings, func(r event.Reading) bool {
+			k := key{r.Origin, fingerprint(&r), r.ID}
+			if stored[k] == 0 {
+				k.id = "" // the store may keep no ids
+			}
+			if stored[k] == 0 {
+				return false
+			}
+			stored[k]--
+			dropped++
+			return true
+		})
+	}
+	return dropped, nil
+}
