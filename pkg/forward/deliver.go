@@ -40,7 +40,7 @@ func (f *forwarder) deliver(ctx context.Context, b *batch) error {
 		rejections, err := f.isolate(ctx, piece, send)
 		if took := time.Since(began); err != nil || took > slowRequest {
 			f.resize(size / 2)
-		} else if took < quickRequest && bytes > size/4 {
+		} else if took < quickRequest && bytes > size/16 {
 			f.resize(size * 2)
 		}
 		if err == nil {

@@ -128,7 +128,7 @@ func (f *forwarder) book(b *batch) {
 		f.warnedAt = time.Now()
 		f.Log.Warnf("The forwarder %q sets data of %q aside: %s", f.name, b.rejections[0].device, b.rejections[0].reason)
 	}
-	if b.release(); isNews || f.ledger.isOverdue() {
+	if isNews || f.ledger.isOverdue() {
 		f.save()
 	} else if f.saveTimer == nil {
 		f.saveTimer = time.After(f.shared.SaveInterval)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -57,9 +58,11 @@ func (p *poster) pack(records []record, mediaType string) content {
 	k := packers.Get().(*packer)
 	defer packers.Put(k)
 	packed := bytes.NewBuffer(k.packed[:0])
-	k.plain = joined(k.plain[:0], records)
 	k.gzip.Reset(packed)
-	_, _ = k.gzip.Write(k.plain) // a buffer takes everything
+	for some := range slices.Chunk(records, 128) { // gzip is slow at short writes
+		k.plain = joined(k.plain[:0], some)
+		_, _ = k.gzip.Write(k.plain) // a buffer takes everything
+	}
 	_ = k.gzip.Close()
 	k.packed = packed.Bytes()
 	return content{bytes.Clone(k.packed), mediaType, "gzip"}

@@ -38,9 +38,12 @@ func newReader(f *forwarder) *reader {
 }
 
 func (r *reader) run(ctx context.Context, out chan<- *batch) error {
+	// Two batches take turns: once the sender takes one, it is done with the other.
+	var b, sending *batch
 	for ctx.Err() == nil {
 		committed := r.Store.Committed()
-		b, more, err := r.next(ctx)
+		b = b.emptied()
+		more, err := r.fill(ctx, b)
 		if err != nil {
 			return err
 		}
@@ -51,16 +54,19 @@ func (r *reader) run(ctx context.Context, out chan<- *batch) error {
 		if seq, at, holds := r.buckets.held(); holds {
 			b.through, b.reached, due = min(b.through, seq-1), 0, time.After(time.Until(at))
 		}
-		if b.readings == 0 && b.through == r.handed {
-			b.release()
-		} else {
+		if b.readings > 0 || b.through != r.handed {
 			r.handed = b.through
 			select {
 			case out <- b:
+				b, sending = sending, b
 			case <-ctx.Done():
 			}
 		}
-		if !more && sleep(ctx, r.shared.FlushInterval) {
+		if more {
+			continue
+		}
+		b, sending, r.sweep = nil, nil, store.Sweep{Through: r.sweep.Through} // a backlog's memory goes with it
+		if sleep(ctx, r.shared.FlushInterval) {
 			select {
 			case <-committed:
 			case <-due:
@@ -71,9 +77,8 @@ func (r *reader) run(ctx context.Context, out chan<- *batch) error {
 	return ctx.Err()
 }
 
-// next returns a batch, which may be empty, and whether another may be ready.
-func (r *reader) next(ctx context.Context) (b *batch, more bool, err error) {
-	b = batches.Get().(*batch)
+// fill may leave the batch empty. It reports whether another may be ready.
+func (r *reader) fill(ctx context.Context, b *batch) (more bool, err error) {
 	add := func(e *event.Event) {
 		b.readings += int64(len(e.Readings))
 		r.target.encode(b, e)
@@ -89,7 +94,7 @@ func (r *reader) next(ctx context.Context) (b *batch, more bool, err error) {
 	if len(b.records) > 0 && int64(len(b.data)) <= r.requestSize.Load() {
 		b.whole = r.target.prepare(b.records)
 	}
-	return b, more, err
+	return more, err
 }
 
 // read visits the next events that the filters admit, and reports whether the store has more.
@@ -120,12 +125,9 @@ func (r *reader) read(visit func(*event.Event)) (more bool, err error) {
 func (r *reader) limits() (limits store.FollowLimits, steps int) {
 	size := r.requestSize.Load()
 	if r.buckets != nil {
-		return store.FollowLimits{Events: mostEvents, Bytes: largestRequest, NoIDs: true}, mostSteps
+		size = largestRequest
 	}
-	limits = store.FollowLimits{Events: mostEvents, Bytes: max(size, leastStep), NoIDs: r.settings.kind() == Influx}
-	if kind := r.settings.kind(); kind == Influx || kind == Postgres { // a row is far smaller than a reading in memory
-		limits.Bytes *= 2
-	}
+	limits = store.FollowLimits{Events: mostEvents, Bytes: max(size, leastStep), NoIDs: r.buckets != nil || r.settings.kind() == Influx}
 	if size < largestRequest {
 		return limits, 1
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -88,13 +87,13 @@ type batch struct {
 	reached int64 // when the last event up to through was received, or 0
 }
 
-var batches = sync.Pool{New: func() any { return new(batch) }}
-
-func (b *batch) release() {
-	clear(b.records)
-	if *b = (batch{data: b.data[:0], records: b.records[:0]}); cap(b.data) <= 8*largestRequest {
-		batches.Put(b)
+// emptied returns an empty batch, in b's memory unless b is nil.
+func (b *batch) emptied() *batch {
+	if b == nil {
+		return new(batch)
 	}
+	*b = batch{data: b.data[:0], records: b.records[:0]}
+	return b
 }
 
 // senderOf describes the records of an event that have so many readings each.

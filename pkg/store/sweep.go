@@ -10,7 +10,7 @@ import (
 )
 
 // blocksInStep is about how many blocks one step of a sweep should open.
-const blocksInStep = 8
+const blocksInStep = 2
 
 // A Sweep reads the events with a sequence in (After, Through] in steps, a few devices at a time.
 // Unlike Follow it gives up commit order, and so takes many events from each block that it opens,
