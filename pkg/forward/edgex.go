@@ -63,12 +63,18 @@ func (t *edgex) postBatch(ctx context.Context, records []record) (answer, error)
 
 func (t *edgex) postEach(ctx context.Context, records []record) ([]rejection, error) {
 	rejections := make([]rejection, len(records))
-	posts, ctx := errgroup.WithContext(ctx)
+	posts, failed := errgroup.WithContext(ctx) // those under way go on after a failure, to hear their answers
 	posts.SetLimit(postsAtOnce)
 	for i, r := range records {
-		posts.Go(func() (err error) {
-			rejections[i].record = r
-			rejections[i].reason, err = t.postOne(ctx, r)
+		if r.posted { // core-data 4 would store it again
+			continue
+		}
+		posts.Go(func() error {
+			if failed.Err() != nil {
+				return failed.Err()
+			}
+			reason, err := t.postOne(ctx, r)
+			rejections[i], records[i].posted = rejection{r, reason}, reason == "" && err == nil
 			return err
 		})
 	}
@@ -78,7 +84,8 @@ func (t *edgex) postEach(ctx context.Context, records []record) ([]rejection, er
 
 // postOne returns a reason if the target will never take the event.
 func (t *edgex) postOne(ctx context.Context, r record) (reason string, err error) {
-	address := t.base + "/event/app-historian"
+	// core-data decodes a path twice, and so fails on a %, unless it holds a needless escape.
+	address := t.base + "/event/app%2Dhistorian"
 	for _, name := range [...]string{r.profile, r.device, r.source} {
 		if name == "" {
 			return "core-data needs an event's profileName and sourceName", nil

@@ -25,7 +25,7 @@ func (t *influx) encode(b *batch, e *event.Event) {
 		r := &e.Readings[i]
 		line, unfit := appendFields(append(appendName(b.data, r.Resource, false), tags...), r)
 		if unfit != "" {
-			b.rejections = append(b.rejections, rejection{record{nil, from, r.Resource, r.Origin}, "line protocol cannot hold " + unfit})
+			b.rejections = append(b.rejections, rejection{record{sender: from, resource: r.Resource, origin: r.Origin}, "line protocol cannot hold " + unfit})
 			continue
 		}
 		if ending == nil || r.Origin != endingAt {

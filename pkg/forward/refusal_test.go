@@ -94,6 +94,15 @@ func TestPostgresRefusals(t *testing.T) {
 	sql(t, v.Server, "ALTER TABLE readings ADD CHECK (value >= 0)")
 	requireSetAside(t, v, v.settings(), "check constraint", eventOf("tank", epoch, float("temp", -1)), eventOf("tank", epoch+1, float("temp", -2)))
 
+	t.Run("missing rights are an outage", func(t *testing.T) {
+		sql(t, v.Server, "CREATE USER gateway PASSWORD 'narrow-gate'")
+		r := newRig(t)
+		r.commit(plant(0, 10)...)
+		r.forward(forward.Settings{Type: forward.Postgres, URL: "postgres://gateway:narrow-gate@" + v.Addr() + "/postgres"})
+		r.awaitOutage("permission denied")
+		sql(t, v.Server, "GRANT SELECT, INSERT ON readings TO gateway")
+		r.awaitSent()
+	})
 	t.Run("every kind of value, in a table of any name", func(t *testing.T) {
 		r, settings := newRig(t), v.settings()
 		settings.Table = `public.a "b"; --`
@@ -123,11 +132,17 @@ func TestMQTTRefusals(t *testing.T) {
 func TestCoreDataRefusals(t *testing.T) {
 	t.Parallel()
 	v := startHistorian(t)
+	var posts, failAt atomic.Int64
 	settings := behind(t, v, func(w http.ResponseWriter, r *http.Request) bool {
-		if r.URL.Path == "/api/v3/import" {
+		switch {
+		case r.URL.Path == "/api/v3/import":
 			http.NotFound(w, r)
+		case posts.Add(1) == failAt.Load():
+			w.WriteHeader(http.StatusServiceUnavailable)
+		default:
+			return false
 		}
-		return r.URL.Path == "/api/v3/import"
+		return true
 	})
 	nameless := eventOf("tank", epoch+1, float("temp", 1))
 	nameless.Source = ""
@@ -135,4 +150,10 @@ func TestCoreDataRefusals(t *testing.T) {
 	r.rewind()
 	require.Zero(t, r.await("sent again", func(s forward.Status) bool { return s.ReadingsSent == 300 }).Failures)
 	v.requireHolds(t, r.shared.Gateway, pointsOf(plant(0, 100)))
+
+	posts.Store(0)
+	failAt.Store(20)
+	r.commit(plant(100, 150)...)
+	require.EqualValues(t, 1, r.awaitSent().Failures)
+	require.EqualValues(t, 51, posts.Load(), "only what failed goes again")
 }

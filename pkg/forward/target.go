@@ -52,6 +52,7 @@ type record struct {
 	*sender
 	resource string
 	origin   int64
+	posted   bool // taken by itself, in a request that then failed
 }
 
 // sender is what neighbouring records have in common.
@@ -106,7 +107,7 @@ func (b *batch) senderOf(e *event.Event, gateway string, readings int) *sender {
 
 // add takes b.data with one more record appended.
 func (b *batch) add(extended []byte, from *sender, resource string, origin int64) {
-	b.records, b.data = append(b.records, record{extended[len(b.data):], from, resource, origin}), extended
+	b.records, b.data = append(b.records, record{extended[len(b.data):], from, resource, origin, false}), extended
 }
 
 // gatewayTag is the event tag that names where an event was first stored.
