@@ -68,7 +68,7 @@ func fit(records []record, limit int64) (piece []record, bytes int64) {
 // sitOut waits after an outage. It reports false if ctx ends first.
 func (f *forwarder) sitOut(ctx context.Context, outage error, wait time.Duration) bool {
 	f.target.hangUp()
-	if asked, ok := errors.AsType[askedToWait](outage); ok {
+	if asked, ok := errors.AsType[waitError](outage); ok {
 		wait += min(asked.wait, longestWait) // the jitter stays, or a fleet would return as one
 	}
 	f.noteFailure(outage, wait)

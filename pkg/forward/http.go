@@ -143,7 +143,7 @@ func (a answer) err() error {
 	}
 	after := a.header.Get("Retry-After")
 	if seconds, parseErr := strconv.ParseUint(after, 10, 32); parseErr == nil {
-		return askedToWait{err, time.Duration(seconds) * time.Second}
+		return waitError{err, time.Duration(seconds) * time.Second}
 	}
 	if at, parseErr := http.ParseTime(after); parseErr == nil {
 		// The target's own clock is the one to go by: a gateway's may be wrong.
@@ -151,7 +151,7 @@ func (a answer) err() error {
 		if parseErr != nil {
 			now = time.Now()
 		}
-		return askedToWait{err, max(at.Sub(now), 0)}
+		return waitError{err, max(at.Sub(now), 0)}
 	}
 	return err
 }

@@ -32,7 +32,8 @@ func lastReceivedBefore(view *store.View, received int64) (uint64, error) {
 		e, err := firstAfter(view, middle)
 		if err != nil {
 			return 0, err
-		} else if e != nil && e.Received < received {
+		}
+		if e != nil && e.Received < received {
 			low = min(e.Seq, high)
 		} else {
 			high = middle

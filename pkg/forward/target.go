@@ -27,8 +27,8 @@ type request func(ctx context.Context) ([]rejection, error)
 // refusal says that the target will never take one or more of a request's records, but not which.
 type refusal struct{ error }
 
-// askedToWait is an outage for which the target has named a time.
-type askedToWait struct {
+// waitError is an outage for which the target has named a time.
+type waitError struct {
 	error
 	wait time.Duration
 }
