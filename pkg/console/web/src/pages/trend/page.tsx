@@ -17,7 +17,7 @@ const ranges = { ...Object.fromEntries(Object.keys(presets).map((name) => [name,
 
 function Legend({ plot: { tracks } }: { plot: Plot }) {
   return (
-    <Table head={["Series", ">Lowest", ">Mean", ">Highest", ">Readings", ""]}>
+    <Table head={["Series", ">Lowest", ">Mean", ">Highest", ">Readings", ""]} cards>
       {tracks.map((track) => {
         const { min, avg, max, readings } = summarize(track);
         const { units, skippedCount } = track.buckets;
@@ -27,12 +27,14 @@ function Legend({ plot: { tracks } }: { plot: Plot }) {
               <Swatch color={track.color} /> {nameOf(track)}
               {track.kind === "line" && skippedCount > 0 && <span class="flagged"> ▲ {count(skippedCount)} flagged</span>}
             </th>
-            {[min, avg, max].map((value, i) => (
-              <td key={i} class="number">
+            {Object.entries({ lowest: min, mean: avg, highest: max }).map(([label, value]) => (
+              <td key={label} class="number" data-label={label}>
                 {track.kind === "line" && value !== null && withUnits(figure(value), units)}
               </td>
             ))}
-            <td class="number">{count(readings)}</td>
+            <td class="number" data-label="readings">
+              {count(readings)}
+            </td>
             <td class="actions">
               <Button
                 kind="quiet"

@@ -22,7 +22,7 @@ function Readings({ series, span }: { series: SeriesName; span: Span }) {
       {({ readings, totalCount, next }) =>
         totalCount ? (
           <>
-            <Table head={["Time", "Value"]}>
+            <Table head={["Time", "Value"]} cards>
               {readings.map((reading, i) => (
                 <tr key={i}>
                   <td class="time">{instant(reading.origin)}</td>
