@@ -221,7 +221,8 @@ browse("a trend takes a custom range and keys, and gives a table and a CSV of ju
   await see(page, "2024-03-01 00:00:10 to 2024-03-01 00:00:30");
 });
 
-browse("a live trend follows new readings", async (page) => {
+browse("a live trend follows new readings, though the browser's clock is wrong", async (page) => {
+  await page.clock.setSystemTime(Date.now() - 3 * hour);
   await page.goto(trend([["sensor-11", "level"]], { range: "15m" }));
   await see(row(page, "sensor-11"), "21.5 %");
   await post("sensor-11", [{ resourceName: "level", units: "%", value: "77.25" }]);

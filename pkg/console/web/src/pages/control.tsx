@@ -80,15 +80,12 @@ function Results({ title, results }: { title: string; results: Result[] }) {
       title={title}
       aside={<Badge tone={failed ? "bad" : "good"}>{failed ? `${failed} of ${results.length} failed` : "all done"}</Badge>}
     >
-      <Table head={["Device", "Result", ""]} cards>
+      <Table head={["Device", "Result"]} cards>
         {results.map(({ deviceName, ok, message, readings }) => (
           <tr key={deviceName}>
             <th>{deviceName}</th>
-            <td>
-              <Badge tone={ok ? "good" : "bad"}>{ok ? "done" : "failed"}</Badge>
-            </td>
             <td class="fill">
-              {sentence(message ?? "")}
+              <Badge tone={ok ? "good" : "bad"}>{ok ? "done" : "failed"}</Badge> {sentence(message ?? "")}
               {readings?.map((reading) => (
                 <div key={reading.resourceName}>
                   <span class="muted">{reading.resourceName}</span> <Value reading={reading} />

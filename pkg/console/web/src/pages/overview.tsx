@@ -45,7 +45,7 @@ function Tiles({ status: { ingest, store, bus, disk, counters, resources } }: { 
       >
         <Sparkline floor={0} points={rates.map((value, i) => [i / Math.max(1, rates.length - 1), value])} />
       </Tile>
-      <Tile title="Lag" value={store.lastCommit ? duration(Math.max(0, ingest.lagSeconds * second)) : "–"} unit="to disk">
+      <Tile title="Lag" value={store.lastCommit ? duration(Math.max(0, ingest.lagSeconds * second)) : "–"}>
         <p class="muted">
           {store.lastCommit ? `Last write ${ago(store.lastCommit)}` : "No write since the start"}, {count(counters.pending)} waiting
         </p>
