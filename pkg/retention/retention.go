@@ -182,7 +182,7 @@ func (k *Keeper) Step(ctx context.Context) error {
 
 func (k *Keeper) purge(ctx context.Context, byAge, bySize bool) (err error) {
 	if k.applied.MaxSize > 0 {
-		defer k.store.Brake()() // also while a purge by age keeps the quota waiting
+		defer k.store.Brake(k.applied.trigger())() // also while a purge by age keeps the quota waiting
 	}
 	// A draft that is on record but not open is from a crash or a failure.
 	if k.archive.file == nil || k.archive.dir != k.applied.ArchiveDir {

@@ -11,11 +11,11 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
-// A purge starts a little under the quota, as freeing space first takes some.
-func (s *Settings) trigger() int64 { return s.MaxSize / 100 * 98 }
+// A purge starts a little under the quota, as freeing space first takes some: at least a few commits' worth.
+func (s *Settings) trigger() int64 { return s.MaxSize - max(s.MaxSize/50, min(s.MaxSize/12, 1280<<10)) }
 
 // target is where a purge stops.
-func (s *Settings) target() int64 { return s.MaxSize / 100 * 95 }
+func (s *Settings) target() int64 { return s.trigger() - s.MaxSize/100*3 }
 
 // quarter is the most that rollups keep once the folder is full, and the least that is left to readings.
 func (s *Settings) quarter() int64 { return s.MaxSize / 4 }

@@ -22,6 +22,7 @@ const (
 	manifestsInQuota = 32
 
 	leastQuotaTable = 128 << 10
+	smallQuota      = 128 << 20
 	// mostBraking is how long one commit waits for a purge.
 	mostBraking = 2 * time.Second
 )
@@ -65,6 +66,10 @@ func fitToQuota(quota int64, options *opt.Options) *opt.Options {
 		options.WriteBuffer, options.CompactionTableSize, options.CompactionTotalSize = table, table, table
 		options.CompactionTotalSizeMultiplierPerLevel = []float64{1, min(max(2, float64(quota)/64/float64(table)), 25), math.MaxInt32}
 		options.CompactionGPOverlapsFactor = 2
+		if quota < smallQuota {
+			// A table of level 0 is as large as a commit, and they are all compacted at once.
+			options.CompactionL0Trigger, options.WriteL0SlowdownTrigger, options.WriteL0PauseTrigger = 2, 3, 3
+		}
 	}
 	return options
 }
@@ -213,16 +218,18 @@ func (s *Store) AdmitFileIn(dir string) error {
 	return err
 }
 
-// Brake slows commits while the folder is over the quota, until release is
-// called. It is for a purge that is under way, so that ingest cannot outrun it.
-func (s *Store) Brake() (release func()) {
-	s.brakes.Add(1)
-	return func() { s.brakes.Add(-1) }
+// Brake slows commits while the folder is over a size, until release is called.
+// It is for the one purge that is under way, so that ingest cannot outrun it.
+func (s *Store) Brake(size int64) (release func()) {
+	s.brakeAt.Store(size)
+	return func() { s.brakeAt.Store(0) }
 }
 
 func (s *Store) waitForPurge() {
 	const pause = 5 * time.Millisecond
-	for start := time.Now(); s.brakes.Load() > 0 && s.FolderExceeds(s.quota.Load()) && time.Since(start) < mostBraking; {
-		time.Sleep(pause)
+	for start := time.Now(); time.Since(start) < mostBraking; time.Sleep(pause) {
+		if size := s.brakeAt.Load(); size == 0 || !s.FolderExceeds(size) {
+			return
+		}
 	}
 }

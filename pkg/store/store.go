@@ -101,7 +101,7 @@ type Store struct {
 	retired    []retired
 
 	quota    atomic.Int64 // see SetQuota
-	brakes   atomic.Int32
+	brakeAt  atomic.Int64 // see Brake
 	measured atomic.Pointer[measuredFolder]
 
 	merging   sync.Mutex // held through a run of the merger
