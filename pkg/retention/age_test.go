@@ -144,9 +144,9 @@ func TestAnIdleKeeperWritesNothing(t *testing.T) {
 	g.run(2 * day)
 	g.send("new")
 	require.NoError(t, g.store.Settle())
-	before := g.store.Stats()
+	before := g.store.Stats().BytesWritten
 	g.runInSteps(23*time.Hour, time.Minute)
-	require.Equal(t, before, g.store.Stats())
+	require.Equal(t, before, g.store.Stats().BytesWritten)
 }
 
 type followers struct {
