@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/importer"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -46,6 +47,7 @@ func (a *API) aggregate(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (p *params) aggregation() *aggregateRequest {
+	p.only("device", "resource", "start", "end", "func", "interval", "timezone", "shift", "points", "combine", "between", "maxGap", "per")
 	q := &aggregateRequest{Aggregation: query.Aggregation{
 		Filter:   p.filter(),
 		Interval: p.interval(),
@@ -92,9 +94,9 @@ func (p *params) duration(name string, absent time.Duration) time.Duration {
 
 // zone reads timezone, which is UTC when absent.
 func (p *params) zone() *time.Location {
-	zone, err := time.LoadLocation(strings.ReplaceAll(p.Get("timezone"), " ", "+"))
+	zone, err := importer.ParseZone(strings.ReplaceAll(p.Get("timezone"), " ", "+"))
 	if err != nil {
-		p.fail("timezone must be a name such as Europe/Berlin, not %q", p.Get("timezone"))
+		p.fail("timezone: %v", err)
 	}
 	return zone
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -76,6 +78,15 @@ func (p *params) choice(name string, options ...string) string {
 		p.fail("%s must be one of %s, not %q", name, strings.Join(options, ", "), text)
 	}
 	return ""
+}
+
+// only refuses any other parameter, where a mistyped one would give a wrong result that looks right.
+func (p *params) only(names ...string) {
+	for _, name := range slices.Sorted(maps.Keys(p.Values)) {
+		if !slices.Contains(names, name) {
+			p.fail("%q is not one of %s", name, strings.Join(names, ", "))
+		}
+	}
 }
 
 // filter reads device and resource, which may repeat, and start and end.

@@ -1,9 +1,7 @@
 package api
 
 import (
-	"maps"
 	"net/http"
-	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/retention"
 )
@@ -15,15 +13,10 @@ func (a *API) retentionRoutes() []Route {
 // deleteReadings refuses what it does not understand, since a bound that is mistyped or empty would delete more.
 func (a *API) deleteReadings(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
-	for _, name := range slices.Sorted(maps.Keys(p.Values)) {
-		switch name {
-		case "device", "resource":
-		case "start", "end":
-			if len(p.Values[name]) > 1 || p.Get(name) == "" {
-				p.fail("%s must have one value; leave it out to mean no bound", name)
-			}
-		default:
-			p.fail("%q is not one of device, resource, start and end", name)
+	p.only("device", "resource", "start", "end")
+	for _, name := range [...]string{"start", "end"} {
+		if p.Has(name) && (len(p.Values[name]) > 1 || p.Get(name) == "") {
+			p.fail("%s must have one value; leave it out to mean no bound", name)
 		}
 	}
 	if p.Get("device") == "" {

@@ -129,10 +129,20 @@ func TestAggregateNamesWhatItRefuses(t *testing.T) {
 		"interval=-1m":              "interval must be a length of time",
 		"interval=1M":               "mo for months",
 		"interval=0mo":              "1mo to 120mo",
-		"interval=1d&timezone=Mars": "timezone must be a name",
+		"interval=1d&timezone=Mars": "is not a time zone",
 		"interval=1m&points=10":     "not both",
 		"interval=1s&func=twavg":    "the limit is 100000",
 	} {
 		require.Contains(t, r.Call(http.MethodGet, "aggregate?"+query, "").Expect(http.StatusBadRequest).Message(), want)
 	}
+}
+
+func TestAggregateRefusesAMistypedParameterAndTakesAnOffset(t *testing.T) {
+	r := newRig(t)
+	r.importText("time,a\n2025-03-14T23:30:00Z,1\n")
+	require.Contains(t, r.Call(http.MethodGet, "aggregate?combine=true&deviceName=oven", "").Expect(http.StatusBadRequest).Message(), `"deviceName" is not one of`)
+	var answer struct{ Series []struct{ Time []int64 } }
+	r.Get("aggregate?interval=1d&timezone=+01:00", &answer)
+	require.Equal(t, []int64{1741993200e9}, answer.Series[0].Time, "23:00 UTC")
+	require.Contains(t, r.download("timezone=-07:00"), "2025-03-14T16:30:00-07:00")
 }
