@@ -37,7 +37,7 @@ func backupCommand() *cli.Command {
 
 func backUpRunning(ctx context.Context, c *cli.Command) error {
 	reply, err := client.Service{URL: c.String("url"), Token: c.String("token")}.Call(ctx, http.MethodGet, api.Base+"/backup", nil)
-	if _, refused := errors.AsType[*client.Refusal](err); refused {
+	if _, refused := errors.AsType[*client.RefusalError](err); refused {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("%w; give the service's --url, or --dir for a stopped store", err)

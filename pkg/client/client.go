@@ -18,17 +18,17 @@ type Service struct {
 	Token string // may be empty
 }
 
-// Refusal is an answer other than 200.
-type Refusal struct {
+// RefusalError is an answer other than 200.
+type RefusalError struct {
 	Status  int
 	Message string
 }
 
-func (r *Refusal) Error() string {
+func (r *RefusalError) Error() string {
 	return fmt.Sprintf("the service answered %d %s: %s", r.Status, http.StatusText(r.Status), r.Message)
 }
 
-// Call sends a request, and returns an answer of 200 for the caller to close. Any other is a *Refusal.
+// Call sends a request, and returns an answer of 200 for the caller to close. Any other is a *RefusalError.
 func (s Service) Call(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
 	base := strings.TrimSuffix(strings.TrimSuffix(s.URL, "/"), "/api/v3")
 	if !strings.Contains(base, "://") {
@@ -48,5 +48,5 @@ func (s Service) Call(ctx context.Context, method, path string, body []byte) (*h
 	defer reply.Body.Close()
 	var failure struct{ Message string }
 	_ = json.NewDecoder(io.LimitReader(reply.Body, 64<<10)).Decode(&failure) // a proxy's page has no message
-	return nil, &Refusal{reply.StatusCode, cmp.Or(failure.Message, "no reason was given")}
+	return nil, &RefusalError{reply.StatusCode, cmp.Or(failure.Message, "no reason was given")}
 }

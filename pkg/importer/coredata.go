@@ -62,7 +62,7 @@ func (c *coreData) each(ctx context.Context, visit func(*event.Event, bool) erro
 			count, oldest, err = c.page(ctx, visit)
 			return err
 		})
-		refusal, refused := errors.AsType[*client.Refusal](err)
+		refusal, refused := errors.AsType[*client.RefusalError](err)
 		switch {
 		case refused && refusal.Status == http.StatusBadRequest && c.limit > 1: // it has a lower MaxResultCount
 			c.limit /= 2

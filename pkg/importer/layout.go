@@ -142,8 +142,14 @@ func (l *layout) findTimes(options *Options) {
 	if options.TimeColumn != "" {
 		l.time = chosen - 1
 	}
+	if clocks := l.markTimed(options); clocks*2 < l.timedRows {
+		l.clock = slices.IndexFunc(counts, func(c count) bool { return c.clocks*2 > l.timedRows })
+	}
+}
+
+// markTimed notes the rows that have a time, and returns how many of those include the time of day.
+func (l *layout) markTimed(options *Options) (clocks int) {
 	l.timed = make([]bool, len(l.rows))
-	clocks := 0
 	for i, row := range l.rows {
 		m, err := parseMoment(cellAt(row.cells, l.time), options)
 		if l.timed[i] = err == nil && len(row.cells) > 1; l.timed[i] {
@@ -152,9 +158,7 @@ func (l *layout) findTimes(options *Options) {
 			}
 		}
 	}
-	if clocks*2 < l.timedRows {
-		l.clock = slices.IndexFunc(counts, func(c count) bool { return c.clocks*2 > l.timedRows })
-	}
+	return clocks
 }
 
 // findHeader takes the row that best names the columns, among those above the first two timed rows.

@@ -96,7 +96,7 @@ func persist(ctx context.Context, options *Options, call func(context.Context) e
 		ctx, cancel := context.WithTimeout(ctx, longestCall)
 		defer cancel()
 		err := call(ctx)
-		if refusal, ok := errors.AsType[*client.Refusal](err); ok && refusal.Status < http.StatusBadGateway && refusal.Status != http.StatusTooManyRequests {
+		if refusal, ok := errors.AsType[*client.RefusalError](err); ok && refusal.Status < http.StatusBadGateway && refusal.Status != http.StatusTooManyRequests {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err

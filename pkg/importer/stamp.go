@@ -42,10 +42,12 @@ const settled orderSet = 1<<ymd | 1<<dmy | 1<<mdy | 1<<3
 func (s *stamp) day(o order) (int64, bool) {
 	year, month, day := s.date[0], s.date[1], s.date[2]
 	if s.orders != settled {
-		if o == dmy {
+		switch o {
+		case dmy:
 			year, day = day, year
-		} else if o == mdy {
+		case mdy:
 			year, month, day = day, year, month
+		case ymd:
 		}
 	}
 	if year < 69 {
@@ -97,58 +99,71 @@ func nameIn(names []string, word string) int {
 	return 0
 }
 
+// stampReader is a stamp being read: the date's numbers so far, and its month if that was a word.
+type stampReader struct {
+	stamp
+	numbers      [3]string
+	count, month int
+}
+
 // parseStamp reads a date, a time of day or both. With no date, orders is empty.
-func parseStamp(text string) (s stamp, ok bool) {
-	var numbers [3]string
-	count, month := 0, 0
-	for text != "" {
-		c := text[0]
+func parseStamp(text string) (stamp, bool) {
+	var r stampReader
+	ok := true
+	for ok && text != "" {
 		switch {
-		case isDigit(c):
-			digits, rest := leading(text, isDigit)
-			switch {
-			case !s.hasClock && (strings.HasPrefix(rest, ":") && len(digits) <= 2 || count == 3 || count == 2 && month != 0):
-				if rest, ok = s.readClock(digits, rest); !ok {
-					return s, false
-				}
-			case count == 0 && (len(digits) == 8 || len(digits) == 12 || len(digits) == 14) && (digits[:2] == "19" || digits[:2] == "20"):
-				numbers, count, rest = [3]string{digits[:4], digits[4:6], digits[6:8]}, 3, text[8:]
-			case count == 3 || len(digits) > 4:
-				return s, false
-			default:
-				s.dotted = s.dotted || count == 0 && strings.HasPrefix(rest, ".")
-				if numbers[count], count = digits, count+1; count == 1 && strings.HasPrefix(rest, "-") {
-					s.orders = 1 << ymd // as in 24-01-15
-				}
-			}
-			text = rest
-		case isLetter(c):
-			var word string
-			if word, text = leading(text, isLetter); word == "T" || word == "t" {
-				continue
-			} else if n := nameIn(months, word); n != 0 && month == 0 {
-				month = n
-			} else if !s.readWord(word) {
-				return s, false
-			}
-		case (c == '+' || c == '-') && s.hasClock && (count > 0 && (count >= 2 || month != 0) || count == 0 && len(text) <= len("+00:00")):
-			if s.offset, text, ok = cutOffset(text); !ok {
-				return s, false
-			}
-			s.hasOffset = true
-		case s.hasOffset && (c == '[' || c == '('): // the zone's name, after its offset
-			text = ""
-		case c == ' ' || c == '-' || c == '/' || c == '.' || c == ',' || c == '_' || c == '\'' || c == ':' && !s.hasClock:
-			text = text[1:]
+		case isDigit(text[0]):
+			text, ok = r.readDigits(text)
+		case isLetter(text[0]):
+			text, ok = r.readLetters(text)
 		default:
-			rest := strings.TrimLeft(text, "\u00a0\u202f年月日")
-			if len(rest) == len(text) {
-				return s, false
-			}
-			text = rest
+			text, ok = r.readMark(text)
 		}
 	}
-	return s, s.setDate(numbers[:count], month)
+	ok = ok && r.setDate(r.numbers[:r.count], r.month)
+	return r.stamp, ok
+}
+
+func (r *stampReader) readDigits(text string) (string, bool) {
+	digits, rest := leading(text, isDigit)
+	switch {
+	case !r.hasClock && (strings.HasPrefix(rest, ":") && len(digits) <= 2 || r.count == 3 || r.count == 2 && r.month != 0):
+		return r.readClock(digits, rest)
+	case r.count == 0 && (len(digits) == 8 || len(digits) == 12 || len(digits) == 14) && (digits[:2] == "19" || digits[:2] == "20"):
+		r.numbers, r.count = [3]string{digits[:4], digits[4:6], digits[6:8]}, 3
+		return text[8:], true
+	case r.count == 3 || len(digits) > 4:
+		return rest, false
+	}
+	r.dotted = r.dotted || r.count == 0 && strings.HasPrefix(rest, ".")
+	if r.numbers[r.count], r.count = digits, r.count+1; r.count == 1 && strings.HasPrefix(rest, "-") {
+		r.orders = 1 << ymd // as in 24-01-15
+	}
+	return rest, true
+}
+
+func (r *stampReader) readLetters(text string) (string, bool) {
+	word, rest := leading(text, isLetter)
+	if n := nameIn(months, word); n != 0 && r.month == 0 {
+		r.month = n
+		return rest, true
+	}
+	return rest, word == "T" || word == "t" || r.readWord(word)
+}
+
+// readMark takes an offset, or what stands between the parts.
+func (r *stampReader) readMark(text string) (rest string, ok bool) {
+	switch c := text[0]; {
+	case (c == '+' || c == '-') && r.hasClock && (r.count > 0 && (r.count >= 2 || r.month != 0) || r.count == 0 && len(text) <= len("+00:00")):
+		r.offset, rest, r.hasOffset = cutOffset(text)
+		return rest, r.hasOffset
+	case r.hasOffset && (c == '[' || c == '('): // the zone's name, after its offset
+		return "", true
+	case strings.IndexByte(" -/.,_'", c) >= 0 || c == ':' && !r.hasClock:
+		return text[1:], true
+	}
+	rest = strings.TrimLeft(text, "\u00a0\u202f年月日")
+	return rest, len(rest) < len(text)
 }
 
 func (s *stamp) setDate(numbers []string, month int) bool {

@@ -55,7 +55,7 @@ func (e *Engine) Traverse(ctx context.Context, t Traversal, visit func(Row) (tak
 		if view, err = e.store.View(band); err != nil {
 			break
 		}
-		declined, ended := false, false
+		var declined, ended bool
 		ended, err = t.read(ctx, view, after, func(row Row, at store.Position) (taken bool, err error) {
 			if taken, err = visit(row); taken && band[0] > mark.last {
 				mark = bookmark{band[0], band[len(band)-1], new(at)}

@@ -52,7 +52,8 @@ func readingsAt(b *block.Block, origins []int64, visit func(string, *event.Readi
 	}
 	most := max(1, mostRowsAtOnce*b.Events/b.Readings)
 	from, end := reach.Events(event.Span{Start: origins[0], End: origins[len(origins)-1]})
-	for to := from; from < end; from = max(to, from+1) {
+	var to int
+	for ; from < end; from = max(to, from+1) {
 		for to = from; to < min(end, from+most) && reaches(to); {
 			to++
 		}
