@@ -38,40 +38,42 @@ func runConsole(b *bench, d dataset) error {
 		if err != nil {
 			return err
 		}
-		figures = append(figures, milliseconds(page.name+", first", times[0]), milliseconds(page.name, median(times[1:])))
+		figures = append(figures, milliseconds(page.name+", in a new window", median(times[0][1:])), milliseconds(page.name+", by a link", median(times[1][1:])))
 	}
 	b.print(humanize.Comma(d.readings())+" readings", column{h.name, figures})
 	return nil
 }
 
-// timePage opens an address 1 + -repeats times. The page must show the wanted text each time.
-func (b *bench) timePage(address, want string) (times []time.Duration, err error) {
+// timePage visits an address 1 + -repeats times in a new window, and as often by a link. It must show the wanted text each time.
+func (b *bench) timePage(address, want string) (times [2][]time.Duration, err error) {
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
-		return nil, err
+		return times, err
 	}
 	root, err := e2e.Root()
 	if err != nil {
-		return nil, err
+		return times, err
 	}
 	cmd := exec.CommandContext(b.ctx, "node", filepath.Join(root, "pkg/console/web/test/timing.js"), address, strconv.Itoa(1+b.repeats))
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CHROMIUM="+chromium), os.Stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w; this suite runs in the source folder, after `make build` with Node", address, err)
+		return times, fmt.Errorf("open %s: %w; this suite runs in the source folder, after `make build` with Node", address, err)
 	}
 	for line := range bytes.Lines(output) {
-		var visit struct {
+		var visits [2]struct {
 			Milliseconds float64
 			Text         string
 		}
-		if err := json.Unmarshal(line, &visit); err != nil {
-			return nil, err
+		if err := json.Unmarshal(line, &visits); err != nil {
+			return times, err
 		}
-		if !strings.Contains(visit.Text, want) {
-			return nil, fmt.Errorf("%s lacks %q: %s", address, want, visit.Text)
+		for i, visit := range visits {
+			if !strings.Contains(visit.Text, want) {
+				return times, fmt.Errorf("%s lacks %q: %s", address, want, visit.Text)
+			}
+			times[i] = append(times[i], time.Duration(visit.Milliseconds*float64(time.Millisecond)))
 		}
-		times = append(times, time.Duration(visit.Milliseconds*float64(time.Millisecond)))
 	}
 	return times, nil
 }

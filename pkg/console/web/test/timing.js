@@ -1,19 +1,32 @@
-// For historian-bench: opens a page of the console a number of times, each in a new window with an empty cache.
-// It prints a line of JSON for each: the milliseconds from the start of the navigation to the painted page, and its text.
+// For historian-bench: opens a page of the console a number of times, each in a new window with an empty cache,
+// and then again by a link from another page. For each time it prints a line of JSON with both visits.
 import { launch } from "./browser.js";
 
 const [address, times] = process.argv.slice(2);
 
-/** Runs in the page. It notes when the frame after the finished chart, or list, has been painted. */
+/** Runs in the page. painted gives the milliseconds from since to the frame that shows the finished chart or list. */
 function watch() {
-  window.painted = new Promise((resolve) => {
-    const isReady = () =>
-      location.hash.startsWith("#/trend")
-        ? performance.getEntriesByName("trend drawn").length
-        : document.querySelector(".values") && !document.querySelector(".loading");
-    const check = () => (isReady() ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(check));
-    requestAnimationFrame(check);
-  });
+  window.painted = (since) =>
+    new Promise((resolve) => {
+      const isReady = () =>
+        location.hash.startsWith("#/trend")
+          ? performance.getEntriesByName("trend drawn").some((mark) => mark.startTime > since)
+          : document.querySelector(".values") && !document.querySelector(".loading");
+      // biome-ignore lint/performance/useDomNodeTextContent: the check is of what is shown
+      const report = () => resolve({ milliseconds: performance.now() - since, text: document.querySelector("main").innerText });
+      const check = () => (isReady() ? setTimeout(report) : requestAnimationFrame(check));
+      requestAnimationFrame(check);
+    });
+  window.opened = window.painted(0);
+}
+
+async function leaveAndReturn() {
+  const { hash } = location;
+  location.hash = "#/backup";
+  await new Promise((resolve) => setTimeout(resolve, 200));
+  const visit = window.painted(performance.now());
+  location.hash = hash;
+  return visit;
 }
 
 const browser = await launch();
@@ -23,8 +36,7 @@ for (let i = 0; i < Number(times); i++) {
   await page.addInitScript(watch);
   await page.waitForTimeout(500); // for the new window's own start to end
   await page.goto(address);
-  const milliseconds = await page.evaluate(() => window.painted);
-  console.log(JSON.stringify({ milliseconds, text: await page.locator("main").innerText() }));
+  console.log(JSON.stringify([await page.evaluate(() => window.opened), await page.evaluate(leaveAndReturn)]));
   await page.close();
 }
 await browser.close();
