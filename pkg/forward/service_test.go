@@ -130,7 +130,9 @@ func TestTheQuotaLeavesAGapOnRecord(t *testing.T) {
 	gap := s.Gaps[0]
 	require.Equal(t, []any{uint64(1), s.GapEvents}, []any{gap.After, gap.Events})
 	require.WithinRange(t, gap.To, gap.From, time.Now())
-	v.requireHolds(t, "north", pointsOf(slices.Delete(events, int(gap.After), int(gap.Through))))
+	// A purge may overtake a request, so the target can have some of the gap too.
+	owed := pointsOf(slices.Delete(events, int(gap.After), int(gap.Through)))
+	require.Subset(t, v.points(t, "north"), owed)
 }
 
 func TestAStalledCloudHoldsNothingUp(t *testing.T) {
