@@ -86,7 +86,7 @@ func (t *Tx) reclaim() error {
 	}
 	streams := 0
 	for id := range marked {
-		if streams++; streams > stepStreams || len(t.batch.Dump()) >= stepBytes {
+		if streams++; streams > stepStreams || t.hasRewrittenEnough() {
 			return nil
 		}
 		if err := t.reclaimStream(t.stream(id)); err != nil || t.stream(id).marked {
@@ -103,11 +103,16 @@ func (t *Tx) reclaim() error {
 	return nil
 }
 
+// hasRewrittenEnough ends a step sooner on a small disk, where the working room must hold it twice over beside a compaction.
+func (t *Tx) hasRewrittenEnough() bool {
+	return int64(len(t.batch.Dump())) >= min(stepBytes, 2*t.store.budget.tableSize)
+}
+
 // reclaimStream drops or rewrites a stream's marked blocks until the batch is large, and counts the stream anew.
 func (t *Tx) reclaimStream(stream *Stream) error {
 	next, before := stream.emptied(), t.batch.Len()
 	err := t.eachStored(stream, event.Always, func(ref Ref) error {
-		if len(t.batch.Dump()) >= stepBytes {
+		if t.hasRewrittenEnough() {
 			next.marked = true
 			next.add(ref)
 			return nil

@@ -98,7 +98,7 @@ func TestADeleteFreesSpaceWhenOthersHaveTakenTheReserve(t *testing.T) {
 
 func TestScatteredDeletesFitOnAFullDisk(t *testing.T) {
 	t.Parallel()
-	const reserve = 1 << 20
+	const reserve = 2 << 20
 	disk := storetest.NewDisk(16 << 20)
 	s := mustOpenOn(t, disk, reserve)
 	fill(t, s, storetest.NewRandom(1, 0))
