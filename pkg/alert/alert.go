@@ -180,6 +180,14 @@ func (e *Engine) change(edit func() error) error {
 	return nil
 }
 
+// Footprint estimates the bytes of heap that the rules and their watches take up.
+func (e *Engine) Footprint() int64 {
+	const watchFootprint = 320
+	e.lock.Lock()
+	defer e.lock.Unlock()
+	return int64(len(e.rules))*expression.Footprint + int64(e.watches)*watchFootprint
+}
+
 // Status returns the present figures.
 func (e *Engine) Status() Status {
 	status := Status{Channels: e.Channels()}

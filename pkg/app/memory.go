@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -19,19 +20,24 @@ const (
 // limitMemory sets a soft limit, unless the user has tuned the collector.
 func (a *App) limitMemory() error {
 	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
-		a.followLiveMemory()
+		followLiveMemory(a.ctx, a.memoryAllowed)
 	}
 	return nil
 }
 
+// memoryAllowed grows by what rules hold. The collector has only a few MiB to work in,
+// and would run twice as often if a hundred rules took their share out of that.
+func (a *App) memoryAllowed() int64 {
+	return memoryBudget + seriesBudget*int64(a.store.SeriesCount()) + a.rules.Footprint() + a.alerts.Footprint()
+}
+
 // followLiveMemory runs after each collection. A fixed limit would make the
 // collector spin once a large message or query needs more than the budget.
-func (a *App) followLiveMemory() {
+func followLiveMemory(ctx context.Context, budget func() int64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	budget := memoryBudget + seriesBudget*int64(a.store.SeriesCount())
-	debug.SetMemoryLimit(max(budget, int64(live[0].Value.Uint64())*4/3+runtimeOverhead))
-	if a.ctx.Err() == nil {
-		runtime.AddCleanup(new(*byte), (*App).followLiveMemory, a)
+	debug.SetMemoryLimit(max(budget(), int64(live[0].Value.Uint64())*4/3+runtimeOverhead))
+	if ctx.Err() == nil {
+		runtime.AddCleanup(new(*byte), func(ctx context.Context) { followLiveMemory(ctx, budget) }, ctx)
 	}
 }

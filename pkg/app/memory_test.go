@@ -15,7 +15,7 @@ func TestMemoryLimitFollowsWhatIsLive(t *testing.T) {
 		runtime.GC()
 		return debug.SetMemoryLimit(-1)
 	}
-	(&App{ctx: t.Context()}).followLiveMemory()
+	followLiveMemory(t.Context(), func() int64 { return memoryBudget })
 	held := make([]byte, size)
 	require.Eventually(t, func() bool { return limitAfterCollection() > size }, time.Minute, time.Millisecond)
 	runtime.KeepAlive(held)

@@ -11,6 +11,7 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/rule/expression"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
@@ -62,6 +63,8 @@ type Listed struct {
 type Engine struct {
 	store  *store.Store
 	active atomic.Bool // some rule is enabled
+	// footprint is written under running, and read without waiting for a slow rule.
+	footprint atomic.Int64
 
 	changing sync.Mutex
 	inDoubt  bool // a write failed, and may have landed all the same
@@ -90,7 +93,16 @@ func (g *Engine) Apply(e *event.Event, arrival Arrival) []Verdict {
 	}
 	g.running.Lock()
 	defer g.running.Unlock()
+	defer g.weigh()
 	return g.runner.run(e, arrival)
+}
+
+// Footprint estimates the bytes of heap that the rules take up, with what they know of each series.
+func (g *Engine) Footprint() int64 { return g.footprint.Load() }
+
+func (g *Engine) weigh() {
+	const seriesFootprint = 256
+	g.footprint.Store(int64(len(g.runner.set.all))*expression.Footprint + int64(g.runner.places)*seriesFootprint)
 }
 
 func (g *Engine) load() (rules []Rule, err error) {
@@ -117,6 +129,7 @@ func (g *Engine) install(rules []Rule) {
 	defer g.running.Unlock()
 	g.runner.index = index{set: next}
 	g.active.Store(len(next.enabled) > 0)
+	g.weigh()
 }
 
 func encode(rules []Rule) ([]byte, error) {

@@ -32,6 +32,10 @@ const (
 	maxLoopTime = time.Second
 )
 
+// Footprint is about the heap that a rule of one or two expressions keeps in use. Its many
+// small objects are a quarter of that; the rest is the gaps that compiling leaves between them.
+const Footprint = 12 << 10
+
 // ErrLacking is returned when an expression cannot do without a previous value,
 // or another reading of the event, and there is none.
 var ErrLacking = errors.New("a previous value or another reading is lacking")
