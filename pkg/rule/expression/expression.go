@@ -53,12 +53,12 @@ func (e *Error) Error() string {
 // Expression is compiled and never changes, so goroutines may share it.
 type Expression struct {
 	// quick computes in floats. exact is several times slower, and keeps every digit of an integer.
-	// Most expressions never need it, so it is built on first use.
-	quick       *vm.Program
-	exact       func() (*vm.Program, error)
-	uses        Variable
-	siblings    []string // the resources named as readings.x
-	alwaysExact bool
+	// Many expressions need neither, and the collector pays for each, so they are built on first use.
+	quick, exact func() (*vm.Program, error)
+	plain        plainCondition // nil for any other expression
+	uses         Variable
+	siblings     []string // the resources named as readings.x
+	alwaysExact  bool
 }
 
 // Compile returns an *Error if the text is not a valid expression.
@@ -78,14 +78,12 @@ func compile(text string, like any) (*Expression, error) {
 	case len(text) > MaxLength:
 		return nil, &Error{1, 1, fmt.Sprintf("the expression is longer than the limit of %d bytes", MaxLength)}
 	}
-	x := &Expression{exact: sync.OnceValues(func() (*vm.Program, error) {
-		program, _, err := build(text, true)
-		return program, err
-	})}
+	x := &Expression{quick: onFirstUse(text, false), exact: onFirstUse(text, true)}
+	var quick *vm.Program
 	var t reflect.Type
 	err := x.inspect(text)
 	if err == nil {
-		x.quick, t, err = build(text, false)
+		quick, t, err = build(text, false)
 	}
 	if err == nil {
 		_, _, err = build(text, true)
@@ -99,7 +97,17 @@ func compile(text string, like any) (*Expression, error) {
 	if like != nil && t != nil && t != reflect.TypeOf(like) && t.Kind() != reflect.Interface {
 		return nil, &Error{1, 1, "the expression must give " + Describe(like) + ", not " + Describe(reflect.Zero(t).Interface())}
 	}
+	if !x.alwaysExact && x.uses&^plainVariables == 0 {
+		x.plain = conditionOf(quick.Node())
+	}
 	return x, nil
+}
+
+func onFirstUse(text string, exact bool) func() (*vm.Program, error) {
+	return sync.OnceValues(func() (*vm.Program, error) {
+		program, _, err := build(text, exact)
+		return program, err
+	})
 }
 
 // build clears the types in the program's syntax tree, which hold on to all that the compiler knew.
@@ -148,6 +156,9 @@ func (x *Expression) Eval(s *Scope) (any, error) {
 
 // Test evaluates a condition.
 func (x *Expression) Test(s *Scope) (bool, error) {
+	if x.plain != nil && s.loadNumbers(x.uses) {
+		return x.plain(&s.numbers), nil
+	}
 	result, err := x.Eval(s)
 	holds, ok := result.(bool)
 	if err == nil && !ok {

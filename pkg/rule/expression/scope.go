@@ -94,11 +94,14 @@ type Scope struct {
 	loaded    Variable
 	inexact   Variable // those that hold, or may hold, a Wide
 	machine   vm.VM
+
+	numbers  numbers
+	numbered Variable // those that numbers holds
 }
 
 // Set turns to a reading, which has no past until SetPast. Call it again after changing the reading.
 func (s *Scope) Set(e *event.Event, r *event.Reading) {
-	s.event, s.reading, s.past, s.loaded, s.inexact = e, r, Memory{}, 0, 0
+	s.event, s.reading, s.past, s.loaded, s.inexact, s.numbered = e, r, Memory{}, 0, 0, 0
 }
 
 // SetPast gives the reading's series a past.
@@ -106,6 +109,7 @@ func (s *Scope) SetPast(past Memory) {
 	s.past = past
 	s.loaded &^= Past | Passed
 	s.inexact &^= Past | Passed
+	s.numbered &^= Past | Passed
 }
 
 // SetReadings gives the variable readings, which is otherwise worked out anew for each reading.
@@ -133,14 +137,15 @@ func ValuesOf(readings []event.Reading) map[string]any {
 
 func (s *Scope) run(x *Expression, exact bool) (any, error) {
 	s.machine.MemoryBudget, s.variables.turns = maxMemory, 0
+	built := x.quick
 	if exact {
-		program, err := x.exact()
-		if err != nil {
-			return nil, err
-		}
-		return s.machine.Run(program, &s.variables)
+		built = x.exact
 	}
-	return s.machine.Run(x.quick, &s.variables)
+	program, err := built()
+	if err != nil {
+		return nil, err
+	}
+	return s.machine.Run(program, &s.variables)
 }
 
 func (s *Scope) load(wanted Variable) error {
@@ -161,7 +166,11 @@ func (s *Scope) loadOne(name Variable) (err error) {
 	v, e, r := &s.variables, s.event, s.reading
 	switch name {
 	case Value:
-		v.Value, err = valueOf(r)
+		if s.numbered&Value != 0 {
+			v.Value = s.numbers[Value.slot()]
+		} else {
+			v.Value, err = valueOf(r)
+		}
 		s.note(name, v.Value)
 	case Readings:
 		v.Readings = ValuesOf(e.Readings)

@@ -43,16 +43,35 @@ func valueOf(r *event.Reading) (any, error) {
 	return list, nil
 }
 
-func scalar(class event.Class, text string) any {
+// floatOf is valueOf for a value that is a float64, without the cost of an interface.
+func floatOf(r *event.Reading) (float64, bool) {
+	if r.Kind != event.Text || len(r.Value) > MaxInput {
+		return 0, false
+	}
+	class, _ := event.ClassOf(r.Type)
+	return scalarFloat(class, r.Value)
+}
+
+func scalarFloat(class event.Class, text string) (float64, bool) {
 	switch class {
 	case event.Real:
-		if f, err := strconv.ParseFloat(text, 64); err == nil {
-			return f
-		}
+		f, err := strconv.ParseFloat(text, 64)
+		return f, err == nil
 	case event.Signed, event.Unsigned:
-		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-			return fromInt(n)
-		} else if n, ok := parseInteger(text); ok {
+		n, err := strconv.ParseInt(text, 10, 64)
+		return float64(n), err == nil && -MaxExact < n && n < MaxExact
+	default:
+		return 0, false
+	}
+}
+
+func scalar(class event.Class, text string) any {
+	if f, ok := scalarFloat(class, text); ok {
+		return f
+	}
+	switch class {
+	case event.Signed, event.Unsigned:
+		if n, ok := parseInteger(text); ok {
 			return n
 		}
 	case event.Boolean:
