@@ -136,7 +136,7 @@ func TestSubmitTakesMoreThanTheQueueHolds(t *testing.T) {
 	settings.GroupSize, settings.QueueSize = 20_000, 20_000
 	f := start(t, settings)
 	var history []bool
-	f.pipeline.Listen(func(_ []*event.Event, isHistory bool) { history = append(history, isHistory) })
+	f.onCommit(func(e *event.Event) { history = append(history, e.History) })
 	events := []*event.Event{{Device: "no-readings"}, pump(1)}
 	for n := range 300 {
 		events = append(events, pump(n+1))
@@ -186,11 +186,7 @@ func TestAPanicCostsOnlyItsMessage(t *testing.T) {
 	f := start(t, patient())
 	f.pipeline.SetRules(markOrPanic)
 	var units string
-	f.pipeline.Listen(func(events []*event.Event, _ bool) {
-		for _, e := range events {
-			units += e.Readings[0].Units
-		}
-	})
+	f.onCommit(func(e *event.Event) { units += e.Readings[0].Units })
 	f.Receive(bus.Message{Payload: []byte("junk")})
 	for n := range 100 {
 		f.Receive(atQoS1(n + 1))

@@ -145,3 +145,12 @@ func (f *fixture) letters() []pipeline.Letter {
 	require.NoError(f.t, err)
 	return letters
 }
+
+// onCommit shows each event that reaches the store.
+func (f *fixture) onCommit(see func(*event.Event)) {
+	f.disk.OnCommit(func(_ *store.Tx, events []*event.Event, _ []store.Outcome) {
+		for _, e := range events {
+			see(e)
+		}
+	})
+}

@@ -18,17 +18,11 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos"
 
-	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
 // ErrPanic is wrapped by the error of a stage that panicked.
 var ErrPanic = errors.New("internal error")
-
-// A Listener is told of events once they are on disk, in commit order. History
-// is true for imports and replays, which should set off no alert. It runs on the
-// write path, so it must not block, and it must not change the events.
-type Listener func(events []*event.Event, history bool)
 
 // Pipeline holds what the stages share. It is safe for concurrent use.
 type Pipeline struct {
@@ -46,8 +40,7 @@ type Pipeline struct {
 	gathering sync.Mutex
 	open      *batch
 
-	writing   sync.Mutex
-	listeners []Listener
+	writing sync.Mutex
 }
 
 // New makes a pipeline that stores events in s and dead letters in letters, usually s.DeadLetters().
@@ -58,13 +51,6 @@ func New(s Store, letters Log, log logger.LoggingClient) *Pipeline {
 // Functions returns the stages in order, for SetDefaultFunctionsPipeline.
 func (p *Pipeline) Functions() []interfaces.AppFunction {
 	return []interfaces.AppFunction{p.Validate, p.Flatten, p.Dedupe, p.Rules, p.Batch, p.Sink}
-}
-
-// Listen adds a listener.
-func (p *Pipeline) Listen(listener Listener) {
-	p.writing.Lock()
-	defer p.writing.Unlock()
-	p.listeners = append(p.listeners, listener)
 }
 
 // A Runner passes an empty payload with this correlation id through the SDK's

@@ -107,29 +107,5 @@ func (p *Pipeline) commit(all []*Item) error {
 			item.Fate = Stored
 		}
 	}
-	if len(p.listeners) > 0 {
-		p.announce(items)
-	}
 	return nil
-}
-
-// announce tells the listeners of each run of live or historic events.
-func (p *Pipeline) announce(items []*Item) {
-	for len(items) > 0 {
-		history := items[0].History
-		var events []*event.Event
-		for ; len(items) > 0 && items[0].History == history; items = items[1:] {
-			if items[0].Fate == Stored {
-				events = append(events, items[0].Event)
-			}
-		}
-		if events == nil {
-			continue
-		}
-		for _, listener := range p.listeners {
-			if err := p.guard("a listener", func() error { listener(events, history); return nil }); err != nil {
-				p.log.Errorf("Events were stored, but: %v", err)
-			}
-		}
-	}
 }

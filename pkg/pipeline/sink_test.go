@@ -96,9 +96,8 @@ func TestAStockTriggerHearsOfEveryFailure(t *testing.T) {
 
 func TestARetryResumesAfterTheRules(t *testing.T) {
 	f := newFixture(t)
-	var ruled, announced int
+	var ruled int
 	f.SetRules(func(*pipeline.Item) { ruled++ })
-	f.Listen(func(events []*event.Event, _ bool) { announced += len(events) })
 	f.commit = func(events []*event.Event) ([]store.Outcome, error) {
 		_, err := f.store.Commit(events)
 		require.NoError(t, err)
@@ -106,11 +105,10 @@ func TestARetryResumesAfterTheRules(t *testing.T) {
 	}
 	g := group(message(0, goodReading), "junk")
 	require.ErrorContains(t, f.Process(g, nil), "yet failed")
-	require.Zero(t, announced)
 
 	f.commit = f.store.Commit
 	require.Equal(t, []pipeline.Fate{pipeline.Stored, pipeline.DeadLettered}, f.process(g))
-	require.Equal(t, []int{1, 1}, []int{ruled, announced})
+	require.Equal(t, 1, ruled)
 	require.Len(t, f.letters(), 1)
 	require.Len(t, f.events(), 1)
 }
@@ -149,21 +147,6 @@ func TestRulesDropAndSetAside(t *testing.T) {
 
 	f.SetRules(func(item *pipeline.Item) { item.Event.Readings = nil })
 	require.Equal(t, []pipeline.Fate{pipeline.DeadLettered}, f.send(message(3, goodReading)))
-}
-
-func TestListenersHearOfStoredEventsInOrder(t *testing.T) {
-	f := newFixture(t)
-	var heard []any
-	f.Listen(func([]*event.Event, bool) { panic("bug") })
-	f.Listen(func(events []*event.Event, history bool) {
-		for _, e := range events {
-			heard = append(heard, int(e.Seq), history)
-		}
-	})
-	g := group(message(0, goodReading), message(0, goodReading), message(1, goodReading), "junk", message(2, goodReading))
-	g.Items[2].History = true
-	f.process(g)
-	require.Equal(t, []any{1, false, 2, true, 3, false}, heard)
 }
 
 func TestAnEventPastTheSeriesLimitIsADeadLetter(t *testing.T) {
