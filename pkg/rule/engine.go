@@ -67,7 +67,7 @@ type Engine struct {
 	footprint atomic.Int64
 
 	changing sync.Mutex
-	inDoubt  bool // a write failed, and may have landed all the same
+	inDoubt  atomic.Bool // a write failed, and may have landed all the same
 
 	// running guards the runner, and the counts and pasts of its set. To replace the set takes both locks.
 	running sync.Mutex
@@ -88,7 +88,7 @@ func New(s *store.Store, recall Recall, log logger.LoggingClient) (*Engine, erro
 // Apply runs the rules on a new event, which it changes. It returns a verdict
 // for each reading, derived ones included, or nil to keep them all.
 func (g *Engine) Apply(e *event.Event, arrival Arrival) []Verdict {
-	if !g.active.Load() || e.Restored {
+	if g.settleDoubt(); !g.active.Load() || e.Restored {
 		return nil
 	}
 	g.running.Lock()
@@ -156,7 +156,7 @@ func (g *Engine) change(edit func([]Rule) ([]Rule, error)) error {
 		return err
 	}
 	err = g.store.Update(func(tx *store.Tx) error { tx.Put(table, listKey, text); return nil })
-	if g.inDoubt = err != nil; err == nil {
+	if g.inDoubt.Store(err != nil); err == nil {
 		g.install(rules)
 	}
 	return err
@@ -242,14 +242,14 @@ func (g *Engine) List() []Listed {
 
 // settleDoubt follows the store after a failed write. It does not wait for a change, which may wait for the disk.
 func (g *Engine) settleDoubt() {
-	if !g.changing.TryLock() {
+	if !g.inDoubt.Load() || !g.changing.TryLock() {
 		return
 	}
 	defer g.changing.Unlock()
-	if g.inDoubt && g.store.Update(func(*store.Tx) error { return nil }) == nil {
+	if g.store.Update(func(*store.Tx) error { return nil }) == nil {
 		if rules, err := g.load(); err == nil {
 			g.install(rules)
-			g.inDoubt = false
+			g.inDoubt.Store(false)
 		}
 	}
 }

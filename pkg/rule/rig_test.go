@@ -26,6 +26,7 @@ type rig struct {
 	*rule.Engine
 	t        testing.TB
 	dir      string
+	disk     *storetest.Disk // stands in for dir, if set
 	store    *store.Store
 	pipeline *pipeline.Pipeline
 	// beforeCommit, if set, may fail a commit or panic.
@@ -48,8 +49,14 @@ func parse(t testing.TB, text string) (r rule.Rule) {
 
 func (r *rig) open() {
 	log := logger.NewMockClient()
-	r.store = storetest.OpenWith(r.t, storetest.Settings(r.dir))
 	var err error
+	if r.disk == nil {
+		r.store = storetest.OpenWith(r.t, storetest.Settings(r.dir))
+	} else {
+		r.store, err = store.OpenOn(r.disk, storetest.Settings(r.dir), log)
+		require.NoError(r.t, err)
+		r.t.Cleanup(func() { _ = r.store.Close() })
+	}
 	r.Engine, err = rule.New(r.store, query.New(r.store).Recent, log)
 	require.NoError(r.t, err)
 	r.pipeline = pipeline.New(r, r.store.DeadLetters(), log)
