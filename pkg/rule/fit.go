@@ -15,6 +15,9 @@ import (
 
 const objectArray = "ObjectArray"
 
+// leastFloat32 is the size below which a Float32 loses digits, and at last all of them.
+const leastFloat32 = 0x1p-126
+
 func settableType(name string) (string, error) {
 	if name = strings.Trim(name, `'"`); strings.EqualFold(name, objectArray) {
 		return objectArray, nil
@@ -139,9 +142,12 @@ func formatNumber(value any, class event.Class, bits int, round bool) (text stri
 	case event.Real:
 		if bits == 32 {
 			// The shortest digits that give the same Float32.
-			var err error
-			f, err = strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], f, 'e', -1, 32)), 64)
-			ok = err == nil && !math.IsInf(f, 0)
+			short, err := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], f, 'e', -1, 32)), 64)
+			tooSmall := f != 0 && math.Abs(f) < leastFloat32
+			f, ok = short, err == nil && !math.IsInf(short, 0) && (round || !tooSmall)
+		}
+		if f == 0 {
+			f = 0 // round(-0.2) is not to be stored as -0
 		}
 		return string(event.Float(f).Append(buffer[:0])), ok
 	case event.Signed, event.Unsigned:

@@ -151,6 +151,8 @@ func (x *Expression) inspect(text string) error {
 		case *ast.VariableDeclaratorNode:
 			refuse(n, "let is not offered")
 		case *ast.BinaryNode:
+			// A remainder is small, so its size does not show that the dividend has lost digits.
+			x.alwaysExact = x.alwaysExact || n.Operator == "%"
 			if _, fixed := n.Right.(*ast.StringNode); n.Operator == "matches" && !fixed {
 				refuse(n, "matches takes its pattern in quotes")
 			} else if n.Operator == ".." {
