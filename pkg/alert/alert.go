@@ -182,7 +182,7 @@ func (e *Engine) change(edit func() error) error {
 
 // Footprint estimates the bytes of heap that the rules and their watches take up.
 func (e *Engine) Footprint() int64 {
-	const watchFootprint = 320
+	const watchFootprint = 512
 	e.lock.Lock()
 	defer e.lock.Unlock()
 	return int64(len(e.rules))*expression.Footprint + int64(e.watches)*watchFootprint

@@ -29,6 +29,7 @@ func TestSet(t *testing.T) {
 		{`"value": "value * 1e-30"`, "t Float32 1e-30", `t Float64 1.0000000000000001e-60 {"value":"1e-30","valueType":"Float32"}`},
 		{`"value": "round(value)"`, "t Float64 -0.2", `t Float64 0 {"value":"-0.2"}`},
 		{`"value": "value * 1000000007 % 1000"`, "t Uint32 4294967295", `t Uint32 65 {"value":"4294967295"}`},
+		{`"value": "value * 1000000007 - (value * 1000000007 - 1)"`, "t Uint32 4294967295", `t Uint32 1 {"value":"4294967295"}`},
 		{`"value": "value - 1"`, "t Uint64 18446744073709551615", `t Uint64 18446744073709551614 {"value":"18446744073709551615"}`},
 		{`"value": "value + 1"`, "t Int64 9223372036854775807", `t Uint64 9223372036854775808 {"value":"9223372036854775807","valueType":"Int64"}`},
 		{`"value": "max(value, 0)"`, "t Int64 9007199254740993", `t Int64 9007199254740993`},

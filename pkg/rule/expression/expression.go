@@ -17,6 +17,8 @@ import (
 	"github.com/expr-lang/expr/checker/nature"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
 // The bounds on one expression, and on one evaluation of it.
@@ -59,6 +61,8 @@ type Expression struct {
 	uses         Variable
 	siblings     []string // the resources named as readings.x
 	alwaysExact  bool
+	// hidesProduct is set if a product may pass MaxExact without the result showing it.
+	hidesProduct bool
 }
 
 // Compile returns an *Error if the text is not a valid expression.
@@ -140,7 +144,7 @@ func (x *Expression) Eval(s *Scope) (any, error) {
 	if err := s.load(x.uses); err != nil {
 		return nil, err
 	}
-	exact := x.alwaysExact || x.uses&s.inexact != 0
+	exact := x.alwaysExact || x.uses&s.inexact != 0 || x.multipliesIntegers(s)
 	result, err := s.run(x, exact)
 	if f, ok := result.(float64); ok && !exact && math.Abs(f) >= MaxExact {
 		result, err = s.run(x, true)
@@ -154,9 +158,17 @@ func (x *Expression) Eval(s *Scope) (any, error) {
 	return result, nil
 }
 
+func (x *Expression) multipliesIntegers(s *Scope) bool {
+	if !x.hidesProduct {
+		return false
+	}
+	class, _ := event.ClassOf(s.reading.Type)
+	return class == event.Signed || class == event.Unsigned
+}
+
 // Test evaluates a condition.
 func (x *Expression) Test(s *Scope) (bool, error) {
-	if x.plain != nil && s.loadNumbers(x.uses) {
+	if x.plain != nil && !x.multipliesIntegers(s) && s.loadNumbers(x.uses) {
 		return x.plain(&s.numbers), nil
 	}
 	result, err := x.Eval(s)

@@ -153,6 +153,7 @@ func (x *Expression) inspect(text string) error {
 		case *ast.BinaryNode:
 			// A remainder is small, so its size does not show that the dividend has lost digits.
 			x.alwaysExact = x.alwaysExact || n.Operator == "%"
+			x.hidesProduct = x.hidesProduct || n.Operator == "*" && node != tree.Node
 			if _, fixed := n.Right.(*ast.StringNode); n.Operator == "matches" && !fixed {
 				refuse(n, "matches takes its pattern in quotes")
 			} else if n.Operator == ".." {
