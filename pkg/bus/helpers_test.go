@@ -211,6 +211,21 @@ func (in *inbox) drain(t testing.TB, c *bus.Client, n int) []bus.Message {
 	return in.all()
 }
 
+// requireRedelivery wants these payloads and no others. JetStream goes by a timer,
+// and may repeat one more often after it has sent it to a connection that had ended.
+func (in *inbox) requireRedelivery(t testing.TB, k kind, c *bus.Client, want []string) {
+	t.Helper()
+	got := payloads(in.drain(t, c, len(want)))
+	if k.busType != bus.NATSJetStream {
+		require.ElementsMatch(t, want, got)
+		return
+	}
+	for slices.ContainsFunc(want, func(text string) bool { return !slices.Contains(got, text) }) {
+		got = payloads(in.drain(t, c, len(got)+1))
+	}
+	require.Subset(t, want, got)
+}
+
 func payloads(messages []bus.Message) []string {
 	var texts []string
 	for _, m := range messages {

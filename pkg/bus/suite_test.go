@@ -94,7 +94,7 @@ func TestBrokerRestartsMidStream(t *testing.T) {
 		if k.durable {
 			want = append(want, numbers(0, 10)...) // they were never acknowledged
 		}
-		require.ElementsMatch(t, want, payloads(in.drain(t, c, len(want))))
+		in.requireRedelivery(t, k, c, want)
 		require.EqualValues(t, 1, c.State().OutageCount)
 	})
 }
@@ -117,7 +117,7 @@ func TestOnlyUnacknowledgedMessagesComeAgain(t *testing.T) {
 		publish(t, sender, eventTopic, numbers(15, 20)...)
 
 		c, in = b.subscriber()
-		require.ElementsMatch(t, numbers(6, 20), payloads(in.drain(t, c, 14)))
+		in.requireRedelivery(t, k, c, numbers(6, 20))
 	})
 }
 
