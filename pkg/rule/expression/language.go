@@ -151,9 +151,7 @@ func (x *Expression) inspect(text string) error {
 		case *ast.VariableDeclaratorNode:
 			refuse(n, "let is not offered")
 		case *ast.BinaryNode:
-			// A remainder is small, so its size does not show that the dividend has lost digits.
-			x.alwaysExact = x.alwaysExact || n.Operator == "%"
-			x.hidesProduct = x.hidesProduct || n.Operator == "*" && node != tree.Node
+			x.noteOperator(n.Operator, node == tree.Node)
 			if _, fixed := n.Right.(*ast.StringNode); n.Operator == "matches" && !fixed {
 				refuse(n, "matches takes its pattern in quotes")
 			} else if n.Operator == ".." {
@@ -163,6 +161,12 @@ func (x *Expression) inspect(text string) error {
 	}))
 	x.alwaysExact = x.alwaysExact || x.Uses(instants|varTags|varEventTags|Readings)
 	return errors.Join(refusals...)
+}
+
+// noteOperator finds those that can lose an integer's digits and yet give a small result.
+func (x *Expression) noteOperator(operator string, outermost bool) {
+	x.alwaysExact = x.alwaysExact || operator == "%"
+	x.hidesProduct = x.hidesProduct || operator == "*" && !outermost
 }
 
 // rewriter counts the turns of loops, and takes arithmetic away from the library
