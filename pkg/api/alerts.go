@@ -46,7 +46,7 @@ func readAlertRule(w http.ResponseWriter, r *http.Request) (alert.Rule, error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&body); err != nil {
-		return alert.Rule{}, badRequest("%v: %v", alert.ErrInvalid, err)
+		return alert.Rule{}, badRequest("%v: %v", alert.ErrInvalid, explainField(err))
 	}
 	return body.Rule, nil
 }
