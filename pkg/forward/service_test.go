@@ -126,13 +126,18 @@ func TestTheQuotaLeavesAGapOnRecord(t *testing.T) {
 	require.NoError(t, v.Start())
 
 	s := g.await("all sent", allSent)
-	require.Len(t, s.Gaps, 1)
-	gap := s.Gaps[0]
-	require.Equal(t, []any{uint64(1), s.GapEvents}, []any{gap.After, gap.Events})
-	require.WithinRange(t, gap.To, gap.From, time.Now())
+	require.NotEmpty(t, s.Gaps)
+	require.EqualValues(t, 1, s.Gaps[0].After)
+	require.WithinRange(t, s.Gaps[0].To, s.Gaps[0].From, time.Now())
+	// A purge that is still due after the restart may make a second gap.
+	stored := len(events)
+	for _, gap := range slices.Backward(s.Gaps) {
+		events = slices.Delete(events, int(gap.After), int(gap.Through))
+	}
+	require.EqualValues(t, stored-len(events), s.GapEvents)
+	require.Greater(t, len(events), 1)
 	// A purge may overtake a request, so the target can have some of the gap too.
-	owed := pointsOf(slices.Delete(events, int(gap.After), int(gap.Through)))
-	require.Subset(t, v.points(t, "north"), owed)
+	require.Subset(t, v.points(t, "north"), pointsOf(events))
 }
 
 func TestAStalledCloudHoldsNothingUp(t *testing.T) {

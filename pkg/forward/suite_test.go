@@ -121,8 +121,8 @@ func (v *receiver) testCap(t *testing.T) {
 	settings.MaxRate, settings.Compression = 30_000, "none"
 	began := time.Now()
 	r.forward(settings)
-	s := r.awaitSent()
-	require.Equal(t, uplink.Sent.Load(), s.BytesSent)
+	// An answer can come before the write that it answers has been counted.
+	s := r.await("sent and counted", func(s forward.Status) bool { return s.Backlog == 0 && s.BytesSent == uplink.Sent.Load() })
 	require.Greater(t, s.BytesSent, settings.MaxRate/4)
 	require.LessOrEqual(t, float64(s.BytesSent), float64(settings.MaxRate)*(time.Since(began).Seconds()+0.125))
 	v.requireHolds(t, r.shared.Gateway, pointsOf(events))
@@ -198,7 +198,7 @@ func (v *receiver) testAllGoesWrong(t *testing.T) {
 		crash()
 	}
 	drain()
-	require.Greater(t, status.Store.Segments, 2, "blocks must have merged")
+	await("merged", func(forward.Status) bool { return status.Store.Segments > 2 })
 	require.Zero(t, status.Forwarders[0].SetAside+status.Forwarders[0].GapEvents)
 	v.requireHolds(t, "chaos", pointsOf(sent))
 }
