@@ -14,6 +14,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 const (
@@ -41,7 +42,7 @@ type tracked struct {
 }
 
 // buckets turns events into the buckets that they change. It keeps no values: each
-// bucket is worked out whole from the store, so one that is sent again is never partial.
+// bucket is worked out from the store, and set aside if that no longer holds all of it.
 type buckets struct {
 	*forwarder
 	interval  query.Interval
@@ -125,8 +126,8 @@ func (b *buckets) due() (starts map[*tracked][]int64, isFull bool) {
 	return starts, false
 }
 
-// collect works out buckets, and visits an event for each.
-func (b *buckets) collect(ctx context.Context, due map[*tracked][]int64, visit func(*event.Event)) error {
+// collect works out buckets, and adds an event for each.
+func (b *buckets) collect(ctx context.Context, due map[*tracked][]int64, to *batch) error {
 	for _, s := range slices.SortedFunc(maps.Keys(due), func(a, b *tracked) int {
 		return cmp.Or(strings.Compare(a.device, b.device), strings.Compare(a.resource, b.resource))
 	}) {
@@ -135,7 +136,7 @@ func (b *buckets) collect(ctx context.Context, due map[*tracked][]int64, visit f
 			for run < len(starts) && starts[run]-starts[run-1] == int64(b.settings.Interval) {
 				run++
 			}
-			if err := b.collectRun(ctx, s, starts[:run], visit); err != nil {
+			if err := b.collectRun(ctx, s, starts[:run], to); err != nil {
 				return err
 			}
 			starts = starts[run:]
@@ -145,23 +146,54 @@ func (b *buckets) collect(ctx context.Context, due map[*tracked][]int64, visit f
 }
 
 // collectRun works out buckets that follow each other.
-func (b *buckets) collectRun(ctx context.Context, s *tracked, starts []int64, visit func(*event.Event)) error {
+func (b *buckets) collectRun(ctx context.Context, s *tracked, starts []int64, to *batch) error {
 	s.latest, s.latestThrough = starts[len(starts)-1], b.Store.LastSeq()
 	for _, start := range starts {
 		delete(s.changed, start)
 		b.count--
 	}
 	span := event.Span{Start: starts[0], End: b.interval.At(s.latest).End}
-	return b.Query.Aggregate(ctx, query.Aggregation{
+	var events []*event.Event
+	rolledUp := map[int64]bool{} // the starts of buckets that rollups fit into
+	err := b.Query.Aggregate(ctx, query.Aggregation{
 		Filter: event.Filter{Devices: []string{s.device}, Resources: []string{s.resource}, Span: span}, Interval: b.interval, Functions: b.functions,
 	}, func(g *query.Group) error {
 		for i := range g.Buckets {
 			if e := b.eventOf(g, &g.Buckets[i]); len(e.Readings) > 0 {
-				visit(e)
+				events = append(events, e)
+				rolledUp[e.Origin] = g.Buckets[i].RolledUp && g.RollupWidth > 0 && b.settings.Interval%g.RollupWidth == 0
 			}
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	holes, err := b.holesOf(s) // after the query, so that no purge goes unseen
+	if err != nil {
+		return err
+	}
+	for _, e := range events {
+		if rolledUp[e.Origin] || !holes.Overlaps(b.interval.At(e.Origin)) {
+			b.add(to, e)
+			continue
+		}
+		to.readings += int64(len(e.Readings))
+		to.rejections = append(to.rejections, rejection{
+			record{sender: to.senderOf(e, b.shared.Gateway, len(e.Readings)), resource: e.Source, origin: e.Origin},
+			"retention has removed readings from the time of this bucket, so its values would be partial",
+		})
+	}
+	return nil
+}
+
+func (b *buckets) holesOf(s *tracked) (store.Holes, error) {
+	view, err := b.Store.Tables()
+	if err != nil {
+		return nil, err
+	}
+	defer view.Close()
+	return view.Holes(s.device, s.resource)
 }
 
 // eventOf derives ids from the content, so that a receiver drops a mere resend and keeps a change.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/forward"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 // sink keeps the lines that it is sent.
@@ -154,6 +155,45 @@ func TestABacklogSendsEachBucketOnce(t *testing.T) {
 	require.Len(t, target.lines, 6000)
 	for _, line := range target.lines {
 		require.Contains(t, line, " value=5 ")
+	}
+}
+
+func TestAPartialBucketIsSetAside(t *testing.T) {
+	const minute, year = int64(time.Minute), int64(365 * 24 * time.Hour)
+	for name, c := range map[string]struct {
+		interval time.Duration
+		rollups  bool
+		stray    int64 // the origin of one more reading that expires
+		want     []string
+	}{
+		"no rollups":     {time.Minute, false, epoch + 2, []string{"value=5"}},
+		"a wrong clock":  {time.Minute, false, epoch + 50*year, []string{"value=5"}},
+		"rollups":        {time.Minute, true, epoch - year, []string{"value=7", "value=5"}},
+		"coarse rollups": {time.Second, true, epoch - year, []string{"value=5"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, target := newRig(t), newSink(t)
+			target.Interval, target.Functions = c.interval, []string{"sum"}
+			r.commit(eventOf("oven", epoch, float("t", 1)), eventOf("oven", epoch+1, float("t", 2)), eventOf("oven", c.stray, float("t", 0)))
+			r.forward(target.Settings)
+			r.await("past the bucket", func(s forward.Status) bool { return s.Cursor >= 2 })
+			require.NoError(t, r.SetPaused("cloud", true))
+			require.NoError(t, r.Rewind("cloud", math.MaxInt64))
+			require.NoError(t, r.store.Expire(t.Context(), store.Expiry{Rollups: c.rollups, Cutoff: func(string, string) store.Cutoff {
+				return store.Cutoff{Seq: 3, Origin: math.MaxInt64}
+			}}))
+			r.restart()
+			target.take()
+
+			r.commit(eventOf("oven", epoch+5, float("t", 4)), eventOf("oven", epoch+minute, float("t", 5)))
+			require.NoError(t, r.SetPaused("cloud", false))
+			require.EqualValues(t, 2-len(c.want), r.awaitSent().SetAside)
+			var values []string
+			for _, line := range target.lines {
+				values = append(values, strings.Fields(line)[1])
+			}
+			require.Equal(t, c.want, values)
+		})
 	}
 }
 

@@ -79,14 +79,10 @@ func (r *reader) run(ctx context.Context, out chan<- *batch) error {
 
 // fill may leave the batch empty. It reports whether another may be ready.
 func (r *reader) fill(ctx context.Context, b *batch) (more bool, err error) {
-	add := func(e *event.Event) {
-		b.readings += int64(len(e.Readings))
-		r.target.encode(b, e)
-	}
 	if r.buckets == nil {
-		more, err = r.read(add)
+		more, err = r.read(func(e *event.Event) { r.add(b, e) })
 	} else {
-		more, err = r.readBuckets(ctx, add)
+		more, err = r.readBuckets(ctx, b)
 	}
 	if r.settings.kind() == MQTT { // subscribers see the order
 		slices.SortStableFunc(b.records, func(a, b record) int { return cmp.Compare(a.origin, b.origin) })
@@ -95,6 +91,11 @@ func (r *reader) fill(ctx context.Context, b *batch) (more bool, err error) {
 		b.whole = r.target.prepare(b.records)
 	}
 	return more, err
+}
+
+func (f *forwarder) add(b *batch, e *event.Event) {
+	b.readings += int64(len(e.Readings))
+	f.target.encode(b, e)
 }
 
 // read visits the next events that the filters admit, and reports whether the store has more.
@@ -150,8 +151,8 @@ func (r *reader) viewing(devices []string, after uint64, read func(*store.View) 
 	return read(view)
 }
 
-// readBuckets visits the next buckets that are due, and reports whether there may be more.
-func (r *reader) readBuckets(ctx context.Context, visit func(*event.Event)) (more bool, err error) {
+// readBuckets adds the next buckets that are due, and reports whether there may be more.
+func (r *reader) readBuckets(ctx context.Context, b *batch) (more bool, err error) {
 	if more = r.buckets.isCrowded(); !more {
 		if more, err = r.read(r.buckets.mark); err != nil {
 			return false, err
@@ -161,5 +162,5 @@ func (r *reader) readBuckets(ctx context.Context, visit func(*event.Event)) (mor
 	if more && !isFull { // a backlog goes in full batches
 		return true, nil
 	}
-	return isFull, r.buckets.collect(ctx, due, visit)
+	return isFull, r.buckets.collect(ctx, due, b)
 }

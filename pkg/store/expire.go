@@ -113,6 +113,7 @@ type expiryStep struct {
 	Expired
 	victims map[streamID][]victim
 	harvest harvest
+	holes   newHoles
 
 	blocks, dropped, decoded, rewritten int
 }
@@ -131,6 +132,9 @@ func (p *expiryStep) isFull() bool {
 // expireStep returns the streams that are still due.
 func (s *Store) expireStep(due []streamID, x *Expiry) ([]streamID, error) {
 	step := expiryStep{Expiry: x, victims: map[streamID][]victim{}, harvest: harvest{series: map[seriesName]*harvested{}}}
+	if s.recordsHoles.Load() {
+		step.holes = newHoles{}
+	}
 	rest, err := step.read(s, due)
 	if err != nil || step.blocks == 0 {
 		return rest, err
@@ -233,7 +237,7 @@ func (p *expiryStep) reachBlock(h *block.Header) (some, all bool) {
 func (p *expiryStep) readBlock(v *version, id streamID, ref Ref) error {
 	var left []*event.Event
 	readings := 0
-	if _, all := p.reachBlock(ref.Header); !all || p.Rollups || p.Archive != nil {
+	if _, all := p.reachBlock(ref.Header); !all || p.Rollups || p.Archive != nil || p.holes.needOrigins(ref.Header) {
 		noIDs := all && p.Archive == nil
 		events, err := v.decode(ref, block.Parts{NoEventIDs: noIDs, NoReadingIDs: noIDs})
 		if err != nil {
@@ -259,6 +263,10 @@ func (p *expiryStep) readBlock(v *version, id streamID, ref Ref) error {
 		if p.decoded += memory; left != nil {
 			p.rewritten += memory
 		}
+	} else {
+		for _, c := range ref.Columns {
+			p.holes.add(ref.Device, c.Resource, c.Span)
+		}
 	}
 	p.victims[id], p.blocks, p.dropped = append(p.victims[id], victim{ref, left}), p.blocks+1, p.dropped+ref.Size
 	p.Events, p.Readings = p.Events+int64(ref.Events-len(left)), p.Readings+int64(ref.Readings-readings)
@@ -278,7 +286,7 @@ func (p *expiryStep) strike(e *event.Event, cutoffs map[string]Cutoff) error {
 	for i := range e.Readings {
 		if r := &e.Readings[i]; !isDue(*r) {
 			left = append(left, *r)
-		} else if p.Rollups {
+		} else if p.holes.add(e.Device, r.Resource, event.At(r.Origin)); p.Rollups {
 			p.harvest.add(e, r)
 		}
 	}
@@ -297,6 +305,9 @@ func (p *expiryStep) write(t *Tx) error {
 	}
 	if p.Record != nil {
 		p.Record(t)
+	}
+	if err := p.holes.write(t); err != nil {
+		return err
 	}
 	return t.rollUp(&p.harvest)
 }

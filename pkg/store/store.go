@@ -100,8 +100,11 @@ type Store struct {
 	reopened   chan struct{} // while a reopen lasts; closed at its end
 	retired    []retired
 
-	quota    atomic.Int64 // see SetQuota
-	brakeAt  atomic.Int64 // see Brake
+	quota   atomic.Int64 // see SetQuota
+	brakeAt atomic.Int64 // see Brake
+
+	recordsHoles atomic.Bool
+
 	measured atomic.Pointer[measuredFolder]
 
 	merging   sync.Mutex // held through a run of the merger

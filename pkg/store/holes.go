@@ -1,0 +1,104 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/record"
+)
+
+const (
+	holesTable = "holes"
+	// mostHoles keeps a wrong clock's origins apart from the rest.
+	mostHoles = 16
+)
+
+// Holes are spans, in order, that cover the origins of a series' expired readings.
+type Holes []event.Span
+
+// Overlaps reports whether a reading in the span may have expired.
+func (h Holes) Overlaps(span event.Span) bool { return slices.ContainsFunc(h, span.Overlaps) }
+
+// with joins the closest spans once there are too many.
+func (h Holes) with(span event.Span) Holes {
+	at, _ := slices.BinarySearchFunc(h, span.Start, func(s event.Span, start int64) int { return cmp.Compare(s.End, start) })
+	end := at
+	for ; end < len(h) && h[end].Overlaps(span); end++ {
+		span = span.Union(h[end])
+	}
+	if h = slices.Replace(h, at, end, span); len(h) <= mostHoles {
+		return h
+	}
+	closest, least := 0, uint64(math.MaxUint64)
+	for i := range len(h) - 1 {
+		if between := uint64(h[i+1].Start - h[i].End); between < least {
+			closest, least = i, between
+		}
+	}
+	return slices.Replace(h, closest, closest+2, h[closest].Union(h[closest+1]))
+}
+
+// RecordHoles says whether Expire notes what it removes, for those who must know that an aggregate is whole.
+func (s *Store) RecordHoles(on bool) { s.recordsHoles.Store(on) }
+
+// Holes gives what has expired of a series while RecordHoles was on.
+func (v *View) Holes(device, resource string) (Holes, error) {
+	return readHoles(v.Get(holesTable, holesKey(device, resource)))
+}
+
+func holesKey(device, resource string) string { return strconv.Quote(device) + resource }
+
+func readHoles(value []byte, err error) (holes Holes, _ error) {
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	r := record.NewReader(value)
+	for range r.Items() {
+		holes = append(holes, r.Span(0))
+	}
+	return holes, r.Err()
+}
+
+// newHoles are those that one step of Expire makes. A nil one notes nothing.
+type newHoles map[seriesName]Holes
+
+func (n newHoles) add(device, resource string, span event.Span) {
+	if n != nil {
+		name := seriesName{device, resource}
+		n[name] = n[name].with(span)
+	}
+}
+
+// needOrigins reports whether a header's spans may cover much that its block does not hold, as after a step of a clock.
+func (n newHoles) needOrigins(h *block.Header) bool {
+	return n != nil && slices.ContainsFunc(h.Columns, func(c block.Column) bool {
+		return uint64(c.Span.End-c.Span.Start) > uint64(24*time.Hour) || c.Span.End > time.Now().UnixNano()
+	})
+}
+
+func (n newHoles) write(t *Tx) error {
+	for name, added := range n {
+		key := holesKey(name.device, name.resource)
+		holes, err := readHoles(t.Get(holesTable, key))
+		if err != nil {
+			return err
+		}
+		for _, span := range added {
+			holes = holes.with(span)
+		}
+		value := record.AppendCount(nil, len(holes))
+		for _, span := range holes {
+			value = record.AppendSpan(value, span, 0)
+		}
+		t.Put(holesTable, key, value)
+	}
+	return nil
+}

@@ -1,0 +1,30 @@
+package store
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
+
+func TestHolesCoverWhatWentAndKeepStraysApart(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	gone := []event.Span{event.At(math.MaxInt64), event.At(math.MinInt64), event.At(1e12)}
+	for range 500 {
+		start := random.Int64N(1e6)
+		gone = append(gone, event.Span{Start: start, End: start + random.Int64N(100)})
+	}
+	var holes Holes
+	for _, span := range gone {
+		holes = holes.with(span)
+	}
+	require.Len(t, holes, mostHoles)
+	for _, span := range gone {
+		require.True(t, holes.Overlaps(event.At(span.Start)) && holes.Overlaps(event.At(span.End)), span)
+	}
+	require.False(t, holes.Overlaps(event.Span{Start: 2e6, End: 1e12 - 1}))
+	require.False(t, holes.Overlaps(event.Span{Start: math.MinInt64 + 1, End: -1}))
+}
