@@ -16,7 +16,7 @@ func TestImportAndExportCommands(t *testing.T) {
 	t.Parallel()
 	first, second, dir := e2e.Start(t), e2e.Start(t), t.TempDir()
 	run := func(s *e2e.Service, code int, args ...string) e2e.Outcome {
-		outcome := e2e.Run(t, []string{"HISTORIAN_URL=" + s.Client.URL}, args...)
+		outcome := e2e.Run(t, []string{"HISTORIAN_URL=" + s.URL}, args...)
 		require.Equal(t, code, outcome.ExitCode, outcome.Stderr)
 		return outcome
 	}
@@ -41,7 +41,7 @@ func TestATableWhoseReadingsAreInRollupsIsNotCountedTwice(t *testing.T) {
 	table, at := filepath.Join(t.TempDir(), "oven.csv"), time.Now().Add(-time.Hour).Unix()
 	require.NoError(t, os.WriteFile(table, fmt.Appendf(nil, "time,temp\n%d,20\n%d,22\n", at, at+1), 0o600))
 	imports := func(flags ...string) e2e.Outcome {
-		return e2e.Run(t, []string{"HISTORIAN_URL=" + service.Client.URL}, append([]string{"import", table}, flags...)...)
+		return e2e.Run(t, []string{"HISTORIAN_URL=" + service.URL}, append([]string{"import", table}, flags...)...)
 	}
 	require.Contains(t, imports().Stdout, "2 readings stored")
 	e2e.Await(t, func() error { return expect(0, service.Count("reading/count")) })

@@ -167,7 +167,7 @@ func TestOnlyTheStoresOwnReadingsAreTakenOutOfRollups(t *testing.T) {
 	// imports returns the command's outcome, and then the readings that are raw and rolled up.
 	imports := func(args ...string) (e2e.Outcome, []int) {
 		require.NoError(t, service.Start())
-		outcome := e2e.Run(t, []string{"HISTORIAN_URL=" + service.Client.URL}, append([]string{"import"}, args...)...)
+		outcome := e2e.Run(t, []string{"HISTORIAN_URL=" + service.URL}, append([]string{"import"}, args...)...)
 		service.Stop()
 		s, err := store.OpenReadOnly(service.StoreDir())
 		require.NoError(t, err)
