@@ -91,7 +91,7 @@ func TestRuleRoutes(t *testing.T) {
 	}{
 		{"POST", "rule", ``, 400, "must be a rule"},
 		{"POST", "rule", `{"name": "a", "resorce": "x", "check": "true"}`, 400, `unknown field "resorce"`},
-		{"POST", "rule", `{"name": "a", "set": {"value": 5}}`, 400, "set.value of type string"},
+		{"POST", "rule", `{"name": "a", "set": {"value": 5}}`, 400, "value must be text"},
 		{"PUT", "rule/name/plausible", toCelsius, 400, "differs"},
 		{"PUT", "rule/name/other", `{"check": "true"}`, 404, `"other"`},
 		{"PUT", "rule/name/plausible/enable/no", ``, 400, "true or false"},
