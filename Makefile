@@ -3,6 +3,7 @@ SDK      := github.com/edgexfoundry/app-functions-sdk-go/v3
 LDFLAGS   = -s -w -X main.version=$(VERSION) -X $(SDK)/internal.ApplicationVersion=$(VERSION) \
             -X $(SDK)/internal.SDKVersion=$(shell go list -m -f '{{.Version}}' $(SDK))
 GOBUILD   = CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
+PACKAGES ?= ./...
 FUZZTIME ?= 30s
 ARCHES   ?= amd64 arm64 armv7
 DIST     ?= dist
@@ -32,9 +33,9 @@ $(WEB)/node_modules: $(WEB)/package-lock.json
 run: build
 	bin/app-historian demo
 
-# Prints a line per package and names each skipped test. TESTFLAGS goes to go test.
+# Prints a line per package and names each skipped test. TESTFLAGS and PACKAGES go to go test.
 test: console
-	go test -v $(TESTFLAGS) ./... 2>&1 | awk -f .ci/results.awk
+	go test -v $(TESTFLAGS) $(PACKAGES) 2>&1 | awk -f .ci/results.awk
 
 lint: $(WEB)/node_modules
 	golangci-lint run
