@@ -48,7 +48,7 @@ bench: build
 # Runs each fuzz target in turn for FUZZTIME.
 fuzz:
 	grep -rEo --include='*_test.go' '^func Fuzz\w+' cmd pkg | while IFS=': ' read -r file _ target; do \
-		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")"; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x "./$$(dirname "$$file")"; \
 	done
 
 # An archive for each of ARCHES, with the binary, its systemd unit and the manual.
