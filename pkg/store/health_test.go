@@ -70,7 +70,9 @@ func TestTheReserveIsNeverFilledAndADeleteMakesRoom(t *testing.T) {
 	room, err = s.Room()
 	require.NoError(t, err)
 	require.True(t, room.Filling && room.Full)
-	require.Greater(t, room.Used, int64(size/2), "the store gave up early")
+	// A full disk counts as full until a quarter of the working room is free on top of it.
+	const workingRoom = 2<<20 + size/8
+	require.Greater(t, room.Used, int64(size-reserve-workingRoom*5/4), "the store gave up early")
 	require.ErrorIs(t, s.Health(), store.ErrFull)
 	require.ErrorIs(t, s.DeadLetters().Append([]byte("x")), store.ErrFull)
 	require.NoError(t, s.Update(func(tx *store.Tx) error { tx.Put("rules", "a", []byte("b")); return nil }))
