@@ -82,7 +82,9 @@ func TestAgreesWithTheContracts(t *testing.T) {
 			require.Equal(t, want.Event, shown(t, decode(t, string(message))))
 		}
 		for _, dto := range []dtos.Event{want.Event, viaCBOR.Event} {
-			e, err := wire.FromDTO(dto)
+			marshalled, err := wire.MarshalDTO(dto)
+			require.NoError(t, err)
+			e, err := wire.Decode(marshalled)
 			require.NoError(t, err)
 			require.Equal(t, want.Event, shown(t, e))
 		}

@@ -6,18 +6,7 @@ import (
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos"
 	"github.com/fxamacker/cbor/v2"
-
-	"github.com/edgehistorian/app-historian/pkg/event"
 )
-
-// FromDTO converts the SDK's event.
-func FromDTO(dto dtos.Event) (*event.Event, error) {
-	message, err := MarshalDTO(dto)
-	if err != nil {
-		return nil, err
-	}
-	return Decode(message)
-}
 
 // MarshalDTO turns the SDK's event into a message for Decode. Equal events give equal bytes.
 func MarshalDTO(dto dtos.Event) ([]byte, error) {
