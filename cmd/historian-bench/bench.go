@@ -26,6 +26,11 @@ type bench struct {
 }
 
 func (b *bench) run(s suite) error {
+	if s.workloads == "" {
+		fmt.Fprintf(b.out, "\n## %s\n", s.name)
+		defer b.cleanUp()
+		return s.run(b, dataset{})
+	}
 	var workloads []simulate.Workload
 	for name := range strings.SplitSeq(cmp.Or(b.workloads, s.workloads), ",") {
 		w, err := simulate.FindWorkload(strings.TrimSpace(name))

@@ -6,10 +6,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/testserver"
 )
 
@@ -47,9 +50,7 @@ func writeDatabases(d dataset, victoria, influx *testserver.Server) error {
 	for first, step := int64(0), max(1, writeReadings/d.weight()); first < d.events(); first += step {
 		var lines []byte
 		for e := range d.Events(first, min(first+step, d.events())) {
-			for _, r := range e.Readings {
-				lines = fmt.Appendf(lines, "%s,device=%s value=%s %d\n", r.Resource, e.Device, r.Value, r.Origin)
-			}
+			lines = appendLines(lines, e)
 		}
 		var writes errgroup.Group
 		for _, server := range []*testserver.Server{victoria, influx} {
@@ -67,6 +68,22 @@ func writeDatabases(d dataset, victoria, influx *testserver.Server) error {
 		}
 	}
 	return nil
+}
+
+var nameEscapes = strings.NewReplacer(",", `\,`, " ", `\ `)
+
+// appendLines writes an event's readings in line protocol, with a measurement for each resource.
+func appendLines(lines []byte, e *event.Event) []byte {
+	for _, r := range e.Readings {
+		switch class, _ := event.ClassOf(r.Type); class {
+		case event.Signed, event.Unsigned:
+			r.Value += "i"
+		case event.Other:
+			r.Value = strconv.Quote(r.Value)
+		}
+		lines = fmt.Appendf(lines, "%s,device=%s value=%s %d\n", nameEscapes.Replace(r.Resource), nameEscapes.Replace(e.Device), r.Value, r.Origin)
+	}
+	return lines
 }
 
 // awaitIdle waits until the processes have used next to no CPU for some seconds.

@@ -26,7 +26,7 @@ import (
 // suite is one experiment.
 type suite struct {
 	name, about string
-	// workloads are those it runs unless -workloads names others.
+	// workloads are those it runs unless -workloads names others. A suite that has none brings its own data.
 	workloads string
 	// run measures one workload and prints its tables. A wrong answer is an error.
 	run func(*bench, dataset) error
@@ -46,6 +46,7 @@ var suites = []suite{
 	bridgeSuite,
 	forwardSuite,
 	historySuite,
+	recordingsSuite,
 	browseSuite,
 	consoleSuite,
 	filesSuite,

@@ -2,6 +2,8 @@ package main
 
 import (
 	"io"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -57,6 +59,17 @@ func TestSuitesRunSmall(t *testing.T) {
 	}
 }
 
+func TestRecordingsAreComparedWithInfluxDB(t *testing.T) {
+	t.Parallel()
+	testserver.Need(t, "mosquitto")
+	testserver.Need(t, "influxd")
+	dir, table := t.TempDir(), "time,Wind speed,count,state\n2020-01-01 00:00:00,2,1,on\n2020-01-01 00:01:00,2.5,NA,off\n"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "mast.csv"), []byte(table), 0o600))
+	var out strings.Builder
+	require.NoError(t, run(t.Context(), []string{"-binary", e2e.Binary(t), "-dir", t.TempDir(), "-recordings", dir, "recordings"}, &out))
+	require.Contains(t, out.String(), "5 readings in 1 file")
+}
+
 func TestPeerIsComparedAndLeftEmpty(t *testing.T) {
 	testserver.Need(t, "mosquitto")
 	owner := &bench{ctx: t.Context(), options: options{binary: e2e.Binary(t), dir: t.TempDir()}}
@@ -79,6 +92,7 @@ func TestBadCommandLines(t *testing.T) {
 	for args, want := range map[string]string{
 		"sprint":                       `no suite is named "sprint"`,
 		"-workloads A,Z":               `no workload is named "Z"`,
+		"recordings":                   "-recordings must name a folder",
 		"ingest -qos 2":                "-qos is 2",
 		"-peer-url http://127.0.0.1:1": "go together",
 	} {

@@ -28,6 +28,7 @@ type options struct {
 	duration  time.Duration
 	stores    string
 	quota     string
+	csvFolder string
 
 	peerURL    string
 	peerBroker string
@@ -54,6 +55,7 @@ func (o *options) declare(f *flag.FlagSet) {
 	f.IntVar(&o.repeats, "repeats", 15, "requests behind each median, each with other parameters")
 	f.IntVar(&o.crashes, "crashes", 5, "kills in the startup suite")
 	f.StringVar(&o.quota, "quota", "512MiB", "the size of the data folder in the soak suite")
+	f.StringVar(&o.csvFolder, "recordings", "", "the folder of CSV files that the recordings suite replays")
 	f.StringVar(&o.stores, "stores", "", "keep directly loaded stores in this folder, and use them again")
 
 	f.StringVar(&o.peerURL, "peer-url", "", "an empty core-data to compare with; the simulated devices' events are deleted from it afterwards")

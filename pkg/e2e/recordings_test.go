@@ -1,18 +1,12 @@
 package e2e_test
 
 import (
-	"encoding/csv"
 	"encoding/json"
-	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"testing"
-	"time"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/http"
-	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos/requests"
 	"github.com/edgexfoundry/go-mod-messaging/v3/pkg/types"
@@ -20,6 +14,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/e2e"
+	"github.com/edgehistorian/app-historian/pkg/simulate"
 	"github.com/edgehistorian/app-historian/pkg/testserver"
 )
 
@@ -39,7 +34,8 @@ func TestRecordingsComeBackEqual(t *testing.T) {
 
 	recordings, total := map[string][]dtos.Event{}, 0
 	for _, file := range files {
-		events := readRecording(t, file)
+		events, err := simulate.ReadRecording(file)
+		require.NoError(t, err)
 		recordings[filepath.Base(file)], total = events, total+len(events)
 		for chunk := range slices.Chunk(events, 500) {
 			require.NoError(t, publisher.Publish(t.Context(), edgexMessages(t, chunk)...))
@@ -94,52 +90,4 @@ func edgexMessages(t *testing.T, events []dtos.Event) []bus.Message {
 		messages[i] = bus.Message{Topic: e2e.Topic, Payload: payload}
 	}
 	return messages
-}
-
-// readRecording makes an event of each row that has a value, oldest first.
-func readRecording(t *testing.T, path string) []dtos.Event {
-	file, err := os.Open(path)
-	require.NoError(t, err)
-	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
-	require.NoError(t, err)
-
-	jitter := rand.New(rand.NewPCG(1, 1))
-	var events []dtos.Event
-	for _, row := range rows[1:] {
-		e := dtos.NewEvent("recording", filepath.Base(path), "row")
-		e.Origin = rowTime(t, row[0]).UnixNano() + jitter.Int64N(int64(2*time.Millisecond))
-		for column, cell := range row {
-			if column > 0 && cell != "" && cell != "NA" {
-				valueType, value := typed(cell)
-				require.NoError(t, e.AddSimpleReading(rows[0][column], valueType, value))
-				e.Readings[len(e.Readings)-1].Origin = e.Origin
-			}
-		}
-		if len(e.Readings) > 0 {
-			events = append(events, e)
-		}
-	}
-	require.NotEmpty(t, events)
-	return events
-}
-
-func rowTime(t *testing.T, text string) time.Time {
-	for _, layout := range []string{time.DateTime, time.DateTime + "-07:00", "1/2/2006 15:04"} {
-		if at, err := time.Parse(layout, text); err == nil {
-			return at
-		}
-	}
-	require.Fail(t, "unknown time format", text)
-	return time.Time{}
-}
-
-func typed(cell string) (valueType string, value any) {
-	if n, err := strconv.ParseInt(cell, 10, 64); err == nil {
-		return common.ValueTypeInt64, n
-	}
-	if f, err := strconv.ParseFloat(cell, 64); err == nil {
-		return common.ValueTypeFloat64, f
-	}
-	return common.ValueTypeString, cell
 }
