@@ -110,6 +110,8 @@ func (f *filler) takesHours(span event.Span) bool {
 	return f.needs == 0 && f.Keep == nil && f.Interval.keepsHours(span)
 }
 
+func (f *filler) takesUntil(origin int64) int64 { return f.bucketAt(origin).End }
+
 func (f *filler) summary(span event.Span, s event.Summary) bool {
 	if f.needs != 0 || f.Keep != nil {
 		return false

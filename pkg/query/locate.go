@@ -40,6 +40,8 @@ func (s *seeker) isBeaten(origin int64) bool { return s.found.Device != "" && s.
 
 func (*seeker) takesHours(event.Span) bool { return false }
 
+func (*seeker) takesUntil(origin int64) int64 { return origin }
+
 func (*seeker) summary(event.Span, event.Summary) bool { return false }
 
 func (s *seeker) ignores(span event.Span, part *event.Summary) bool {

@@ -19,6 +19,8 @@ type pointSink interface {
 	summary(span event.Span, s event.Summary) (taken bool)
 	// takesHours reports whether summary would take any UTC hour of a stretch.
 	takesHours(span event.Span) bool
+	// takesUntil is the last origin of the longest stretch from an origin on that summary would take.
+	takesUntil(origin int64) int64
 	// points are valid during the call, which may change their Values.
 	points(p *block.Points)
 }
@@ -33,7 +35,7 @@ type reader struct {
 
 type readBuffers struct {
 	points block.Points
-	hours  []block.Bucket
+	hours  block.Hours
 }
 
 var spareBuffers = sync.Pool{New: func() any { return new(readBuffers) }}
@@ -80,18 +82,20 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 // offerHours gives the sink a column's hours in span, unless it keeps none, or the span cuts through one.
 func (r *reader) offerHours(column *block.Column, span event.Span, sink pointSink) (done bool, err error) {
 	err = r.gate.inTurn(func() error {
-		hours, err := column.Hours(r.hours)
-		r.hours, done = hours, err == nil && len(hours) > 0
-		for i := 0; i < len(hours) && done; i++ {
-			seen := seenIn(&hours[i].Summary)
-			done = span.Covers(seen) || !span.Overlaps(seen)
+		if done, err = column.Hours(&r.hours); !done {
+			return err
 		}
-		for i := 0; i < len(hours) && done; i++ {
-			if h := &hours[i].Summary; span.Has(h.FirstAt) {
-				sink.summary(seenIn(h), *h)
-			}
+		first, last := r.hours.Origins()
+		from, to := block.Within(first, span)
+		if done = (from == 0 || last[from-1] < span.Start) && (to == 0 || last[to-1] <= span.End); !done {
+			return nil
 		}
-		return err
+		for from < to {
+			end := from + countThrough(first[from:to], sink.takesUntil(first[from]))
+			sink.summary(event.Span{Start: first[from], End: last[end-1]}, r.hours.Summary(from, end))
+			from = end
+		}
+		return nil
 	})
 	return done, err
 }

@@ -50,6 +50,8 @@ func (*summarySink) ignores(event.Span, *event.Summary) bool { return false }
 
 func (*summarySink) takesHours(event.Span) bool { return true }
 
+func (*summarySink) takesUntil(int64) int64 { return event.Always.End }
+
 func (s *summarySink) summary(_ event.Span, part event.Summary) bool {
 	s.Merge(part)
 	return true

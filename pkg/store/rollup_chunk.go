@@ -67,7 +67,7 @@ func readChunk(key, value []byte) (*chunk, error) {
 func (c *chunk) open() ([]Bucket, error) {
 	if c.packed != nil {
 		r := record.NewReader(c.packed)
-		if c.buckets, c.packed = block.ReadBuckets(nil, &r, c.tier.Width(), chunkBuckets), nil; r.Err() != nil {
+		if c.buckets, c.packed = block.ReadBuckets(&r, c.tier.Width(), chunkBuckets), nil; r.Err() != nil {
 			return nil, damaged(c.key, r.Err())
 		}
 	}

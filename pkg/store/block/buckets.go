@@ -69,7 +69,7 @@ func unpackNumber(packed int64, form int) event.Number {
 	case floatBitsNumbers:
 		return event.Float(math.Float64frombits(uint64(packed)))
 	}
-	return event.Float(float64(packed) / math.Pow10(form-scaledNumbers))
+	return record.Decimal(packed, form-scaledNumbers)
 }
 
 // appendNumbers writes one of the five numbers of each bucket, in the first form that holds them all.
@@ -127,52 +127,125 @@ func AppendBuckets(dst []byte, buckets []Bucket, width int64) []byte {
 	return dst
 }
 
-// ReadBuckets takes at most limit buckets off r, into buffer if they fit there. Check r.Err before using them.
-func ReadBuckets(buffer []Bucket, r *record.Reader, width int64, limit int) []Bucket {
-	buckets := sized(buffer, r.Count(limit))
-	clear(buckets)
-	var values []int64
-	column := func(length int) []int64 {
-		values = readInts(r, length).slice(values, 0, length)
-		return values
-	}
-	lowest := BucketIndex(math.MinInt64, width)
-	for i, index := range column(len(buckets)) {
-		if start := index * width; index > lowest {
-			buckets[i].Span = event.Span{Start: start, End: min(start, math.MaxInt64-(width-1)) + width - 1}
-		} else {
-			buckets[i].Span = BucketSpan(math.MinInt64, width)
+// ReadBuckets takes at most limit buckets off r. Check r.Err before using them.
+func ReadBuckets(r *record.Reader, width int64, limit int) []Bucket {
+	var c bucketColumns
+	c.read(r, width, limit)
+	buckets, counted := make([]Bucket, len(c.counts)), 0
+	for i := range buckets {
+		b := &buckets[i]
+		if c.counts[i] != 0 {
+			b.Summary = c.numbersIn(counted, counted+1)
+			counted++
 		}
-	}
-	counted := make([]*Bucket, 0, len(buckets))
-	for i, count := range column(len(buckets)) {
-		if buckets[i].Count = count; count != 0 {
-			counted = append(counted, &buckets[i])
-		}
-	}
-	for i, skipped := range column(len(buckets)) {
-		buckets[i].Skipped = skipped
-	}
-	if len(counted) == 0 {
-		return buckets
-	}
-	for i, offset := range column(len(counted)) {
-		counted[i].FirstAt = counted[i].Start + offset
-	}
-	for i, offset := range column(len(counted)) {
-		counted[i].LastAt = counted[i].End - offset
-	}
-	for which := range numbersOf(&event.Summary{}) {
-		form := r.Count(scaledNumbers + mostBucketDecimals)
-		if form == mixedNumbers {
-			for _, b := range counted {
-				*numbersOf(&b.Summary)[which] = r.Number()
-			}
-			continue
-		}
-		for i, packed := range column(len(counted)) {
-			*numbersOf(&counted[i].Summary)[which] = unpackNumber(packed, form)
-		}
+		b.Span, b.Count, b.Skipped = indexedSpan(c.indexes[i], width), c.counts[i], c.skipped[i]
 	}
 	return buckets
+}
+
+// indexedSpan is the bucket that has a BucketIndex.
+func indexedSpan(index, width int64) event.Span {
+	start := index * width
+	if index < 0 && start > 0 { // the first bucket of all is cut short
+		return BucketSpan(math.MinInt64, width)
+	}
+	return event.Span{Start: start, End: min(start, math.MaxInt64-(width-1)) + width - 1}
+}
+
+// bucketColumns is a run of buckets as it is stored, so that many can be summed up without being unpacked.
+type bucketColumns struct {
+	indexes, counts, skipped []int64
+	// The rest has entries only for the buckets that have a number.
+	firstAt, lastAt []int64
+	numbers         [5]numberColumn // as in numbersOf
+}
+
+func (c *bucketColumns) read(r *record.Reader, width int64, limit int) {
+	length := r.Count(limit)
+	c.indexes, c.counts, c.skipped = takeInts(c.indexes, r, length), takeInts(c.counts, r, length), takeInts(c.skipped, r, length)
+	for _, count := range c.counts {
+		if count == 0 {
+			length--
+		}
+	}
+	if c.firstAt, c.lastAt = c.firstAt[:0], c.lastAt[:0]; length == 0 {
+		return
+	}
+	c.firstAt, c.lastAt = takeInts(c.firstAt, r, length), takeInts(c.lastAt, r, length)
+	counted := 0
+	for i, count := range c.counts {
+		if count != 0 {
+			span := indexedSpan(c.indexes[i], width)
+			c.firstAt[counted], c.lastAt[counted] = span.Start+c.firstAt[counted], span.End-c.lastAt[counted]
+			counted++
+		}
+	}
+	for i := range c.numbers {
+		c.numbers[i].read(r, length)
+	}
+}
+
+// numbersIn is a summary, but for its counts, of [from, to) among the buckets that have a number.
+func (c *bucketColumns) numbersIn(from, to int) event.Summary {
+	n := &c.numbers
+	return event.Summary{
+		Min: n[0].extreme(from, to, -1), Max: n[1].extreme(from, to, 1), First: n[2].at(from), Last: n[3].at(to - 1), Sum: n[4].sum(from, to),
+		FirstAt: c.firstAt[from], LastAt: c.lastAt[to-1],
+	}
+}
+
+// numberColumn is what appendNumbers wrote.
+type numberColumn struct {
+	form   int
+	packed []int64
+	mixed  []event.Number
+}
+
+func (c *numberColumn) read(r *record.Reader, length int) {
+	if c.form = r.Count(scaledNumbers + mostBucketDecimals); c.form != mixedNumbers {
+		c.packed = takeInts(c.packed, r, length)
+		return
+	}
+	c.mixed = sized(c.mixed, length)
+	for i := range c.mixed {
+		c.mixed[i] = r.Number()
+	}
+}
+
+func (c *numberColumn) at(i int) event.Number {
+	if c.form == mixedNumbers {
+		return c.mixed[i]
+	}
+	return unpackNumber(c.packed[i], c.form)
+}
+
+// extreme is the least of [from, to) on side -1, and the greatest on side 1.
+func (c *numberColumn) extreme(from, to, side int) event.Number {
+	if c.form >= scaledNumbers && side < 0 {
+		return unpackNumber(slices.Min(c.packed[from:to]), c.form)
+	} else if c.form >= scaledNumbers {
+		return unpackNumber(slices.Max(c.packed[from:to]), c.form)
+	}
+	best := c.at(from)
+	for i := from + 1; i < to; i++ {
+		if n := c.at(i); n.Compare(best) == side {
+			best = n
+		}
+	}
+	return best
+}
+
+func (c *numberColumn) sum(from, to int) event.Number {
+	if c.form >= scaledNumbers {
+		sum := 0.0
+		for _, packed := range c.packed[from:to] {
+			sum += float64(packed)
+		}
+		return event.Float(sum / math.Pow10(c.form-scaledNumbers))
+	}
+	sum := c.at(from)
+	for i := from + 1; i < to; i++ {
+		sum = sum.Add(c.at(i))
+	}
+	return sum
 }

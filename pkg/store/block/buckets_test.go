@@ -43,7 +43,7 @@ func TestBucketsComeBackAsTheyWere(t *testing.T) {
 	for seed := range uint64(20) {
 		want := someBuckets(seed)
 		r := record.NewReader(block.AppendBuckets(nil, want, minute))
-		require.Equal(t, want, block.ReadBuckets(nil, &r, minute, len(want)), "seed %d", seed)
+		require.Equal(t, want, block.ReadBuckets(&r, minute, len(want)), "seed %d", seed)
 		require.NoError(t, r.Err())
 		require.Empty(t, r.Rest())
 	}
@@ -55,6 +55,6 @@ func FuzzReadBuckets(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := record.NewReader(data)
-		require.LessOrEqual(t, len(block.ReadBuckets(nil, &r, minute, 240)), 240)
+		require.LessOrEqual(t, len(block.ReadBuckets(&r, minute, 240)), 240)
 	})
 }

@@ -67,9 +67,18 @@ func (h *Header) Find(resource string) (int, bool) {
 // Summary returns the column's statistics, if this header carries them.
 func (c *Column) Summary() (event.Summary, bool) {
 	r := record.NewReader(c.summary)
-	summary := r.Summary(c.Span.Start)
+	summary := r.Summary(c.Span)
 	return summary, r.Err() == nil
 }
+
+// What a column's entry in a header has. Without, its type and units are those of
+// the column before, its count and span are the events', and it has no statistics.
+const (
+	hasType = 1 << iota
+	hasUnits
+	hasExtent
+	hasSummary
+)
 
 // Append writes the header, with or without its columns' statistics.
 func (h *Header) Append(dst []byte, withSummaries bool) []byte {
@@ -83,16 +92,27 @@ func (h *Header) Append(dst []byte, withSummaries bool) []byte {
 	for _, n := range [...]int{ownOrigins, h.Weight, h.Size, h.rows.size, h.filter.size, len(h.Columns)} {
 		dst = record.AppendCount(dst, n)
 	}
+	before := &Column{}
 	for i := range h.Columns {
-		c := &h.Columns[i]
-		dst = record.AppendText(record.AppendText(record.AppendText(dst, c.Resource), c.Type), c.Units)
-		dst = record.AppendSpan(record.AppendCount(dst, c.Count), c.Span, h.EventSpan.Start)
-		dst = record.AppendCount(dst, c.body.size)
-		if withSummaries {
-			dst = record.AppendText(dst, c.summary)
-		} else {
-			dst = append(dst, 0)
+		c, has := &h.Columns[i], len(dst)
+		dst = record.AppendCount(record.AppendText(append(dst, 0), c.Resource), c.body.size)
+		if c.Type != before.Type {
+			dst = record.AppendText(dst, c.Type)
+			dst[has] |= hasType
 		}
+		if c.Units != before.Units {
+			dst = record.AppendText(dst, c.Units)
+			dst[has] |= hasUnits
+		}
+		if c.Count != h.Events || c.Span != h.EventSpan {
+			dst = record.AppendSpan(record.AppendCount(dst, c.Count), c.Span, h.EventSpan.Start)
+			dst[has] |= hasExtent
+		}
+		if withSummaries && len(c.summary) > 0 {
+			dst = record.AppendText(dst, c.summary)
+			dst[has] |= hasSummary
+		}
+		before = c
 	}
 	return dst
 }
@@ -106,15 +126,25 @@ func ReadHeader(r *record.Reader) *Header {
 	h.rows.size = r.Count(h.Size)
 	h.filter.size = r.Count(h.Size - h.rows.size)
 	h.Columns = make([]Column, r.Items())
-	offset := h.rows.size
+	offset, before := h.rows.size, &Column{}
 	for i := range h.Columns {
-		c := &h.Columns[i]
-		c.Resource, c.Type, c.Units = r.Text(), r.Text(), r.Text()
-		c.Count, c.Span = r.Count(MaxReadings-h.Readings), r.Span(h.EventSpan.Start)
-		c.body = section{offset, r.Count(h.Size - h.filter.size - offset)}
-		c.summary = r.Bytes()
-		r.Require(c.Count > 0)
-		offset, h.Readings = c.body.end(), h.Readings+c.Count
+		c, has := &h.Columns[i], r.Count(2*hasSummary-1)
+		c.Resource, c.body = r.Text(), section{offset, r.Count(h.Size - h.filter.size - offset)}
+		c.Type, c.Units, c.Count, c.Span = before.Type, before.Units, h.Events, h.EventSpan
+		if has&hasType != 0 {
+			c.Type = r.Text()
+		}
+		if has&hasUnits != 0 {
+			c.Units = r.Text()
+		}
+		if has&hasExtent != 0 {
+			c.Count, c.Span = r.Count(MaxReadings), r.Span(h.EventSpan.Start)
+		}
+		if has&hasSummary != 0 {
+			c.summary = r.Bytes()
+		}
+		r.Require(c.Count > 0 && c.Count <= MaxReadings-h.Readings)
+		offset, h.Readings, before = c.body.end(), h.Readings+c.Count, c
 	}
 	h.filter.offset = offset
 	r.Require(h.Events > 0 && h.Events <= h.Readings)

@@ -3,6 +3,7 @@ package block
 import (
 	"time"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
@@ -18,7 +19,7 @@ const (
 // appendStatistics writes the points' summary, and their hours if they are worth them and all have a number.
 func appendStatistics(dst []byte, p *Points) []byte {
 	whole := p.Summary()
-	dst = record.AppendSummary(dst, whole, p.Times[0])
+	dst = record.AppendSummary(dst, whole, event.Span{Start: p.Times[0], End: p.Times[len(p.Times)-1]})
 	spanned := BucketIndex(whole.LastAt, hour) - BucketIndex(whole.FirstAt, hour) + 1
 	if whole.Skipped > 0 || spanned < leastHours || whole.Count < spanned*leastPerHour {
 		return dst
@@ -33,13 +34,28 @@ func appendStatistics(dst []byte, p *Points) []byte {
 	return AppendBuckets(dst, hours, hour)
 }
 
-// Hours returns a summary of each hour that the column has readings in, in
-// buffer if they fit there. If it keeps them, every reading has a number.
-func (c *Column) Hours(buffer []Bucket) ([]Bucket, error) {
+// Hours sums up each hour that a column has readings in, all of which have a number.
+type Hours struct{ columns bucketColumns }
+
+// Hours reads the column's hours into h, reusing its buffers. It reports false if the header has none.
+func (c *Column) Hours(h *Hours) (bool, error) {
 	r := record.NewReader(c.summary)
-	if r.Summary(c.Span.Start); r.Err() != nil || len(r.Rest()) == 0 {
-		return buffer[:0], nil //nolint:nilerr // the header has no statistics
+	if r.Summary(c.Span); r.Err() != nil || len(r.Rest()) == 0 {
+		return false, nil //nolint:nilerr // the header has no statistics
 	}
-	hours := ReadBuckets(buffer, &r, hour, c.Count/leastPerHour)
-	return hours, r.Err()
+	h.columns.read(&r, hour, c.Count/leastPerHour)
+	r.Require(len(h.columns.firstAt) == len(h.columns.counts))
+	return r.Err() == nil, r.Err()
+}
+
+// Origins gives those of each hour's first and last reading.
+func (h *Hours) Origins() (first, last []int64) { return h.columns.firstAt, h.columns.lastAt }
+
+// Summary describes hours [from, to), which must not be empty.
+func (h *Hours) Summary(from, to int) event.Summary {
+	s := h.columns.numbersIn(from, to)
+	for _, count := range h.columns.counts[from:to] {
+		s.Count += count
+	}
+	return s
 }

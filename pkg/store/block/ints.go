@@ -207,6 +207,11 @@ func readInts(r *record.Reader, length int) ints {
 	return ints{length: length, pages: pages}
 }
 
+// takeInts takes a whole vector off r, into buffer if it fits there.
+func takeInts(buffer []int64, r *record.Reader, length int) []int64 {
+	return readInts(r, length).slice(buffer, 0, length)
+}
+
 func (v ints) isConstant() bool { return v.pages == nil }
 
 // slice returns values [from, to), in buffer if they fit there.

@@ -29,16 +29,26 @@ func AppendSpan(dst []byte, s event.Span, base int64) []byte {
 	return binary.AppendUvarint(binary.AppendVarint(dst, s.Start-base), uint64(s.End-s.Start))
 }
 
-// The first byte of a stored number.
+// The first byte of a stored number. From decimalNumber on, it is a float that
+// a power of ten, the byte less decimalNumber, makes an integer.
 const (
 	floatNumber = iota
 	smallInteger
 	wideInteger
+	decimalNumber
+	mostDecimals = 15
 )
 
 // AppendNumber appends n after a byte that gives its kind.
 func AppendNumber(dst []byte, n event.Number) []byte {
 	if n.IsFloat() {
+		const shorterThanAFloat = 1 << 48
+		for decimals := range mostDecimals + 1 {
+			scaled := math.Round(n.Float64() * math.Pow10(decimals))
+			if math.Abs(scaled) < shorterThanAFloat && Decimal(int64(scaled), decimals) == n {
+				return binary.AppendVarint(append(dst, byte(decimalNumber+decimals)), int64(scaled))
+			}
+		}
 		return binary.BigEndian.AppendUint64(append(dst, floatNumber), math.Float64bits(n.Float64()))
 	}
 	high, low := n.Int128()
@@ -48,8 +58,13 @@ func AppendNumber(dst []byte, n event.Number) []byte {
 	return binary.AppendUvarint(binary.AppendVarint(append(dst, wideInteger), high), low)
 }
 
-// AppendSummary appends s, with its times relative to base.
-func AppendSummary(dst []byte, s event.Summary, base int64) []byte {
+// Decimal is the float that has those digits, that many of them after the point.
+func Decimal(digits int64, decimals int) event.Number {
+	return event.Float(float64(digits) / math.Pow10(decimals))
+}
+
+// AppendSummary appends s, which describes readings in span.
+func AppendSummary(dst []byte, s event.Summary, span event.Span) []byte {
 	dst = AppendCount(AppendCount(dst, s.Count), s.Skipped)
 	if s.Count == 0 {
 		return dst
@@ -57,7 +72,7 @@ func AppendSummary(dst []byte, s event.Summary, base int64) []byte {
 	for _, n := range [...]event.Number{s.Min, s.Max, s.Sum, s.First, s.Last} {
 		dst = AppendNumber(dst, n)
 	}
-	return AppendSpan(dst, event.Span{Start: s.FirstAt, End: s.LastAt}, base)
+	return AppendCount(AppendCount(dst, s.FirstAt-span.Start), span.End-s.LastAt)
 }
 
 // String views b as a string. b must never change afterwards.
@@ -155,7 +170,7 @@ func (r *Reader) Span(base int64) event.Span {
 
 // Number reads what AppendNumber wrote.
 func (r *Reader) Number() event.Number {
-	switch r.Byte() {
+	switch kind := int(r.Byte()); kind {
 	case floatNumber:
 		if b := r.Take(8); len(b) == 8 {
 			return event.Float(math.Float64frombits(binary.BigEndian.Uint64(b)))
@@ -164,18 +179,21 @@ func (r *Reader) Number() event.Number {
 		return event.Int(r.Int())
 	case wideInteger:
 		return event.Int128(r.Int(), r.Uint())
+	default:
+		if kind <= decimalNumber+mostDecimals {
+			return Decimal(r.Int(), kind-decimalNumber)
+		}
 	}
 	r.Require(false)
 	return event.Number{}
 }
 
 // Summary reads what AppendSummary wrote.
-func (r *Reader) Summary(base int64) event.Summary {
+func (r *Reader) Summary(span event.Span) event.Summary {
 	s := event.Summary{Count: int64(r.Uint()), Skipped: int64(r.Uint())}
 	if s.Count > 0 {
 		s.Min, s.Max, s.Sum, s.First, s.Last = r.Number(), r.Number(), r.Number(), r.Number(), r.Number()
-		span := r.Span(base)
-		s.FirstAt, s.LastAt = span.Start, span.End
+		s.FirstAt, s.LastAt = span.Start+int64(r.Uint()), span.End-int64(r.Uint())
 	}
 	return s
 }
