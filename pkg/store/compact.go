@@ -6,6 +6,8 @@ import (
 
 	"github.com/syndtr/goleveldb/leveldb/storage"
 	"github.com/syndtr/goleveldb/leveldb/util"
+
+	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
 // LevelDB frees deleted records only when it compacts them, which it may not
@@ -188,15 +190,14 @@ func (s *Store) tidyTail(always bool) error {
 // touchTail deletes a key that no record has from each table of the tail, so
 // that all are rewritten. On a full disk no commit comes to do that.
 func (s *Store) touchTail() error {
-	in := newInspection(s.files)
 	var change uint64
 	err := s.Update(func(t *Tx) error {
 		change = s.current.changes
 		t.batch.Delete([]byte{prefixTail})
-		err := in.readManifest()
-		for _, table := range in.tables {
-			if key := table.first[:len(table.first)-keyTrailer]; key[0] == prefixTail {
-				t.batch.Delete(append(slices.Clip(key), 0))
+		keys, err := ldb.FirstKeys(s.files)
+		for _, key := range keys {
+			if key[0] == prefixTail {
+				t.batch.Delete(append(key, 0))
 			}
 		}
 		return err

@@ -11,6 +11,8 @@ import (
 	"github.com/syndtr/goleveldb/leveldb/opt"
 	"github.com/syndtr/goleveldb/leveldb/storage"
 	"github.com/syndtr/goleveldb/leveldb/util"
+
+	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
 // database is one opening of LevelDB. It can be closed under its readers,
@@ -26,24 +28,22 @@ type database struct {
 
 // openDatabase refuses damaged files before it changes any.
 func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) (*database, error) {
-	in, err := inspect(files)
+	in, err := ldb.Inspect(files)
 	if err != nil {
 		return nil, err
 	}
-	if len(in.problems) > 0 {
-		return nil, in.problems[0]
+	if len(in.Problems) > 0 {
+		return nil, in.Problems[0]
 	}
-	if in.isUnborn() {
+	if in.IsUnborn() {
 		if readOnly {
 			return nil, errors.New("the store has never been started")
 		}
-		for _, fd := range in.present {
-			if err := files.Remove(fd); err != nil {
-				return nil, err
-			}
+		if err := in.RemoveFiles(); err != nil {
+			return nil, err
 		}
 	}
-	db, err := leveldb.Open(inspected{files, in.intact}, fitToQuota(quota, &opt.Options{
+	db, err := leveldb.Open(in.Guarded(), fitToQuota(quota, &opt.Options{
 		ReadOnly:               readOnly,
 		Strict:                 opt.StrictAll,
 		Compression:            opt.NoCompression, // blocks are packed already

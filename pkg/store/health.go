@@ -7,6 +7,8 @@ import (
 
 	"github.com/syndtr/goleveldb/leveldb/opt"
 	"github.com/syndtr/goleveldb/leveldb/storage"
+
+	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
 // A failed write is retried by reopening the database. While that cannot
@@ -133,7 +135,7 @@ func (s *Store) probe() error {
 		return err
 	}
 	fd := storage.FileDesc{Type: storage.TypeTemp}
-	return errors.Join(writeFile(s.files.Disk, fd, make([]byte, 4<<10)), s.files.Disk.Remove(fd))
+	return errors.Join(ldb.WriteFile(s.files.Disk, fd, make([]byte, 4<<10)), s.files.Disk.Remove(fd))
 }
 
 // reopen is the only way on after a failed write, which may yet have landed. It needs the writer lock.

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
-	"slices"
+	"os"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
 var errReadOnly = errors.New("the store is open for reading only")
@@ -55,53 +56,25 @@ func Verify(ctx context.Context, dir string) (problems []error, err error) {
 }
 
 func verify(ctx context.Context, files *folder) ([]error, error) {
-	in, err := inspect(files)
+	in, err := ldb.Inspect(files)
 	if err != nil {
 		return nil, err
 	}
-	opens := len(in.problems) == 0 && !in.isUnborn()
-	for _, number := range in.tablesInUse() {
-		data, err := readFile(files, tableFile(number))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // already reported
-		} else if err := errors.Join(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		if t := readTable(data); t.unreadable != nil {
-			in.report(tableFile(number), "has %d unreadable bytes, from byte %d on", totalSize(t.unreadable), t.firstFault)
-		}
+	opens := len(in.Problems) == 0 && !in.IsUnborn()
+	if err := in.ReadTables(ctx); err != nil {
+		return nil, err
 	}
 	if !opens {
-		return in.problems, nil
+		return in.Problems, nil
 	}
 	s, err := loadReadOnly(files)
 	if errors.Is(err, ErrDamaged) {
-		return append(in.problems, err), nil
+		return append(in.Problems, err), nil
 	} else if err != nil {
 		return nil, err
 	}
 	problems, err := s.problems(ctx)
-	return append(in.problems, problems...), errors.Join(err, s.unload(ErrClosed))
-}
-
-// tablesInUse is every table there is if the manifest cannot say.
-func (in *inspection) tablesInUse() (numbers []int64) {
-	if in.listIsSound {
-		return slices.Sorted(maps.Keys(in.tables))
-	}
-	for _, fd := range in.present {
-		if fd == tableFile(fd.Num) {
-			numbers = append(numbers, fd.Num)
-		}
-	}
-	return numbers
-}
-
-func totalSize(stretches [][]byte) (size int) {
-	for _, stretch := range stretches {
-		size += len(stretch)
-	}
-	return size
+	return append(in.Problems, problems...), errors.Join(err, s.unload(ErrClosed))
 }
 
 // Repair makes a stopped store sound again, with all that can still be read.
@@ -128,12 +101,22 @@ func Repair(ctx context.Context, dir string) (report Repaired, err error) {
 	if err := files.begin("repair"); err != nil {
 		return report, err
 	}
-	saved, err := salvage(ctx, files)
+	var traces []*block.Header
+	err = ldb.Salvage(ctx, files, func(name string, data []byte, unreadable [][]byte) (err error) {
+		for _, stretch := range unreadable {
+			traces = append(traces, tracesIn(stretch)...)
+		}
+		if report.Aside == "" {
+			if report.Aside, err = os.MkdirTemp(dir, "damaged-"); err != nil {
+				return err
+			}
+		}
+		return writeSynced(report.Aside, name, data)
+	})
 	if err != nil {
 		return report, err
 	}
-	report.Aside = saved.aside
-	if err := rebuild(ctx, files, saved.traces, &report); err != nil {
+	if err := rebuild(ctx, files, traces, &report); err != nil {
 		return report, err
 	}
 	if left, err := verify(ctx, files); err != nil || len(left) > 0 {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
 // Errors that callers tell apart.
@@ -28,7 +29,7 @@ var (
 	ErrFormat   = errors.New("unknown storage format")
 	ErrClosed   = errors.New("the store is closed")
 	ErrNotFound = errors.New("not found")
-	ErrDamaged  = errors.New("the store is damaged")
+	ErrDamaged  = ldb.ErrDamaged
 	// ErrFull and ErrUnavailable pass by themselves once the disk allows.
 	ErrFull        = errors.New("the disk is full")
 	ErrUnavailable = errors.New("the store is unavailable")

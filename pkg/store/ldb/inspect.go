@@ -1,11 +1,10 @@
-package store
+package ldb
 
 import (
 	"cmp"
-	"encoding/binary"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"slices"
@@ -14,34 +13,28 @@ import (
 	"github.com/syndtr/goleveldb/leveldb/storage"
 )
 
-// inspection is a look at the files before LevelDB opens them. Left alone, it
+// Inspection is a look at the files before LevelDB opens them. Left alone, it
 // would skip what it cannot read and then delete the evidence.
-type inspection struct {
+type Inspection struct {
+	// Problems are the damage found. Each is an ErrDamaged.
+	Problems []error
+
 	files storage.Storage
 	manifest
 	present      []storage.FileDesc // in order of number
 	manifestFile storage.FileDesc
 	// intact is how much of the manifest and of each journal precedes a torn write.
-	intact   map[storage.FileDesc]int64
-	problems []error
+	intact map[storage.FileDesc]int64
 	// listIsSound says that the manifest can be trusted to list the tables.
 	listIsSound bool
 }
 
-func tableFile(number int64) storage.FileDesc {
-	return storage.FileDesc{Type: storage.TypeTable, Num: number}
+func newInspection(files storage.Storage) *Inspection {
+	return &Inspection{files: files, manifest: manifest{tables: map[int64]listedTable{}}, intact: map[storage.FileDesc]int64{}}
 }
 
-func damagedFile(name any, format string, args ...any) error {
-	return fmt.Errorf("%w: %v %s", ErrDamaged, name, fmt.Sprintf(format, args...))
-}
-
-func newInspection(files storage.Storage) *inspection {
-	return &inspection{files: files, manifest: manifest{tables: map[int64]listedTable{}}, intact: map[storage.FileDesc]int64{}}
-}
-
-// inspect changes nothing. It fails only if the disk does; damage is in problems.
-func inspect(files storage.Storage) (*inspection, error) {
+// Inspect changes nothing. It fails only if the disk does; damage is in Problems.
+func Inspect(files storage.Storage) (*Inspection, error) {
 	in := newInspection(files)
 	var err error
 	if in.present, err = files.List(storage.TypeManifest | storage.TypeJournal | storage.TypeTable); err != nil {
@@ -59,19 +52,39 @@ func inspect(files storage.Storage) (*inspection, error) {
 	return in, in.readJournals()
 }
 
-// isUnborn says that the database was never made, or that a power cut interrupted its making.
-func (in *inspection) isUnborn() bool {
+// IsUnborn says that the database was never made, or that a power cut interrupted its making.
+func (in *Inspection) IsUnborn() bool {
 	return in.manifestFile.Zero() && !slices.ContainsFunc(in.present, func(fd storage.FileDesc) bool { return fd.Num > 0 })
 }
 
-func (in *inspection) report(name any, format string, args ...any) {
-	in.problems = append(in.problems, damagedFile(name, format, args...))
+// RemoveFiles clears away what an unborn database has left.
+func (in *Inspection) RemoveFiles() error {
+	for _, fd := range in.present {
+		if err := in.files.Remove(fd); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (in *inspection) readManifest() error {
+// FirstKeys returns the lowest key of each table that the manifest lists.
+func FirstKeys(files storage.Storage) (keys [][]byte, err error) {
+	in := newInspection(files)
+	err = in.readManifest()
+	for _, table := range in.tables {
+		keys = append(keys, slices.Clip(table.first[:len(table.first)-keyTrailer]))
+	}
+	return keys, err
+}
+
+func (in *Inspection) report(name any, format string, args ...any) {
+	in.Problems = append(in.Problems, fmt.Errorf("%w: %v %s", ErrDamaged, name, fmt.Sprintf(format, args...)))
+}
+
+func (in *Inspection) readManifest() error {
 	fd, err := in.files.GetMeta()
 	if errors.Is(err, fs.ErrNotExist) || dberrors.IsCorrupted(err) {
-		if !in.isUnborn() {
+		if !in.IsUnborn() {
 			in.report("CURRENT", "is missing or unreadable, or the manifest that it names is missing")
 		}
 		return nil
@@ -94,7 +107,7 @@ func (in *inspection) readManifest() error {
 }
 
 // findListed also catches a manifest that has lost its end: files are deleted only once it says so.
-func (in *inspection) findListed() error {
+func (in *Inspection) findListed() error {
 	missing := false
 	for _, number := range slices.Sorted(maps.Keys(in.tables)) {
 		fd := tableFile(number)
@@ -123,14 +136,14 @@ func (in *inspection) findListed() error {
 }
 
 // journals lists those whose changes may be in no table, oldest first.
-func (in *inspection) journals() []storage.FileDesc {
+func (in *Inspection) journals() []storage.FileDesc {
 	return slices.DeleteFunc(slices.Clone(in.present), func(fd storage.FileDesc) bool {
 		return fd.Type != storage.TypeJournal || in.listIsSound && fd.Num < in.journal
 	})
 }
 
 // readJournals also follows the sequence numbers, which show a journal that has lost its end when another follows it.
-func (in *inspection) readJournals() error {
+func (in *Inspection) readJournals() error {
 	next := in.sequence + 1
 	for _, fd := range in.journals() {
 		data, err := readFile(in.files, fd)
@@ -152,80 +165,38 @@ func (in *inspection) readJournals() error {
 	return nil
 }
 
-// inspected shows LevelDB no torn write, of which it would believe a part, and no table that would crash it.
-type inspected struct {
-	storage.Storage
-	intact map[storage.FileDesc]int64
-}
-
-type fileSection struct {
-	*io.SectionReader
-	io.Closer
-}
-
-func (in inspected) Open(fd storage.FileDesc) (storage.Reader, error) {
-	file, err := in.Storage.Open(fd)
-	if fd.Type == storage.TypeTable {
+// ReadTables reads every table whole, and adds what it finds to Problems.
+func (in *Inspection) ReadTables(ctx context.Context) error {
+	for _, number := range in.tablesInUse() {
+		data, err := readFile(in.files, tableFile(number))
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, &storage.ErrCorrupted{Fd: fd, Err: err}
+			continue // already reported
+		} else if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
 		}
-		return tableReader{file, fd}, err
-	}
-	if size, ok := in.intact[fd]; ok && err == nil {
-		return fileSection{io.NewSectionReader(file, 0, size), file}, nil
-	}
-	return file, err
-}
-
-// tableReader checks what LevelDB does not: that a read is whole, and that the
-// footer, which has no checksum, points into the file.
-type tableReader struct {
-	storage.Reader
-	fd storage.FileDesc
-}
-
-func (r tableReader) ReadAt(data []byte, offset int64) (int, error) {
-	n, err := r.Reader.ReadAt(data, offset)
-	if n < len(data) && errors.Is(err, io.EOF) {
-		return n, &storage.ErrCorrupted{Fd: r.fd, Err: errors.New("the table is cut short")}
-	}
-	if n == footerSize && string(data[footerSize-len(tableMagic):]) == tableMagic {
-		for handles, i := data, 0; i < 4; i++ {
-			value, width := binary.Uvarint(handles)
-			if width <= 0 || value > uint64(offset) {
-				return n, &storage.ErrCorrupted{Fd: r.fd, Err: errors.New("the table's footer is unreadable")}
-			}
-			handles = handles[width:]
+		if t := readTable(data); t.unreadable != nil {
+			in.report(tableFile(number), "has %d unreadable bytes, from byte %d on", totalSize(t.unreadable), t.firstFault)
 		}
 	}
-	return n, err
+	return nil
 }
 
-func fileSize(files storage.Storage, fd storage.FileDesc) (int64, error) {
-	file, err := files.Open(fd)
-	if err != nil {
-		return 0, err
+// tablesInUse is every table there is if the manifest cannot say.
+func (in *Inspection) tablesInUse() (numbers []int64) {
+	if in.listIsSound {
+		return slices.Sorted(maps.Keys(in.tables))
 	}
-	size, err := file.Seek(0, io.SeekEnd)
-	return size, errors.Join(err, file.Close())
+	for _, fd := range in.present {
+		if fd == tableFile(fd.Num) {
+			numbers = append(numbers, fd.Num)
+		}
+	}
+	return numbers
 }
 
-func readFile(files storage.Storage, fd storage.FileDesc) ([]byte, error) {
-	file, err := files.Open(fd)
-	if err != nil {
-		return nil, err
+func totalSize(stretches [][]byte) (size int) {
+	for _, stretch := range stretches {
+		size += len(stretch)
 	}
-	data, err := io.ReadAll(file)
-	return data, errors.Join(err, file.Close())
-}
-
-func writeFile(files storage.Storage, fd storage.FileDesc, data []byte) error {
-	file, err := files.Create(fd)
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(data); err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
+	return size
 }

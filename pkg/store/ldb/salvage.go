@@ -1,42 +1,41 @@
-package store
+package ldb
 
 import (
 	"context"
 	"encoding/binary"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/storage"
-
-	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// salvager is the first half of a repair: it makes files that LevelDB can open
-// out of every change that can be read. Sound tables stay as they are, so it
-// needs little room. Nothing takes effect until the new manifest does.
+// A Keeper is handed each damaged file, and the stretches of it that could not be read.
+// LevelDB deletes the original when it next opens.
+type Keeper func(name string, data []byte, unreadable [][]byte) error
+
 type salvager struct {
-	*inspection
-	folder *folder
-	next   manifest
-	aside  string
-	traces []*block.Header
+	*Inspection
+	next manifest
+	keep Keeper
 }
 
-func salvage(ctx context.Context, files *folder) (*salvager, error) {
-	in, err := inspect(files)
+// Salvage makes files that LevelDB can open out of every change that can be
+// read. Sound tables stay as they are, so it needs little room. Nothing takes
+// effect until the new manifest does.
+func Salvage(ctx context.Context, files storage.Storage, keep Keeper) error {
+	in, err := Inspect(files)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s := &salvager{inspection: in, folder: files, next: manifest{nextFile: in.nextFile, sequence: in.sequence, tables: map[int64]listedTable{}}}
+	s := &salvager{Inspection: in, keep: keep, next: manifest{nextFile: in.nextFile, sequence: in.sequence, tables: map[int64]listedTable{}}}
 	for _, fd := range in.present {
 		s.next.nextFile = max(s.next.nextFile, fd.Num+1)
 	}
 	for _, number := range in.tablesInUse() {
 		if err := errors.Join(s.saveTable(number), ctx.Err()); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for _, fd := range in.present {
@@ -46,16 +45,16 @@ func salvage(ctx context.Context, files *folder) (*salvager, error) {
 			err = s.setAside(fd, nil)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
 	journal, list := s.newFile(storage.TypeJournal), s.newFile(storage.TypeManifest)
 	s.next.journal = journal.Num
 	data, err := s.next.encode()
-	if err := errors.Join(err, writeFile(files, journal, nil), writeFile(files, list, data)); err != nil {
-		return nil, err
+	if err := errors.Join(err, WriteFile(files, journal, nil), WriteFile(files, list, data)); err != nil {
+		return err
 	}
-	return s, files.SetMeta(list)
+	return files.SetMeta(list)
 }
 
 func (s *salvager) newFile(kind storage.FileType) storage.FileDesc {
@@ -63,19 +62,12 @@ func (s *salvager) newFile(kind storage.FileType) storage.FileDesc {
 	return storage.FileDesc{Type: kind, Num: s.next.nextFile - 1}
 }
 
-// setAside copies a damaged file. LevelDB deletes the original when it next opens.
 func (s *salvager) setAside(fd storage.FileDesc, unreadable [][]byte) error {
-	for _, stretch := range unreadable {
-		s.traces = append(s.traces, tracesIn(stretch)...)
-	}
 	data, err := readFile(s.files, fd)
-	if err == nil && s.aside == "" {
-		s.aside, err = os.MkdirTemp(s.folder.dir, "damaged-")
-	}
 	if err != nil {
 		return err
 	}
-	return writeSynced(s.aside, fd.String(), data)
+	return s.keep(fd.String(), data, unreadable)
 }
 
 // saveTable keeps a table on its level. Level 0 suits any table, if the manifest cannot say.
@@ -120,7 +112,7 @@ func (s *salvager) addTable(level uint64, changes []change) error {
 	}
 	fd := s.newFile(storage.TypeTable)
 	s.list(fd.Num, level, len(data), changes)
-	return writeFile(s.files, fd, data)
+	return WriteFile(s.files, fd, data)
 }
 
 // saveJournal turns a journal's readable batches into a table.
