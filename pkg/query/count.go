@@ -66,6 +66,6 @@ func (t *tally) count(selection store.Selection) (total int64, err error) {
 		from, to := t.block.EventsIn(selection.Span)
 		return int64(to - from), nil
 	}
-	n, err := t.block.CountIn(selection.Span, selection.HasColumn)
+	n, err := t.block.CountIn(selection.Span, selection.Parts(t.ref.Header))
 	return int64(n), err
 }

@@ -5,9 +5,11 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
+	"sync"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
 // MaxPageBytes ends a page of large values early. A page always holds one item.
@@ -42,6 +44,18 @@ type Result[T any] struct {
 	Total int64
 	// Next is the After of the next page, or empty on the last.
 	Next string
+
+	buffers *block.Buffers
+}
+
+var spareRows = sync.Pool{New: func() any { return new(block.Buffers) }}
+
+// Release gives the memory of Items to a later page. Calling it is optional.
+func (r Result[T]) Release() {
+	if r.buffers != nil {
+		r.buffers.Reset()
+		spareRows.Put(r.buffers)
+	}
 }
 
 // Row is a reading and its event. The event has no ID, and only some of its Readings.
@@ -70,6 +84,7 @@ func list[T any](ctx context.Context, view *store.View, selection store.Selectio
 	if err != nil {
 		return result, err
 	}
+	view.Remember()
 	if !page.SkipCount {
 		if result.Total, err = count(ctx, view, selection); err != nil || page.Offset >= result.Total {
 			return result, err
@@ -84,7 +99,8 @@ func list[T any](ctx context.Context, view *store.View, selection store.Selectio
 		}
 	}
 	rows := newScan(ctx, view, view.Streams, selection, direction, after, page.Offset+int64(page.Limit)+1)
-	rows.beforeLarge = page.BeforeLarge
+	result.buffers = spareRows.Get().(*block.Buffers)
+	rows.beforeLarge, rows.buffers = page.BeforeLarge, result.buffers
 	result.Items = make([]T, 0, min(page.Limit, 1024))
 	var last store.Position
 	for bytes := 0; ; page.Offset-- {

@@ -21,8 +21,11 @@ type scan struct {
 	after     *store.Position // turned; nil at the start of the list
 	blocks    *store.Walk
 	frontier  store.Frontier[*piece]
-	firstRows int // how many rows to take from a block at first
-	mostRows  int // and at most
+	wanted    int64 // a guess at the rows still to be read
+	breadth   int64 // the streams that they may come from
+	mostRows  int   // to take from a block at once
+
+	buffers *block.Buffers // unless nil, holds the rows
 
 	beforeLarge func() error // see Page
 }
@@ -36,7 +39,7 @@ type piece struct {
 	reach    block.Reach
 	from, to int
 	perEvent int // selected rows in an event, roughly
-	nextRows int
+	taken    int // rows decoded so far, roughly
 }
 
 type placedRow struct {
@@ -54,7 +57,7 @@ func newScan(ctx context.Context, view *store.View, streams []*store.Stream, sel
 		s.selection.Span = direction.TurnSpan(span)
 	}
 	s.blocks = view.Walk(streams, s.selection, direction)
-	s.firstRows = int(min(wanted/int64(max(s.blocks.Breadth(), 1))+1, mostRowsAtOnce))
+	s.wanted, s.breadth = wanted, int64(max(s.blocks.Breadth(), 1))
 	return s
 }
 
@@ -81,6 +84,7 @@ func (s *scan) next() (row Row, at store.Position, ok bool, err error) {
 			} else {
 				s.frontier.Drop()
 			}
+			s.wanted--
 			return first.Row, s.direction.Turn(first.at), true, nil
 		}
 	}
@@ -99,21 +103,15 @@ func (s *scan) open(ref store.Ref) (err error) {
 	if err := s.mindSize(ref.Weight/ref.Events > largeEvent); err != nil {
 		return err
 	}
-	p := &piece{perEvent: max(1, int(count)/ref.Events), nextRows: s.firstRows}
+	p := &piece{parts: s.selection.Parts(ref.Header), perEvent: max(1, int(count)/ref.Events)}
 	if p.block, err = s.view.Open(ref); err != nil {
 		return err
 	}
+	p.parts.Reuse = s.buffers
 	if s.selection.WholeEvents {
 		p.reach = p.block.EventReach()
-	} else {
-		p.parts = block.Parts{NoEventIDs: true, Columns: make([]bool, len(ref.Columns))}
-		for i := range ref.Columns {
-			// By name alone, so that a reading's place in its event does not depend on the span.
-			p.parts.Columns[i] = s.selection.HasResource(ref.Columns[i].Resource)
-		}
-		if p.reach, err = p.block.Reach(p.parts); err != nil {
-			return err
-		}
+	} else if p.reach, err = p.block.Reach(p.parts); err != nil {
+		return err
 	}
 	p.from, p.to = p.reach.Events(s.selection.Span)
 	s.addUndecoded(p)
@@ -135,8 +133,10 @@ func (s *scan) addUndecoded(p *piece) {
 
 // decodeSome turns the near end of p into rows.
 func (s *scan) decodeSome(p *piece) error {
-	count := min((p.nextRows+p.perEvent-1)/p.perEvent, p.to-p.from)
-	p.nextRows = min(2*p.nextRows, s.mostRows)
+	// Take the stream's share of what is wanted, or more once it has proved to hold more than its share.
+	share := int(min(max(s.wanted/s.breadth+1, int64(p.taken/2)), int64(s.mostRows)))
+	count := min(max(1, (share+p.perEvent/2)/p.perEvent), p.to-p.from)
+	p.taken += count * p.perEvent
 	from := p.from
 	if s.direction == store.Descending {
 		p.to -= count

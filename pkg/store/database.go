@@ -24,6 +24,7 @@ type database struct {
 	readers  atomic.Int32
 	versions atomic.Int32 // that are in use
 	closed   atomic.Pointer[error]
+	memo     atomic.Pointer[memo] // nil while a view has it
 }
 
 // openDatabase refuses damaged files before it changes any.
@@ -61,7 +62,9 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 	if err != nil {
 		return nil, classify(err)
 	}
-	return &database{DB: db, readOnly: readOnly, onDamage: func(error) {}}, nil
+	d := &database{DB: db, readOnly: readOnly, onDamage: func(error) {}}
+	d.memo.Store(newMemo())
+	return d, nil
 }
 
 func (d *database) tableBytes() (int64, error) {
@@ -115,6 +118,7 @@ func (d *database) close(reason error) error {
 type snapshot struct {
 	db    *database
 	state *leveldb.Snapshot
+	memo  *memo // see View.Remember
 }
 
 // get returns a value that the caller may keep, or ErrNotFound.

@@ -125,6 +125,7 @@ func (v *View) eachBetween(ref Ref, after, through uint64, parts block.Parts, vi
 			to++
 		}
 		if to > from {
+			parts.Reuse.Reset()
 			events, err := b.Decode(from, to, parts)
 			if err != nil {
 				return err

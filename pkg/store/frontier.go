@@ -1,7 +1,6 @@
 package store
 
 import (
-	"container/heap"
 	"math"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -57,8 +56,9 @@ func (d Direction) Entry(span event.Span, firstSeq, lastSeq uint64) Position {
 	return Position{span.Start, firstSeq, math.MinInt32}
 }
 
-// Frontier holds a walk's unfinished work, lowest position first.
-type Frontier[T any] struct{ items frontierItems[T] }
+// Frontier holds a walk's unfinished work, lowest position first. It is a
+// binary heap, written out since container/heap would take a third of a list's time.
+type Frontier[T any] struct{ items []frontierItem[T] }
 
 type frontierItem[T any] struct {
 	at   Position
@@ -67,8 +67,12 @@ type frontierItem[T any] struct {
 
 // Add puts work on the frontier.
 func (f *Frontier[T]) Add(at Position, work T) {
-	f.items = append(f.items, frontierItem[T]{at, work})
-	heap.Fix(&f.items, len(f.items)-1)
+	i := len(f.items)
+	f.items = append(f.items, frontierItem[T]{})
+	for ; i > 0 && at.Before(f.items[(i-1)/2].at); i = (i - 1) / 2 {
+		f.items[i] = f.items[(i-1)/2]
+	}
+	f.items[i] = frontierItem[T]{at, work}
 }
 
 // Peek returns the lowest position, if there is any work.
@@ -80,23 +84,27 @@ func (f *Frontier[T]) Peek() (at Position, work T, ok bool) {
 }
 
 // Drop removes the work that Peek returns.
-func (f *Frontier[T]) Drop() { heap.Pop(&f.items) }
-
-// Move gives the work that Peek returns a later position.
-func (f *Frontier[T]) Move(to Position) {
-	f.items[0].at = to
-	heap.Fix(&f.items, 0)
+func (f *Frontier[T]) Drop() {
+	end := len(f.items) - 1
+	last := f.items[end]
+	if f.items[end], f.items = (frontierItem[T]{}), f.items[:end]; end > 0 {
+		f.replaceLowest(last)
+	}
 }
 
-type frontierItems[T any] []frontierItem[T]
+// Move gives the work that Peek returns a later position.
+func (f *Frontier[T]) Move(to Position) { f.replaceLowest(frontierItem[T]{to, f.items[0].work}) }
 
-func (h *frontierItems[T]) Len() int           { return len(*h) }
-func (h *frontierItems[T]) Less(i, j int) bool { return (*h)[i].at.Before((*h)[j].at) }
-func (h *frontierItems[T]) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *frontierItems[T]) Push(item any)      { *h = append(*h, item.(frontierItem[T])) }
-
-func (h *frontierItems[T]) Pop() any {
-	last := len(*h) - 1
-	(*h)[last], *h = frontierItem[T]{}, (*h)[:last]
-	return nil
+func (f *Frontier[T]) replaceLowest(item frontierItem[T]) {
+	items, i := f.items, 0
+	for child := 1; child < len(items); i, child = child, 2*child+1 {
+		if child+1 < len(items) && items[child+1].at.Before(items[child].at) {
+			child++
+		}
+		if !items[child].at.Before(item.at) {
+			break
+		}
+		items[i] = items[child]
+	}
+	items[i] = item
 }

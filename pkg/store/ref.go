@@ -2,17 +2,12 @@ package store
 
 import (
 	"bytes"
-	"errors"
 	"math"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
-
-// pageSize is how a large block's body is cut into records, so that a query
-// reads little more than the sections it needs.
-const pageSize = 8 << 10
 
 // Ref is a block's header, and the way to its body.
 type Ref struct {
@@ -67,48 +62,24 @@ func readRef(key, value []byte) (Ref, error) {
 	return ref, nil
 }
 
-// source reads a block's body, keeping the last page for the next section.
-func (s snapshot) source(ref Ref) block.Source {
-	if ref.number == 0 {
-		return block.Bytes(ref.body)
-	}
-	var page []byte
-	held := -1
-	return func(offset, size int) ([]byte, error) {
-		var joined []byte
-		for len(joined) < size {
-			at := offset + len(joined)
-			if at/pageSize != held {
-				held = -1
-				var err error
-				if page, err = s.page(ref, at/pageSize); err != nil {
-					return nil, err
-				}
-				held = at / pageSize
-			}
-			part := page[at%pageSize:]
-			if joined == nil && len(part) >= size {
-				return part[:size], nil
-			} else if joined == nil {
-				joined = make([]byte, 0, size+8)
-			}
-			joined = append(joined, part[:min(len(part), size-len(joined))]...)
-		}
-		return joined, nil
-	}
-}
-
-func (s snapshot) page(ref Ref, index int) ([]byte, error) {
-	key := pageKey(ref.number, index)
-	page, err := s.get(key)
-	if errors.Is(err, ErrNotFound) || err == nil && len(page) != min(pageSize, ref.Size-index*pageSize) {
-		return nil, s.db.noted(damaged(key, errors.New("a block's page is missing or cut short")))
-	}
-	return page, err
-}
+// source reads a block's body.
+func (s snapshot) source(ref Ref) block.Source { return (&pager{snapshot: s, ref: ref}).read }
 
 // Open starts reading a block.
-func (s snapshot) Open(ref Ref) (*block.Block, error) { return block.Open(ref.Header, s.source(ref)) }
+func (s snapshot) Open(ref Ref) (*block.Block, error) {
+	// A stream's events of some sequences only ever become fewer, so their count tells one version from another.
+	name := memoKey{ref.stream, ref.class(), ref.number, ref.FirstSeq, ref.LastSeq, ref.Readings}
+	if item := s.memo.get(name); item != nil {
+		item.pages.snapshot = s
+		return item.block, nil
+	}
+	pages := &pager{snapshot: s, ref: ref}
+	b, err := block.Open(ref.Header, pages.read)
+	if err == nil && s.memo.hasRoom() {
+		s.memo.add(&memoItem{key: name, block: b, pages: pages})
+	}
+	return b, err
+}
 
 // decode returns all the events of a block.
 func (s snapshot) decode(ref Ref, parts block.Parts) ([]event.Event, error) {

@@ -33,6 +33,18 @@ func (s *Selection) HasColumn(c *block.Column) bool {
 	return c.Span.Overlaps(s.Span) && admits(s.Resources, c.Resource)
 }
 
+// Parts chooses a block's columns by name alone, so that a reading's place in its event does not depend on the span.
+func (s *Selection) Parts(h *block.Header) block.Parts {
+	parts := block.Parts{NoEventIDs: !s.WholeEvents}
+	if len(s.Resources) > 0 {
+		parts.Columns = make([]bool, len(h.Columns))
+		for i := range h.Columns {
+			parts.Columns[i] = admits(s.Resources, h.Columns[i].Resource)
+		}
+	}
+	return parts
+}
+
 // InBlock gives the count and span of a block's events, or of its columns,
 // that may be selected. If the selection covers that span, they all are.
 func (s *Selection) InBlock(h *block.Header) (count int64, span event.Span) {

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"errors"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/syndtr/goleveldb/leveldb/util"
 
@@ -33,16 +35,31 @@ func (sh *shelf) add(h *block.Header) {
 	sh.span, sh.width = sh.span.Union(span), max(sh.width, widthOf(span))
 }
 
-// keys is where the blocks that overlap span are listed. The shelf must overlap it.
-func (sh *shelf) keys(stream streamKey, span event.Span) *util.Range {
+// places is a stretch [low, high) of a shelf, where a block's place is its last origin and last sequence.
+type places struct{ low, high Position }
+
+func (p places) has(at Position) bool { return !at.Before(p.low) && at.Before(p.high) }
+
+// cut splits the places into those that a walk has passed once it is beyond at, and the rest.
+func (p places) cut(at Position, direction Direction) (passed, rest places) {
+	if direction == Descending {
+		return places{at, p.high}, places{p.low, at}
+	}
+	at.Seq++
+	return places{p.low, at}, places{at, p.high}
+}
+
+// placesOf is where the blocks that overlap span are listed. The shelf must overlap it.
+func (sh *shelf) placesOf(span event.Span) places {
 	last := sh.span.End
 	if span.End < last && uint64(last-span.End) > sh.width {
 		last = span.End + int64(sh.width)
 	}
-	return &util.Range{
-		Start: shelfKey(stream, sh.class, max(span.Start, sh.span.Start), 0),
-		Limit: shelfKey(stream, sh.class, last, math.MaxUint64),
-	}
+	return places{Position{Origin: max(span.Start, sh.span.Start)}, Position{Origin: last, Seq: math.MaxUint64}}
+}
+
+func (sh *shelf) keys(stream streamKey, p places) *util.Range {
+	return &util.Range{Start: shelfKey(stream, sh.class, p.low.Origin, p.low.Seq), Limit: shelfKey(stream, sh.class, p.high.Origin, p.high.Seq)}
 }
 
 // earliest bounds the first origin of a block on the shelf that ends at end or later.
@@ -55,32 +72,87 @@ func (sh *shelf) earliest(end int64) int64 {
 
 // eachStored visits a stream's blocks that overlap span, as they are stored.
 func (s snapshot) eachStored(stream *Stream, span event.Span, visit func(Ref) error) error {
+	overlapping := func(l listedRef) error {
+		if !l.Span().Overlaps(span) {
+			return nil
+		}
+		return visit(l.Ref)
+	}
 	for i := range stream.shelves {
-		if err := s.eachOnShelf(stream, &stream.shelves[i], span, visit); err != nil {
-			return err
+		if sh := &stream.shelves[i]; sh.span.Overlaps(span) {
+			if err := s.eachOnShelf(stream, sh, sh.placesOf(span), Ascending, overlapping); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (s snapshot) eachOnShelf(stream *Stream, sh *shelf, span event.Span, visit func(Ref) error) error {
-	if !sh.span.Overlaps(span) {
-		return nil
+// eachOnShelf visits the blocks in some places of a shelf, in order. visit may return errEnough.
+func (s snapshot) eachOnShelf(stream *Stream, sh *shelf, wanted places, direction Direction, visit func(listedRef) error) (err error) {
+	name := memoKey{stream: stream.key, class: sh.class, revision: stream.largeRevision}
+	if sh.class == tailClass {
+		name.revision = stream.revision
 	}
-	return s.scan(sh.keys(stream.key, span), false, func(key, value []byte) error {
-		ref, err := readRef(key, value)
-		if err != nil || !ref.Span().Overlaps(span) {
+	if item := s.memo.get(name); item != nil {
+		if wanted, err = item.run.each(wanted, direction, visit); errors.Is(err, errEnough) {
+			return nil
+		}
+	}
+	if err != nil || !wanted.low.Before(wanted.high) {
+		return err
+	}
+	read, keeps := run{places: wanted}, s.memo.hasRoom()
+	err = s.scan(sh.keys(stream.key, wanted), direction == Descending, func(key, value []byte) (err error) {
+		var l listedRef
+		l.at.Origin, l.at.Seq = splitShelfKey(key)
+		if l.Ref, err = readRef(key, value); err != nil {
 			return err
 		}
-		return visit(ref)
+		if keeps = keeps && len(read.listed) < longestRun; keeps {
+			read.listed = append(read.listed, l)
+		}
+		if err = visit(l); err != nil {
+			read.places, _ = wanted.cut(l.at, direction)
+		}
+		return err
 	})
+	if keeps && err == nil {
+		if direction == Descending {
+			slices.Reverse(read.listed)
+		}
+		s.memo.noteRun(name, read)
+	}
+	return err
+}
+
+// each is eachOnShelf as far as the run reaches. It returns the places that are left.
+func (r run) each(wanted places, direction Direction, visit func(listedRef) error) (left places, err error) {
+	switch {
+	case direction == Ascending && r.has(wanted.low):
+		left = places{r.high, wanted.high}
+	case direction == Descending && r.low.Before(wanted.high) && !r.high.Before(wanted.high):
+		left = places{wanted.low, r.low}
+	default:
+		return wanted, nil
+	}
+	for i := 0; i < len(r.listed) && err == nil; i++ {
+		l := &r.listed[i]
+		if direction == Descending {
+			l = &r.listed[len(r.listed)-1-i]
+		}
+		if wanted.has(l.at) {
+			err = visit(*l)
+		}
+	}
+	return left, err
 }
 
 // tailOf returns a stream's small blocks that end after a sequence, as they are stored.
 func (s snapshot) tailOf(stream *Stream, after uint64) (refs []Ref, err error) {
 	for i := range stream.shelves {
 		if sh := &stream.shelves[i]; sh.class == tailClass {
-			err = s.scan(sh.keys(stream.key, event.Always), false, func(key, value []byte) error {
+			err = s.scan(sh.keys(stream.key, sh.placesOf(event.Always)), false, func(key, value []byte) error {
 				if _, lastSeq := splitShelfKey(key); lastSeq <= after {
 					return nil
 				}

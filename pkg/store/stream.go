@@ -77,6 +77,8 @@ type Stream struct {
 	// gap is how long before its newest event the stream is known to have no other.
 	gap    uint64
 	marked bool // a delete marker may cover some of it
+	// revision is the change that last touched it, and largeRevision the last to touch its large blocks.
+	revision, largeRevision uint64
 }
 
 // tail sums up the small blocks of a stream.

@@ -19,9 +19,11 @@ type Tx struct {
 	store   *Store
 	batch   *leveldb.Batch
 	edited  map[streamID]*Stream
-	logs    map[string]*logState
-	scratch []byte
-	takesIn bool // it holds dead letters, which a full disk refuses like events
+	// reshelved are the streams that gained or lost a large block. They must be among the edited.
+	reshelved map[streamKey]bool
+	logs      map[string]*logState
+	scratch   []byte
+	takesIn   bool // it holds dead letters, which a full disk refuses like events
 }
 
 // Update runs change under the writer lock and then writes what it asked for.
@@ -63,6 +65,15 @@ func (s *Store) publish(t *Tx, next *version) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, stream := range t.edited {
+		if before := s.catalog.get(stream.id()); before != nil {
+			stream.revision, stream.largeRevision = before.revision, before.largeRevision
+		}
+		if next != nil {
+			stream.revision = t.changes
+		}
+		if t.reshelved[stream.key] {
+			stream.largeRevision = t.changes
+		}
 		s.catalog.put(stream)
 		s.backlog.note(stream)
 	}
@@ -134,6 +145,7 @@ func (t *Tx) putLarge(stream streamKey, number uint64, events []*event.Event) (R
 	}
 	t.batch.Put(ref.directoryKey(), entry)
 	t.batch.Put(ref.shelfKey(), header.Append(record.AppendCount(nil, number), true))
+	t.reshelve(stream)
 	t.segmentOf(number).bytes += int64(ref.Size)
 	t.foldedSeq = max(t.foldedSeq, ref.LastSeq)
 	return ref, nil
@@ -152,5 +164,13 @@ func (t *Tx) drop(ref Ref) {
 	for at := 0; at < ref.Size; at += pageSize {
 		t.batch.Delete(pageKey(ref.number, at/pageSize))
 	}
+	t.reshelve(ref.stream)
 	t.segmentOf(ref.number).discard(ref, t.changes)
+}
+
+func (t *Tx) reshelve(stream streamKey) {
+	if t.reshelved == nil {
+		t.reshelved = map[streamKey]bool{}
+	}
+	t.reshelved[stream] = true
 }

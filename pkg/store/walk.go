@@ -1,10 +1,7 @@
 package store
 
 import (
-	"bytes"
 	"math"
-
-	"github.com/syndtr/goleveldb/leveldb/util"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
@@ -32,14 +29,14 @@ type step struct {
 
 type shelfRest struct {
 	*shelf
-	keys  *util.Range
+	left  places
 	batch int
 }
 
 // Walk starts a walk over some of the view's streams.
 func (v *View) Walk(streams []*Stream, selection Selection, direction Direction) *Walk {
 	w := &Walk{version: v.version, selection: selection, direction: direction}
-	w.frontier.items = make(frontierItems[step], 0, len(streams)+8)
+	w.frontier.items = make([]frontierItem[step], 0, len(streams)+8)
 	for _, stream := range streams {
 		if count, span := selection.InTotals(&stream.totals); count > 0 && span.Overlaps(selection.Span) {
 			w.frontier.Add(direction.Entry(span, 0, stream.lastSeq), step{stream: stream})
@@ -84,13 +81,13 @@ var End = Position{math.MaxInt64, math.MaxUint64, math.MaxInt32}
 func (w *Walk) openStream(stream *Stream) {
 	for i := range stream.shelves {
 		if sh := &stream.shelves[i]; sh.span.Overlaps(w.selection.Span) {
-			rest := &shelfRest{sh, sh.keys(stream.key, w.selection.Span), max(w.firstBatch, 1)}
+			rest := &shelfRest{sh, sh.placesOf(w.selection.Span), max(w.firstBatch, 2)}
 			w.frontier.Add(w.direction.Entry(sh.span, 0, stream.lastSeq), step{stream: stream, rest: rest})
 		}
 	}
 }
 
-// readShelf takes a batch of headers. It looks one key further, to know where the rest begins.
+// readShelf takes a batch of headers. The last of them bounds the rest, so it takes at least two.
 func (w *Walk) readShelf(from step) error {
 	rest, taken := from.rest, 0
 	add := w.version.live(func(ref Ref) error {
@@ -99,23 +96,14 @@ func (w *Walk) readShelf(from step) error {
 		}
 		return nil
 	})
-	return w.version.scan(rest.keys, w.direction == Descending, func(key, value []byte) error {
-		if taken++; taken <= rest.batch {
-			ref, err := readRef(key, value)
-			if err != nil {
-				return err
-			}
-			return add(ref)
+	return w.version.eachOnShelf(from.stream, rest.shelf, rest.left, w.direction, func(l listedRef) error {
+		err := add(l.Ref)
+		if taken++; err != nil || taken < rest.batch {
+			return err
 		}
-		keys := *rest.keys
-		if w.direction == Descending {
-			keys.Limit = append(bytes.Clone(key), 0)
-		} else {
-			keys.Start = bytes.Clone(key)
-		}
-		rest.keys, rest.batch = &keys, min(4*rest.batch, mostHeadersAtOnce)
-		end, lastSeq := splitShelfKey(key)
-		w.frontier.Add(w.direction.Entry(event.Span{Start: rest.earliest(end), End: end}, 0, lastSeq), from)
+		_, rest.left = rest.left.cut(l.at, w.direction)
+		rest.batch = min(4*rest.batch, mostHeadersAtOnce)
+		w.frontier.Add(w.direction.Entry(event.Span{Start: rest.earliest(l.at.Origin), End: l.at.Origin}, 0, l.at.Seq), from)
 		return errEnough
 	})
 }

@@ -36,6 +36,7 @@ type Block struct {
 	columns      []*column
 	eventOrigins []int64
 	owners       [][]int32
+	reach        Reach // the last one made
 }
 
 // Open reads the section that describes the block's events.
@@ -55,7 +56,7 @@ func Open(h *Header, read Source) (*Block, error) {
 	b.readingIDs = readIDs(&r, h.Readings, b.eventIDs.uuids.end())
 	r.Require(b.readingIDs.uuids.end() == h.Size)
 	if r.Err() == nil {
-		rows, _ := b.rowsBefore(h.Events)
+		rows, _ := b.rowsBefore(make([]int, fewColumns), h.Events)
 		r.Require(slices.EqualFunc(rows, h.Columns, func(n int, c Column) bool { return n == c.Count }))
 	}
 	return b, r.Err()
@@ -84,8 +85,8 @@ func (b *Block) shape(index int) []int32 {
 	return b.shapes[b.shapeOf[index]]
 }
 
-// rowsBefore counts the readings of the first n events, in each column and in all.
-func (b *Block) rowsBefore(n int) (rows []int, total int) {
+// rowsBefore counts the readings of the first n events, in each column and in all. rows is in buffer if it fits there.
+func (b *Block) rowsBefore(buffer []int, n int) (rows []int, total int) {
 	uses := []int{n}
 	if b.shapeOf != nil {
 		uses = make([]int, len(b.shapes))
@@ -93,7 +94,8 @@ func (b *Block) rowsBefore(n int) (rows []int, total int) {
 			uses[shape]++
 		}
 	}
-	rows = make([]int, len(b.Columns))
+	rows = sized(buffer, len(b.Columns))
+	clear(rows)
 	for shape, count := range uses {
 		for _, index := range b.shapes[shape] {
 			rows[index] += count
@@ -102,6 +104,9 @@ func (b *Block) rowsBefore(n int) (rows []int, total int) {
 	}
 	return rows, total
 }
+
+// fewColumns is how many columns have their row counts on the stack.
+const fewColumns = 32
 
 // Origins returns the events' origins, which ascend. Callers must not change them.
 func (b *Block) Origins() []int64 {
@@ -152,7 +157,7 @@ func (b *Block) EventIDs(from, to int) ([]string, error) {
 	for i := range list {
 		targets[i] = &list[i]
 	}
-	return list, b.eventIDs.fill(b.read, from, targets)
+	return list, b.eventIDs.fill(new(workspace), b.read, from, targets)
 }
 
 // MayHold reports false if the block surely has no event with this id. It reads only

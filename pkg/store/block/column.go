@@ -80,11 +80,38 @@ func (b *Block) column(index int) (*column, error) {
 	if b.columns[index] != nil {
 		return b.columns[index], nil
 	}
-	c := &column{Column: &b.Columns[index]}
-	data, err := b.read(c.body.offset, c.body.size)
+	data, err := b.read(b.Columns[index].body.offset, b.Columns[index].body.size)
 	if err != nil {
 		return nil, err
 	}
+	return b.readColumn(index, data)
+}
+
+// load reads the chosen columns, and neighbours in one go.
+func (b *Block) load(parts Parts) error {
+	for first := 0; first < len(b.Columns); first++ {
+		end := first
+		for end < len(b.Columns) && parts.has(end) && b.columns[end] == nil {
+			end++
+		}
+		if end == first {
+			continue
+		}
+		start := b.Columns[first].body.offset
+		data, err := b.read(start, b.Columns[end-1].body.end()-start)
+		for ; first < end && err == nil; first++ {
+			body := b.Columns[first].body
+			_, err = b.readColumn(first, data[body.offset-start:body.end()-start])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Block) readColumn(index int, data []byte) (*column, error) {
+	c := &column{Column: &b.Columns[index]}
 	r := record.NewReader(data)
 	present := r.Count(1<<fieldCount - 1)
 	c.offsets, c.values = readInts(&r, c.Count), readValues(&r, c.Count)
@@ -126,6 +153,7 @@ func (c *column) fill(work *workspace, from int, readings []*event.Reading) erro
 		if style := work.values.styles[i]; style < styleBool {
 			r.Kind, r.Value, verbatim = event.Kind(style), verbatim[0], verbatim[1:]
 		} else {
+			work.reserve(longestNumber)
 			start := len(work.text)
 			work.text = c.values.appendText(work.text, style, work.values.mantissas[i])
 			r.Value = record.String(work.text[start:])

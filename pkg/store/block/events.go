@@ -1,6 +1,7 @@
 package block
 
 import (
+	"errors"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -11,37 +12,11 @@ type Parts struct {
 	Columns      []bool // by column; nil for all
 	NoEventIDs   bool
 	NoReadingIDs bool
-	// Reuse, unless nil, holds the events, which then last until its next use. Their strings stay valid.
+	// Reuse, unless nil, holds the events, which then last until it is reset. Their strings stay valid.
 	Reuse *Buffers
 }
 
-// Buffers spare a reader of many events most of its garbage.
-type Buffers struct {
-	events   []event.Event
-	readings []event.Reading
-	pointers []*event.Reading
-	ids      []*string
-	work     workspace
-}
-
-// renewed returns n zero values, in the buffer's memory if that is large enough.
-func renewed[T any](buffer *[]T, n int) []T {
-	if cap(*buffer) < n {
-		*buffer = make([]T, n)
-	} else {
-		clear((*buffer)[:n])
-	}
-	return (*buffer)[:n]
-}
-
 func (p Parts) has(column int) bool { return p.Columns == nil || p.Columns[column] }
-
-// workspace holds the buffers that the columns of one Decode share.
-type workspace struct {
-	values valueRows
-	ints   []int64
-	text   []byte // only ever appended to, as readings point into it
-}
 
 // Decode returns events [from, to) of the block. An event keeps its place
 // even if none of its readings is in the chosen columns.
@@ -50,27 +25,27 @@ func (b *Block) Decode(from, to int, parts Parts) ([]event.Event, error) {
 	if buffers == nil {
 		buffers = new(Buffers)
 	}
-	events := renewed(&buffers.events, to-from)
-	err := b.decodeRows(events, from, to)
-	if err != nil {
+	work, events := &buffers.work, buffers.events.take(to-from)
+	if err := errors.Join(b.decodeRows(work, events, from, to), b.load(parts)); err != nil {
 		return nil, err
 	}
-	firstRow, firstReading := b.rowsBefore(from)
-	endRow, endReading := b.rowsBefore(to)
+	firstRow, firstReading := b.rowsBefore(make([]int, fewColumns), from)
+	endRow, endReading := b.rowsBefore(make([]int, fewColumns), to)
 	total := 0
 	for i := range b.Columns {
 		if parts.has(i) {
 			total += endRow[i] - firstRow[i]
 		}
 	}
-	byColumn, pointers := make([][]*event.Reading, len(b.Columns)), renewed(&buffers.pointers, total)
+	work.byColumn, work.pointers, work.ids = sized(work.byColumn, len(b.Columns)), sized(work.pointers, total), sized(work.ids, max(endReading-firstReading, to-from))
+	byColumn, pointers := work.byColumn, work.pointers
 	for i := range b.Columns {
-		if parts.has(i) {
-			byColumn[i], pointers = pointers[:0], pointers[endRow[i]-firstRow[i]:]
+		if byColumn[i] = pointers[:0]; parts.has(i) {
+			pointers = pointers[endRow[i]-firstRow[i]:]
 		}
 	}
 
-	readings, ids := renewed(&buffers.readings, total), renewed(&buffers.ids, endReading-firstReading)[:0]
+	readings, ids := buffers.readings.take(total), work.ids[:0]
 	for i := range events {
 		count := 0
 		for _, index := range b.shape(from + i) {
@@ -86,36 +61,30 @@ func (b *Block) Decode(from, to int, parts Parts) ([]event.Event, error) {
 		events[i].Readings, readings = readings[:count:count], readings[count:]
 	}
 
-	work := &buffers.work
-	work.text = make([]byte, 0, total*len("-2.350000e+01"))
-	for i, rows := range byColumn {
-		if len(rows) == 0 {
-			continue
+	work.reserve(total*len("-2.350000e+01") + longestNumber)
+	var err error
+	for i := 0; i < len(byColumn) && err == nil; i++ {
+		if len(byColumn[i]) > 0 {
+			err = b.columns[i].fill(work, firstRow[i], byColumn[i])
 		}
-		c, err := b.column(i)
-		if err == nil {
-			err = c.fill(work, firstRow[i], rows)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if !parts.NoEventIDs {
-		targets := make([]*string, len(events))
-		for i := range events {
-			targets[i] = &events[i].ID
-		}
-		err = b.eventIDs.fill(b.read, from, targets)
 	}
 	if err == nil && !parts.NoReadingIDs {
-		err = b.readingIDs.fill(b.read, firstReading, ids)
+		err = b.readingIDs.fill(work, b.read, firstReading, ids)
+	}
+	if err == nil && !parts.NoEventIDs {
+		ids = ids[:0]
+		for i := range events {
+			ids = append(ids, &events[i].ID)
+		}
+		err = b.eventIDs.fill(work, b.read, from, ids)
 	}
 	return events, err
 }
 
 // decodeRows fills in events [from, to), without ids or readings.
-func (b *Block) decodeRows(events []event.Event, from, to int) error {
-	numbers := b.origins.slice(nil, from, to)
+func (b *Block) decodeRows(work *workspace, events []event.Event, from, to int) (err error) {
+	work.ints = b.origins.slice(work.ints, from, to)
+	numbers := work.ints
 	for i, distance := range numbers {
 		events[i].Device, events[i].Origin = b.Device, b.EventSpan.Start+distance
 	}
@@ -125,13 +94,11 @@ func (b *Block) decodeRows(events []event.Event, from, to int) error {
 	for i, milliseconds := range b.received.slice(numbers, from, to) {
 		events[i].Received = milliseconds * int64(time.Millisecond)
 	}
-	var texts []string
 	for f, field := range eventFields {
-		var err error
-		if texts, err = b.fields[f].slice(texts, from, to); err != nil {
+		if work.texts, err = b.fields[f].slice(work.texts, from, to); err != nil {
 			return err
 		}
-		for i, text := range texts {
+		for i, text := range work.texts {
 			*field(&events[i]) = text
 		}
 	}

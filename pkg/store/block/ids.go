@@ -126,7 +126,7 @@ func (l *ids) countBefore(n int) (uuids, texts int) {
 }
 
 // fill sets the ids [from, from+len(targets)), passing over nil targets.
-func (l *ids) fill(read Source, from int, targets []*string) error {
+func (l *ids) fill(work *workspace, read Source, from int, targets []*string) error {
 	to := from + len(targets)
 	firstUUID, firstText := l.countBefore(from)
 	endUUID, endText := l.countBefore(to)
@@ -144,8 +144,9 @@ func (l *ids) fill(read Source, from int, targets []*string) error {
 			wanted++
 		}
 	}
-	room := make([]byte, min(wanted, endUUID-firstUUID)*uuidLength)
-	for i, form := range l.forms.slice(nil, from, to) {
+	room := work.room(min(wanted, endUUID-firstUUID) * uuidLength)
+	work.ints = l.forms.slice(work.ints, from, to)
+	for i, form := range work.ints {
 		switch target := targets[i]; {
 		case form < idText:
 			if target != nil {

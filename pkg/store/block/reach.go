@@ -1,6 +1,7 @@
 package block
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"sort"
@@ -10,7 +11,8 @@ import (
 
 // Reach ties stretches of a block's events to the origins of their readings.
 type Reach struct {
-	block *Block
+	block   *Block
+	columns []bool
 	// No reading from event i on is before low[i], and none up to event i is
 	// after high[i]. Both are nil if the events' own origins serve.
 	low, high []int64
@@ -23,26 +25,73 @@ func (b *Block) EventReach() Reach { return Reach{block: b} }
 func (b *Block) Reach(parts Parts) (Reach, error) {
 	if !b.ownOrigins {
 		return b.EventReach(), nil
+	} else if b.reach.block != nil && slices.Equal(b.reach.columns, parts.Columns) {
+		return b.reach, nil
 	}
 	low, high := slices.Repeat([]int64{math.MaxInt64}, b.Events), slices.Repeat([]int64{math.MinInt64}, b.Events)
-	for index := range b.Columns {
-		if !parts.has(index) {
-			continue
-		}
-		times, err := b.rowOrigins(index)
-		if err != nil {
-			return Reach{}, err
-		}
-		owners := b.ownersOf(index)
-		for row, origin := range times {
-			i := owner(owners, row)
-			low[i], high[i] = min(low[i], origin), max(high[i], origin)
-		}
+	err := b.eachOrigin(parts, 0, b.Events, func(i int, origin int64) { low[i], high[i] = min(low[i], origin), max(high[i], origin) })
+	if err != nil {
+		return Reach{}, err
 	}
 	for i, j := 1, b.Events-2; i < b.Events; i, j = i+1, j-1 {
 		high[i], low[j] = max(high[i], high[i-1]), min(low[j], low[j+1])
 	}
-	return Reach{b, low, high}, nil
+	b.reach = Reach{b, slices.Clone(parts.Columns), low, high}
+	return b.reach, nil
+}
+
+// eachOrigin visits the chosen readings of events [from, to), in no order.
+func (b *Block) eachOrigin(parts Parts, from, to int, visit func(event int, origin int64)) error {
+	if from >= to {
+		return nil
+	} else if err := b.load(parts); err != nil {
+		return err
+	}
+	first, _ := b.rowsBefore(make([]int, fewColumns), from)
+	end, _ := b.rowsBefore(make([]int, fewColumns), to)
+	origins := b.origins.raised(make([]int64, pageLength), from, to, b.EventSpan.Start)
+	offsets := make([]int64, pageLength)
+	for index, c := range b.columns {
+		if parts.has(index) {
+			owners := b.ownersOf(index)
+			offsets = c.offsets.slice(offsets, first[index], end[index])
+			for row, offset := range offsets {
+				i := owner(owners, first[index]+row)
+				visit(i, origins[i-from]+offset)
+			}
+		}
+	}
+	return nil
+}
+
+// CountIn counts the readings of the chosen columns whose origins lie in span.
+func (b *Block) CountIn(span event.Span, parts Parts) (count int, err error) {
+	r, err := b.Reach(parts)
+	if err != nil {
+		return 0, err
+	}
+	from, to := r.Events(span)
+	if r.low != nil {
+		// Only the events at either end may hold readings on both sides of it.
+		inside, _ := slices.BinarySearch(r.low, span.Start)
+		inside = max(from, min(inside, to))
+		beyond := inside + sort.Search(to-inside, func(i int) bool { return r.high[inside+i] > span.End })
+		tally := func(_ int, origin int64) {
+			if span.Has(origin) {
+				count++
+			}
+		}
+		err = errors.Join(b.eachOrigin(parts, from, inside, tally), b.eachOrigin(parts, beyond, to, tally))
+		from, to = inside, beyond
+	}
+	first, _ := b.rowsBefore(make([]int, fewColumns), from)
+	end, _ := b.rowsBefore(make([]int, fewColumns), to)
+	for index := range b.Columns {
+		if parts.has(index) {
+			count += end[index] - first[index]
+		}
+	}
+	return count, err
 }
 
 // Events returns a stretch of events outside which nothing lies in span.

@@ -71,6 +71,7 @@ type dictionary struct {
 	isCompressed     bool
 	joined           []byte
 	words            []string
+	unpacked         int // bytes that decompressing has taken
 }
 
 func readTexts(r *record.Reader, length int) texts {
@@ -93,6 +94,7 @@ func (d *dictionary) unpack() error {
 		if joined, err = decompressor().DecodeAll(joined, nil); err != nil {
 			return record.ErrMalformed
 		}
+		d.unpacked = cap(joined)
 	}
 	words := make([]string, d.lengths.length)
 	for i, length := range d.lengths.slice(nil, 0, len(words)) {

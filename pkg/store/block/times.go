@@ -95,34 +95,6 @@ func (b *Block) sortTimes(c *column, owners []int32) {
 	c.times = arrange(c.times, c.order)
 }
 
-// CountIn counts the readings of the wanted columns whose origins lie in span.
-func (b *Block) CountIn(span event.Span, wanted func(*Column) bool) (count int, err error) {
-	var first, end []int
-	if !b.ownOrigins {
-		from, to := b.EventsIn(span)
-		first, _ = b.rowsBefore(from)
-		end, _ = b.rowsBefore(to)
-	}
-	for index := range b.Columns {
-		switch {
-		case !wanted(&b.Columns[index]):
-		case !b.ownOrigins:
-			count += end[index] - first[index]
-		default:
-			times, err := b.rowOrigins(index) // sorting them would cost far more
-			if err != nil {
-				return 0, err
-			}
-			for _, origin := range times {
-				if span.Has(origin) {
-					count++
-				}
-			}
-		}
-	}
-	return count, nil
-}
-
 // Within returns the stretch of ascending times that lies in span.
 func Within(times []int64, span event.Span) (from, to int) {
 	from, _ = slices.BinarySearch(times, span.Start)

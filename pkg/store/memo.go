@@ -1,0 +1,143 @@
+package store
+
+import (
+	"container/list"
+	"slices"
+
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+)
+
+const (
+	// memoBytes holds the newest blocks of some 200 streams.
+	memoBytes = 6 << 20
+	// longestRun is how many headers of one shelf are remembered.
+	longestRun = 8
+)
+
+// A memo keeps parsed headers and opened blocks from one list query to the
+// next, since a page across devices takes only a few rows from each block.
+// One view has it at a time, so nothing in it needs a lock. A nil memo keeps nothing.
+type memo struct {
+	items  map[memoKey]*list.Element
+	recent list.List // of *memoItem, the last used first
+	bytes  int
+	turn   uint64 // counts the views that have had it
+}
+
+// memoKey names a shelf as one change left it, or a block's content.
+type memoKey struct {
+	stream            streamKey
+	class             byte
+	revision          uint64
+	firstSeq, lastSeq uint64
+	readings          int
+}
+
+type memoItem struct {
+	key   memoKey
+	bytes int
+	turn  uint64
+
+	run   run
+	block *block.Block
+	pages *pager
+}
+
+// Remember lets the view use and renew the store's memo until it is closed,
+// unless another view has it. One goroutine may then use the view and its blocks.
+func (v *View) Remember() {
+	if m := v.db.memo.Swap(nil); m != nil {
+		own := *v.version
+		own.memo, v.version = m, &own
+		m.turn++
+	}
+}
+
+func newMemo() *memo { return &memo{items: map[memoKey]*list.Element{}} }
+
+// get returns nil for an unknown key.
+func (m *memo) get(key memoKey) *memoItem {
+	if m == nil {
+		return nil
+	}
+	element := m.items[key]
+	if element == nil {
+		return nil
+	}
+	m.recent.MoveToFront(element)
+	item := element.Value.(*memoItem)
+	item.turn = m.turn
+	return item
+}
+
+// hasRoom drops what earlier views used, but nothing that this one has, as it is likely to want that again.
+func (m *memo) hasRoom() bool {
+	for m != nil && m.bytes > memoBytes && m.recent.Back().Value.(*memoItem).turn != m.turn {
+		m.dropOldest()
+	}
+	return m != nil && m.bytes <= memoBytes
+}
+
+func (m *memo) dropOldest() {
+	item := m.recent.Remove(m.recent.Back()).(*memoItem)
+	delete(m.items, item.key)
+	m.bytes -= item.bytes
+}
+
+func (m *memo) add(item *memoItem) {
+	item.turn, m.items[item.key] = m.turn, m.recent.PushFront(item)
+	m.weigh(item)
+}
+
+func (m *memo) weigh(item *memoItem) {
+	bytes := 256
+	for _, l := range item.run.listed {
+		bytes += l.Footprint() + len(l.body)
+	}
+	if item.block != nil {
+		bytes += item.block.Footprint() + item.pages.footprint()
+	}
+	m.bytes, item.bytes = m.bytes+bytes-item.bytes, bytes
+}
+
+// trim ends a turn. The blocks that were used in it have grown.
+func (m *memo) trim() {
+	for element := m.recent.Front(); element != nil && element.Value.(*memoItem).turn == m.turn; element = element.Next() {
+		m.weigh(element.Value.(*memoItem))
+	}
+	for m.bytes > memoBytes {
+		m.dropOldest()
+	}
+}
+
+// A run is all the blocks in some places of a shelf, in order.
+type run struct {
+	places
+	listed []listedRef
+}
+
+type listedRef struct {
+	Ref
+	at Position
+}
+
+// noteRun remembers a run, joined to the known one if they meet and are short enough.
+func (m *memo) noteRun(key memoKey, fresh run) {
+	item := m.get(key)
+	if item == nil {
+		m.add(&memoItem{key: key, run: fresh})
+		return
+	}
+	first, second := item.run, fresh
+	if second.low.Before(first.low) {
+		first, second = second, first
+	}
+	if !first.high.Before(second.low) && first.high.Before(second.high) {
+		rest := slices.DeleteFunc(slices.Clone(second.listed), func(l listedRef) bool { return first.has(l.at) })
+		if len(first.listed)+len(rest) <= longestRun {
+			fresh = run{places{first.low, second.high}, slices.Concat(first.listed, rest)}
+		}
+	}
+	item.run = fresh
+	m.weigh(item)
+}
