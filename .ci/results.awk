@@ -1,14 +1,15 @@
-# Shortens the output of "go test -v" to a line per package and per skipped test.
+# Shortens the output of "go test -v" to a line per package and per skipped test, with its reason.
 # A package that fails keeps all of its output.
-/^=== /           { next }
-/^ *--- PASS/     { passed++; last = ""; next }
-/^ *--- SKIP/     { skipped++; sub(/^ */, "", last); print $0, last; last = ""; next }
+/^=== /           { running = $3; next }
+/^ *--- PASS/     { passed++; next }
+/^ *--- SKIP/     { skipped++; reason = said[$3]; sub(/^ *[^ ]+: /, "", reason); print "--- SKIP:", $3 ":", reason; next }
 /^ok[ \t]/        { print; held = 0; fflush(); next }
 /^\?[ \t]/        { next }
 /^FAIL[ \t]/      { flush(); print; fflush(); next }
 /^PASS$/          { next }
 /^ *--- FAIL/     { failed++ }
-                  { lines[held++] = last = $0 }
+/^ +[^ ]+\.go:/   { said[running] = $0 }
+                  { lines[held++] = $0 }
 END               { flush(); printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }
 
 function flush(  i) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
+	"github.com/edgehistorian/app-historian/pkg/pause"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
@@ -144,12 +145,12 @@ func (j *journal) run(ctx context.Context) {
 			return
 		case <-j.wake:
 		}
-		pause := savePause
+		rest := savePause
 		if j.save() != nil {
-			pause = saveRetry
+			rest = saveRetry
 			signal(j.wake)
 		}
-		sleep(ctx, pause, nil)
+		pause.For(ctx, rest)
 	}
 }
 
@@ -189,14 +190,5 @@ func signal(wake chan<- struct{}) {
 	select {
 	case wake <- struct{}{}:
 	default:
-	}
-}
-
-// sleep ends early with ctx, or on a signal.
-func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
-	select {
-	case <-ctx.Done():
-	case <-wake:
-	case <-time.After(d):
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/alert/channel"
 	"github.com/edgehistorian/app-historian/pkg/config"
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 const (
@@ -182,7 +183,7 @@ func (e *Engine) deliver(ctx context.Context, o *outbox) {
 		if e.settle(o, p, err) {
 			retry.Reset()
 		} else {
-			sleep(ctx, retry.NextBackOff(), o.mended)
+			pause.OrUntil(ctx, retry.NextBackOff(), o.mended)
 		}
 	}
 }

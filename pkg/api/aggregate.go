@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/edgehistorian/app-historian/pkg/config"
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/importer"
 	"github.com/edgehistorian/app-historian/pkg/query"
@@ -84,7 +85,7 @@ func (p *params) duration(name string, absent time.Duration) time.Duration {
 	if p.Get(name) == "" {
 		return absent
 	}
-	d, err := parseDuration(p.Get(name))
+	d, err := config.ParseDuration(p.Get(name))
 	if err != nil || d <= 0 {
 		p.fail("%s must be a length of time such as 30s, 15m, 1h or 7d, not %q", name, p.Get(name))
 		return absent

@@ -2,18 +2,16 @@ package api
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
+	"github.com/edgehistorian/app-historian/pkg/config"
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
@@ -142,7 +140,10 @@ func parseTime(text string, now time.Time) (int64, error) {
 		return originOf(now), nil
 	}
 	if shift := strings.TrimPrefix(plain, "now"); strings.IndexAny(shift, "+-") == 0 {
-		if d, err := parseDuration(shift); err == nil {
+		if d, err := config.ParseDuration(shift[1:]); err == nil {
+			if shift[0] == '-' {
+				d = -d
+			}
 			return originOf(now.Add(d)), nil
 		}
 	}
@@ -152,18 +153,4 @@ func parseTime(text string, now time.Time) (int64, error) {
 // originOf gives the nearest origin, so that the year 9999 means "no end".
 func originOf(at time.Time) int64 {
 	return int64(at.Sub(time.Unix(0, 0))) // Sub saturates, and UnixNano does not
-}
-
-// parseDuration is time.ParseDuration, plus days ("7d") and weeks ("2w").
-func parseDuration(text string) (time.Duration, error) {
-	for unit, hours := range map[string]int64{"d": 24, "w": 7 * 24} {
-		if count, ok := strings.CutSuffix(text, unit); ok {
-			d, err := time.ParseDuration(count + "h")
-			if err != nil || strings.ContainsFunc(count, unicode.IsLetter) || int64(d.Abs()) > math.MaxInt64/hours {
-				return 0, errors.New("invalid duration " + strconv.Quote(text))
-			}
-			return d * time.Duration(hours), nil
-		}
-	}
-	return time.ParseDuration(text)
 }

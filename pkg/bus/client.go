@@ -13,6 +13,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 const (
@@ -202,10 +204,7 @@ func (c *Client) run() {
 		if time.Since(began) > c.config.connectTimeout+lastRetry {
 			retry.Reset()
 		}
-		select {
-		case <-time.After(retry.NextBackOff()):
-		case <-c.ctx.Done():
-		}
+		pause.For(c.ctx, retry.NextBackOff())
 		if c.stopped.Load() {
 			return
 		}

@@ -3,10 +3,11 @@ package bus
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/edgehistorian/app-historian/pkg/client"
 )
 
 // Secrets returns the named secret, with EdgeX's keys: username, password, clientcert, clientkey
@@ -46,36 +47,15 @@ func (c *config) tlsConfig(secret map[string]string) (*tls.Config, error) {
 		return nil, err
 	}
 	if len(ca) == 0 && c.AuthMode == AuthCACert {
-		return nil, errNoCA
+		return nil, client.ErrNoCA
 	} else if len(cert) == 0 && c.AuthMode == AuthClientCert {
 		return nil, errors.New("read the clientcert and clientkey: there is no clientcert")
 	}
-	conf, err := TLSConfig(ca, cert, key)
+	conf, err := client.TLSConfig(map[string]string{"cacert": string(ca), "clientcert": string(cert), "clientkey": string(key)})
 	if err == nil {
 		conf.ServerName, conf.InsecureSkipVerify = c.Host, c.skipVerify
 	}
 	return conf, err
-}
-
-var errNoCA = errors.New("the cacert holds no PEM certificate")
-
-// TLSConfig makes a client's settings of a secret's cacert, clientcert and clientkey, any of which may be empty.
-func TLSConfig(ca, cert, key []byte) (*tls.Config, error) {
-	conf := &tls.Config{}
-	if len(ca) > 0 {
-		conf.RootCAs = x509.NewCertPool()
-		if !conf.RootCAs.AppendCertsFromPEM(ca) {
-			return nil, errNoCA
-		}
-	}
-	if len(cert) > 0 {
-		pair, err := tls.X509KeyPair(cert, key)
-		if err != nil {
-			return nil, fmt.Errorf("read the clientcert and clientkey: %w", err)
-		}
-		conf.Certificates = []tls.Certificate{pair}
-	}
-	return conf, nil
 }
 
 func (c *config) pem(fromSecret, kind string) ([]byte, error) {

@@ -1,4 +1,4 @@
-// Package client calls an EdgeX-style service, for the commands that talk to one.
+// Package client holds what outgoing calls share, and calls an EdgeX-style service for the commands.
 package client
 
 import (

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 const (
@@ -26,9 +28,9 @@ type keeper struct{ *client }
 func (k keeper) read(ctx context.Context, folder string, version uint64) (map[string]string, uint64, error) {
 	switch {
 	case version > 0 && folder == commonFolder:
-		sleep(ctx, keeperCommonPoll)
+		pause.For(ctx, keeperCommonPoll)
 	case version > 0:
-		sleep(ctx, keeperPoll)
+		pause.For(ctx, keeperPoll)
 	}
 	var reply struct {
 		Response []struct {

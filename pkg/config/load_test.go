@@ -224,7 +224,7 @@ func TestEdgeXVariablesBeatTheirFlags(t *testing.T) {
 
 func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"0": 0, "500ms": 500 * time.Millisecond, "30d": 720 * time.Hour, "1.5d": 36 * time.Hour, "1d 1h30m": 1530 * time.Minute,
+		"0": 0, "500ms": 500 * time.Millisecond, "30d": 720 * time.Hour, "2w": 336 * time.Hour, "1.5d": 36 * time.Hour, "1d 1h30m": 1530 * time.Minute,
 	} {
 		got, err := ParseDuration(text)
 		require.NoError(t, err)

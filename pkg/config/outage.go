@@ -1,9 +1,6 @@
 package config
 
 import (
-	"context"
-	"time"
-
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 )
 
@@ -22,11 +19,4 @@ func (o *outage) note(err error) {
 		o.log.Infof("%s works again", o.what)
 	}
 	o.failing = err != nil
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 const (
@@ -79,9 +81,9 @@ func (s Sources) stayRegistered(ctx context.Context, registry provider, r Regist
 			trouble.note(err)
 		}
 		if registered {
-			sleep(ctx, r.CheckInterval)
+			pause.For(ctx, r.CheckInterval)
 		} else {
-			sleep(ctx, retryInterval)
+			pause.For(ctx, retryInterval)
 		}
 	}
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -10,23 +11,23 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-var leadingDays = regexp.MustCompile(`^([0-9.]+)d(.*)$`)
+var leadingDays = regexp.MustCompile(`^([0-9.]+)([dw])(.*)$`)
 
-// ParseDuration reads a length of time that is not negative, as Go writes it or with days first: 30d, 1d12h.
+// ParseDuration reads a length of time that is not negative, as Go writes it or with days or weeks first: 30d, 1d12h, 2w.
 func ParseDuration(text string) (time.Duration, error) {
-	hours, rest := "0", strings.ReplaceAll(text, " ", "")
+	count, hoursEach, rest := "0", time.Duration(24), strings.ReplaceAll(text, " ", "")
 	if match := leadingDays.FindStringSubmatch(rest); match != nil {
-		hours, rest = match[1]+"h", match[2]
-		if rest == "" {
-			rest = "0"
+		count, rest = match[1], cmp.Or(match[3], "0")
+		if match[2] == "w" {
+			hoursEach *= 7
 		}
 	}
-	days, daysErr := time.ParseDuration(hours) // a 24th of their length
+	hours, countErr := time.ParseDuration(count + "h")
 	others, err := time.ParseDuration(rest)
-	if daysErr != nil || err != nil || others < 0 || days > (math.MaxInt64-others)/24 {
+	if countErr != nil || err != nil || others < 0 || hours > (math.MaxInt64-others)/hoursEach {
 		return 0, fmt.Errorf("%q is not a duration such as 500ms, 10s, 5m, 12h or 30d", text)
 	}
-	return 24*days + others, nil
+	return hoursEach*hours + others, nil
 }
 
 // parseSize refuses a comma, which may stand for a decimal point or between thousands.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 const (
@@ -158,7 +160,7 @@ func (l *Live[T]) watch(ctx context.Context, folder string, take func(map[string
 		version = next
 		if err != nil {
 			version = 0
-			sleep(ctx, retryInterval)
+			pause.For(ctx, retryInterval)
 		}
 	}
 }

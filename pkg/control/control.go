@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
+
+	"github.com/edgehistorian/app-historian/pkg/client"
 )
 
 const (
@@ -137,11 +139,10 @@ func (c *Client) issue(ctx context.Context, method string, devices []string, com
 
 type caller func(ctx context.Context, method, path string, body []byte, reply any) error
 
-// client follows no redirect, since we call only the address in the settings.
-// It reuses no connection, or net/http could send a command again.
-var client = http.Client{
+// once reuses no connection, or net/http could send a command again.
+var once = http.Client{
 	Transport:     &http.Transport{DisableKeepAlives: true},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	CheckRedirect: client.NoRedirect,
 }
 
 // caller makes calls that share one token and one state of the settings.
@@ -166,7 +167,7 @@ func (c *Client) caller() (caller, error) {
 		if token != "" {
 			request.Header.Set("Authorization", "Bearer "+token)
 		}
-		response, err := client.Do(request)
+		response, err := once.Do(request)
 		switch {
 		case errors.Is(err, context.DeadlineExceeded):
 			return fmt.Errorf("%w gave no answer within %s; the device may still act", ErrFailed, settings.Timeout)

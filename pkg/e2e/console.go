@@ -19,8 +19,7 @@ func NeedConsole(t testing.TB) string {
 	require.NoError(t, err)
 	for _, path := range []string{"page/console.html", "web/node_modules"} {
 		if _, err := os.Stat(filepath.Join(root, "pkg/console", path)); err != nil {
-			require.NotEqual(t, "true", os.Getenv("CI"), "%s needs `make console`", t.Name())
-			t.Skipf("%s needs `make console`", t.Name())
+			testserver.Lack(t, "`make console`")
 		}
 	}
 	return filepath.Join(root, "pkg/console/web")

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 // storeRetry follows a failure to read the store.
@@ -55,7 +57,7 @@ func (f *forwarder) start() {
 				return
 			} else if !errors.Is(err, errTaken) {
 				f.noteFailure(fmt.Errorf("read the store: %w", err), storeRetry)
-				sleep(ctx, storeRetry)
+				pause.For(ctx, storeRetry)
 			}
 		}
 	})

@@ -3,7 +3,6 @@ package forward
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,7 +14,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/client"
 )
 
 const (
@@ -75,7 +74,7 @@ func (p *poster) connect() (err error) {
 	if p.secret, err = p.credentials(); err != nil {
 		return err
 	}
-	secure, err := bus.TLSConfig([]byte(p.secret["cacert"]), []byte(p.secret["clientcert"]), []byte(p.secret["clientkey"]))
+	secure, err := client.TLSConfig(p.secret)
 	if err != nil {
 		return err
 	}
@@ -84,8 +83,7 @@ func (p *poster) connect() (err error) {
 			Proxy: http.ProxyFromEnvironment, DialContext: p.dial, TLSClientConfig: secure, TLSHandshakeTimeout: 4 * p.timeout,
 			MaxIdleConnsPerHost: postsAtOnce, IdleConnTimeout: 2 * time.Minute, DisableCompression: true,
 		},
-		// A redirect would take the credentials elsewhere, or turn the POST into a GET that succeeds.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: client.NoRedirect,
 	}
 	return nil
 }
@@ -106,11 +104,7 @@ type answer struct {
 
 // post needs connect first.
 func (p *poster) post(ctx context.Context, address string, c content) (a answer, err error) {
-	defer func() {
-		if wrapper, ok := errors.AsType[*url.Error](err); ok {
-			err = wrapper.Err // the wrapper quotes the URL
-		}
-	}()
+	defer func() { err = client.WithoutURL(err) }()
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(c.data))
 	if err != nil {
 		return a, err

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 // traffic counts the bytes on a forwarder's connections, those of TLS and HTTP included.
@@ -146,7 +147,7 @@ func (l *link) do(ctx context.Context, send request) ([]rejection, error) {
 	defer cancel(nil)
 	go func() {
 		moved := func() int64 { return l.traffic.in.Load() + l.traffic.out.Load() }
-		for last, since := moved(), time.Now(); sleep(ctx, l.timeout/8); {
+		for last, since := moved(), time.Now(); pause.For(ctx, l.timeout/8); {
 			if now := moved(); now != last {
 				last, since = now, time.Now()
 			} else if time.Since(since) >= l.timeout {
@@ -159,14 +160,4 @@ func (l *link) do(ctx context.Context, send request) ([]rejection, error) {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return rejections, nil
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

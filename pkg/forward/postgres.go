@@ -14,7 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/client"
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
@@ -155,7 +155,7 @@ func (t *postgres) config() (*pgconn.Config, error) {
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "app-historian")
 	if secret["cacert"]+secret["clientcert"] != "" {
 		config.Fallbacks = nil
-		if config.TLSConfig, err = bus.TLSConfig([]byte(secret["cacert"]), []byte(secret["clientcert"]), []byte(secret["clientkey"])); err != nil {
+		if config.TLSConfig, err = client.TLSConfig(secret); err != nil {
 			return nil, err
 		}
 		config.TLSConfig.ServerName = config.Host

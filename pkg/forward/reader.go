@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/pause"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
@@ -66,7 +67,7 @@ func (r *reader) run(ctx context.Context, out chan<- *batch) error {
 			continue
 		}
 		b, sending, r.sweep = nil, nil, store.Sweep{Through: r.sweep.Through} // a backlog's memory goes with it
-		if sleep(ctx, r.shared.FlushInterval) {
+		if pause.For(ctx, r.shared.FlushInterval) {
 			select {
 			case <-committed:
 			case <-due:

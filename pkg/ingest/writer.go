@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/pause"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
 )
 
@@ -150,9 +151,7 @@ func (q *Queue) process(entries []*entry, run pipeline.Runner) error {
 			retry = backoff.NewExponentialBackOff()
 			retry.InitialInterval, retry.MaxInterval = firstRetry, lastRetry
 		}
-		select {
-		case <-time.After(retry.NextBackOff()):
-		case <-q.aborted.Done():
+		if !pause.For(q.aborted, retry.NextBackOff()) {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"context"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -40,7 +41,7 @@ func TestPublisherReachesEveryBus(t *testing.T) {
 			publisher, err := Connect(ctx, settings, nil, logger.NewMockClient())
 			require.NoError(t, err)
 			defer publisher.Close()
-			_, err = Send(ctx, slices.Values(events[:20]), Pace{Rate: Unlimited}, publisher.Send)
+			_, err = Send(ctx, slices.Values(events[:20]), Pace{Rate: math.MaxFloat64}, publisher.Send)
 			require.NoError(t, err)
 			require.NoError(t, publisher.SendAll(ctx, events[20:]))
 

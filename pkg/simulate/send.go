@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 // Sender delivers one event.
@@ -15,14 +16,11 @@ type Sender func(context.Context, *event.Event) error
 // Pace says how fast Send goes, and when it stops.
 type Pace struct {
 	// Rate is in events a second. At 0 each event leaves when the clock reaches
-	// its origin; at Unlimited none waits.
+	// its origin.
 	Rate     float64
 	Count    int64         // 0 for no bound
 	Duration time.Duration // 0 for no bound
 }
-
-// Unlimited is the Rate at which no event waits.
-const Unlimited = math.MaxFloat64
 
 // Send delivers events in order until they end, a bound is reached, ctx is
 // done or a delivery fails. Only the last is an error. It returns how many
@@ -41,10 +39,7 @@ func Send(ctx context.Context, events iter.Seq[*event.Event], pace Pace, send Se
 			due = start.Add(time.Duration(float64(sent) / pace.Rate * float64(time.Second)))
 		}
 		if wait := time.Until(due); wait > 0 {
-			select {
-			case <-time.After(wait):
-			case <-bounded.Done():
-			}
+			pause.For(bounded, wait)
 		}
 		if bounded.Err() != nil {
 			break

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -28,7 +29,7 @@ func TestSendStopsAtEachBound(t *testing.T) {
 			sent int64
 			took time.Duration
 		}{
-			{Pace{Rate: Unlimited, Count: 500}, 500, 0},
+			{Pace{Rate: math.MaxFloat64, Count: 500}, 500, 0},
 			{Pace{Rate: 10, Count: 21}, 21, 2 * time.Second},
 			{Pace{Rate: 4, Duration: 1100 * time.Millisecond}, 5, 1100 * time.Millisecond},
 		} {

@@ -40,5 +40,5 @@ func Lack(t testing.TB, what string) {
 	if os.Getenv("CI") == "true" {
 		t.Fatalf("%s needs %s", t.Name(), what)
 	}
-	t.Skipf("%s needs %s", t.Name(), what)
+	t.Skip("needs " + what)
 }

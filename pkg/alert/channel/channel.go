@@ -5,11 +5,12 @@ package channel
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/client"
 )
 
 // Errors after which the same message should not be sent again and again.
@@ -49,7 +50,7 @@ func Send(ctx context.Context, s Settings, credentials Credentials, m Message) (
 			return fmt.Errorf("read the secret %q: %w", s.SecretName, err)
 		}
 	}
-	if to.tls, err = tlsConfig(to.secret); err != nil {
+	if to.tls, err = client.TLSConfig(to.secret); err != nil {
 		return fmt.Errorf("the secret %q: %w", s.SecretName, err)
 	}
 	switch strings.ToLower(s.Type) {
@@ -71,21 +72,4 @@ type target struct {
 	Settings
 	secret map[string]string
 	tls    *tls.Config
-}
-
-func tlsConfig(secret map[string]string) (*tls.Config, error) {
-	config := &tls.Config{}
-	if ca := secret["cacert"]; ca != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
-			return nil, errors.New("cacert holds no PEM certificate")
-		}
-	}
-	if cert := secret["clientcert"]; cert != "" {
-		pair, err := tls.X509KeyPair([]byte(cert), []byte(secret["clientkey"]))
-		if err != nil {
-			return nil, fmt.Errorf("clientcert and clientkey: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }

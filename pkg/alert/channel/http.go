@@ -9,12 +9,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos/requests"
+
+	"github.com/edgehistorian/app-historian/pkg/client"
 )
 
 const (
@@ -62,11 +63,10 @@ func (t target) notify(ctx context.Context, serviceToken func() (string, error),
 	return statusError(results[0].StatusCode)
 }
 
-// post follows no redirect, since we call only addresses that the settings name.
 func (t target) post(ctx context.Context, address, token, id string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, client.WithoutURL(err)
 	}
 	request.Header.Set("Content-Type", common.ContentTypeJSON)
 	request.Header.Set("User-Agent", sender)
@@ -76,13 +76,13 @@ func (t target) post(ctx context.Context, address, token, id string, body []byte
 	} else if user := t.secret["username"]; user != "" {
 		request.SetBasicAuth(user, t.secret["password"])
 	}
-	client := http.Client{
+	caller := http.Client{
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: t.tls, DisableKeepAlives: true},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: client.NoRedirect,
 	}
-	response, err := client.Do(request)
+	response, err := caller.Do(request)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, client.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	reply, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)) // the status has said whether it arrived
@@ -97,14 +97,6 @@ func statusError(status int) error {
 		return nil
 	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge, status == http.StatusUnprocessableEntity:
 		return fmt.Errorf("%w: %w", ErrRefused, err)
-	}
-	return err
-}
-
-// withoutURL drops the address, whose path is many a webhook's key.
-func withoutURL(err error) error {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
 	}
 	return err
 }

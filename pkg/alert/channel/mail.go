@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/wneessen/go-mail"
+
+	"github.com/edgehistorian/app-historian/pkg/client"
 )
 
 func (t target) sendMail(ctx context.Context, m Message) error {
@@ -73,7 +75,7 @@ func failedForGood(err error, step mail.SendErrReason) bool {
 func (t target) mailClient(ctx context.Context) (*mail.Client, error) {
 	u, err := url.Parse(t.URL)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, client.WithoutURL(err)
 	}
 	host, policy, usualPort := u.Hostname(), mail.TLSMandatory, "587"
 	t.tls.ServerName = host
