@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -144,13 +145,32 @@ func SyncPath(path string) error {
 // Create syncs the directory entry, without which a power cut could take the whole file.
 func (f *folder) Create(fd storage.FileDesc) (storage.Writer, error) {
 	file, err := f.Storage.Create(fd)
-	if err == nil {
-		if err := SyncPath(f.dir); err != nil {
-			return nil, errors.Join(err, file.Close())
-		}
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	if err := SyncPath(f.dir); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	if fd.Type == storage.TypeTable {
+		return bufferedFile{bufio.NewWriterSize(file, checkRoomEvery), file}, nil
+	}
+	return file, nil
 }
+
+// bufferedFile spares a table the system call that LevelDB makes for each of its blocks.
+type bufferedFile struct {
+	*bufio.Writer
+	file storage.Writer
+}
+
+func (f bufferedFile) Sync() error {
+	if err := f.Flush(); err != nil {
+		return err
+	}
+	return f.file.Sync()
+}
+
+func (f bufferedFile) Close() error { return errors.Join(f.Flush(), f.file.Close()) }
 
 // Log drops LevelDB's running commentary, which would only wear the flash.
 func (*folder) Log(string) {}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
@@ -58,17 +57,14 @@ func (t *Tx) sortedTail(stream *Stream) ([]Ref, error) {
 	return refs, err
 }
 
-// take drops small blocks and returns their events.
-func (t *Tx) take(refs []Ref) (events []*event.Event, err error) {
-	for _, ref := range refs {
-		decoded, err := t.decode(ref, block.Parts{})
-		if err != nil {
-			return nil, err
-		}
-		events = pointersTo(events, decoded)
+// join drops small blocks, and makes one block of their events.
+func (t *Tx) join(refs []Ref, large bool) (*block.Header, []byte, error) {
+	parts := make([]block.Part, len(refs))
+	for i, ref := range refs {
+		parts[i] = block.Part{Header: ref.Header, Body: ref.body}
 		t.drop(ref)
 	}
-	return events, nil
+	return t.store.encoder.Join(parts, large)
 }
 
 // fold moves the oldest of a stream's tail, up to a sequence, into one large block.
@@ -85,14 +81,11 @@ func (t *Tx) fold(stream *Stream, through uint64) error {
 	if count == 0 {
 		return damaged(streamRecordKey(stream.key), errTailMissing)
 	}
-	events, err := t.take(refs[:count])
+	header, body, err := t.join(refs[:count], true)
 	if err != nil {
 		return err
 	}
-	large, err := t.putLarge(stream.key, t.nextBlock, events)
-	if err != nil {
-		return err
-	}
+	large := t.putLargeBlock(stream.key, t.nextBlock, header, body)
 	t.nextBlock++
 	stream = t.edit(stream.id())
 	stream.shelve(large)
@@ -111,13 +104,13 @@ func (t *Tx) gather(stream *Stream, after uint64) error {
 	if kept < 0 {
 		return damaged(streamRecordKey(stream.key), errTailMissing)
 	}
-	events, err := t.take(refs[kept:])
+	header, body, err := t.join(refs[kept:], false)
 	if err != nil {
 		return err
 	}
 	stream = t.edit(stream.id())
 	stream.tail.gatheredSeq = stream.lastSeq
-	stream.setTail(append(refs[:kept], t.putSmall(stream.key, events)))
+	stream.setTail(append(refs[:kept], t.putSmallBlock(stream.key, header, body)))
 	t.putStream(stream)
 	return nil
 }

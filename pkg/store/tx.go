@@ -7,6 +7,7 @@ import (
 	"github.com/syndtr/goleveldb/leveldb"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
@@ -123,6 +124,10 @@ func (t *Tx) putStream(stream *Stream) {
 // putSmall writes events to the tail. The Ref it returns is good for its header only.
 func (t *Tx) putSmall(stream streamKey, events []*event.Event) Ref {
 	header, body := t.store.encoder.Small(events)
+	return t.putSmallBlock(stream, header, body)
+}
+
+func (t *Tx) putSmallBlock(stream streamKey, header *block.Header, body []byte) Ref {
 	ref := Ref{Header: header, stream: stream}
 	t.scratch = append(header.Append(t.scratch[:0], false), body...)
 	t.batch.Put(ref.shelfKey(), t.scratch)
@@ -135,6 +140,10 @@ func (t *Tx) putLarge(stream streamKey, number uint64, events []*event.Event) (R
 	if err != nil {
 		return Ref{}, err
 	}
+	return t.putLargeBlock(stream, number, header, body), nil
+}
+
+func (t *Tx) putLargeBlock(stream streamKey, number uint64, header *block.Header, body []byte) Ref {
 	ref := Ref{Header: header, stream: stream, number: number}
 	for at := 0; at < len(body); at += pageSize {
 		t.batch.Put(pageKey(number, at/pageSize), body[at:min(at+pageSize, len(body))])
@@ -148,7 +157,7 @@ func (t *Tx) putLarge(stream streamKey, number uint64, events []*event.Event) (R
 	t.reshelve(stream)
 	t.segmentOf(number).bytes += int64(ref.Size)
 	t.foldedSeq = max(t.foldedSeq, ref.LastSeq)
-	return ref, nil
+	return ref
 }
 
 // drop removes a block's records.

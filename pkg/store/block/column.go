@@ -24,46 +24,6 @@ func fieldsOf(r *event.Reading) [fieldCount]*string {
 	return [...]*string{&r.Type, &r.Units, &r.Flags, &r.Tags, &r.MediaType, &r.Device, &r.Profile, &r.Extra, &r.Original}
 }
 
-// columnRows is one resource's readings on their way into a block.
-type columnRows struct {
-	resource string
-	readings []*event.Reading
-	offsets  []int64 // each reading's origin less its event's
-	rank     int     // place among the columns, by name
-}
-
-// appendColumn writes a column's section and describes it.
-func (e *Encoder) appendColumn(dst []byte, rows *columnRows) ([]byte, Column) {
-	c := Column{Resource: rows.resource, Count: len(rows.readings), Span: event.Never}
-	for _, r := range rows.readings {
-		if r.Origin >= c.Span.End {
-			c.Type, c.Units = r.Type, r.Units
-		}
-		c.Span = c.Span.Union(event.At(r.Origin))
-	}
-	implied := [fieldCount]string{fieldType: c.Type, fieldUnits: c.Units}
-	present := 0
-	for _, r := range rows.readings {
-		if r.Type == c.Type && r.Units == c.Units && r.Size() == len(r.ID)+len(r.Resource)+len(r.Type)+len(r.Units)+len(r.Value) {
-			continue
-		}
-		for field, text := range fieldsOf(r) {
-			if *text != implied[field] {
-				present |= 1 << field
-			}
-		}
-	}
-	start := len(dst)
-	dst = e.values.append(appendInts(record.AppendCount(dst, present), rows.offsets), rows.readings)
-	for field := range fieldCount {
-		if present&(1<<field) != 0 {
-			dst = appendTextsOf(e, dst, rows.readings, func(r *event.Reading) string { return *fieldsOf(r)[field] })
-		}
-	}
-	c.body = section{start, len(dst) - start}
-	return dst, c
-}
-
 // column is a column's section, read.
 type column struct {
 	*Column
@@ -112,6 +72,14 @@ func (b *Block) load(parts Parts) error {
 
 func (b *Block) readColumn(index int, data []byte) (*column, error) {
 	c := &column{Column: &b.Columns[index]}
+	if err := c.parse(data); err != nil {
+		return nil, err
+	}
+	b.columns[index] = c
+	return c, nil
+}
+
+func (c *column) parse(data []byte) error {
 	r := record.NewReader(data)
 	present := r.Count(1<<fieldCount - 1)
 	c.offsets, c.values = readInts(&r, c.Count), readValues(&r, c.Count)
@@ -123,11 +91,7 @@ func (b *Block) readColumn(index int, data []byte) (*column, error) {
 			}
 		}
 	}
-	if r.Err() != nil {
-		return nil, r.Err()
-	}
-	b.columns[index] = c
-	return c, nil
+	return r.Err()
 }
 
 // field returns rows [from, to) of a text field, or nil if it has no vector.

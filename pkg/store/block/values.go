@@ -26,7 +26,7 @@ type valueEncoder struct {
 	verbatim          []string
 }
 
-func (e *valueEncoder) append(dst []byte, rows []*event.Reading) []byte {
+func (e *valueEncoder) append(dst []byte, rows []value) []byte {
 	e.decimals, e.styles, e.mantissas = sized(e.decimals, len(rows)), sized(e.styles, len(rows)), sized(e.mantissas, len(rows))
 	e.verbatim = e.verbatim[:0]
 	pad := e.parse(rows)
@@ -57,7 +57,7 @@ func (e *valueEncoder) append(dst []byte, rows []*event.Reading) []byte {
 
 // parse sorts the rows into decimals, booleans and the rest. It returns the
 // padding that the column ends on, which is the best one to start with.
-func (e *valueEncoder) parse(rows []*event.Reading) (pad int16) {
+func (e *valueEncoder) parse(rows []value) (pad int16) {
 	for i, row := range rows {
 		e.styles[i], e.decimals[i] = int64(row.Kind), decimal{}
 		if row.Kind != event.Text {
