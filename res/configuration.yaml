@@ -96,7 +96,7 @@ Historian:
     MinFreeSpace: 0
   Ingest:
     FlushInterval: 500ms
-    GroupSize: 1MiB
+    GroupSize: 2MiB
     QueueSize: 4MiB
     StallTimeout: 10s
     DrainTimeout: 5s

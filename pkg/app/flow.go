@@ -66,6 +66,7 @@ func (a *App) startIngest() error {
 		a.abandonOldTopics(topics)
 	}
 	posted := s.MessageBus.Topic(postedTopic)
+	a.bus.LendPayloads()
 	return a.bus.Start(topics, func(m bus.Message) {
 		if strings.HasPrefix(m.Topic, posted) && a.settings.Current().Historian.PublishPostedEvents {
 			a.queue.ReceiveEcho(m)

@@ -38,6 +38,7 @@ type Client struct {
 	handler   Handler
 	watches   []subscription
 	abandoned []string
+	lends     bool
 	wrap      func(net.Conn) net.Conn // see Connect
 
 	receipts atomic.Uint64
@@ -100,6 +101,9 @@ func (c *Client) Watch(filter string, handler Handler) error {
 // Abandon names, before Start, the topics of an earlier run that are no longer wanted. An MQTT session
 // would keep them, and cannot be asked what it holds. They are gone once the client is connected.
 func (c *Client) Abandon(topics []string) { c.abandoned = topics }
+
+// LendPayloads says, before Start, that all handlers copy what they keep of a message that is Lent.
+func (c *Client) LendPayloads() { c.lends = true }
 
 // Start connects in the background and hands every message on the topics to the handler. Topics are
 // whole filters (see Settings.Topic). A client that only publishes gives none, and a nil handler.

@@ -54,7 +54,8 @@ func readControl(r *bufio.Reader, size int) ([]byte, error) {
 }
 
 // readPublish reads the rest of a PUBLISH. The id is zero at QoS 0. r must buffer a whole topic.
-func readPublish(r *bufio.Reader, first byte, size int, v5 bool) (m Message, id uint16, err error) {
+// A payload that it may lend lasts until the next read.
+func readPublish(r *bufio.Reader, first byte, size int, v5, lend bool) (m Message, id uint16, err error) {
 	qos := int(first >> 1 & 3)
 	if qos > 1 || size < 2 {
 		return m, 0, errMalformedPacket
@@ -89,7 +90,12 @@ func readPublish(r *bufio.Reader, first byte, size int, v5 bool) (m Message, id 
 		}
 	}
 	m.Size = size - used
-	m.Payload, err = readPayload(r, m.Size)
+	if m.Lent = lend && m.Size <= MaxLent; m.Lent {
+		m.Payload, err = r.Peek(m.Size)
+		_, _ = r.Discard(len(m.Payload)) // peeked above
+	} else {
+		m.Payload, err = readPayload(r, m.Size)
+	}
 	return m, id, err
 }
 

@@ -86,9 +86,15 @@ func (r *Reading) Flag(reason string) {
 
 // Size estimates the bytes of text that the reading carries.
 func (r *Reading) Size() int {
-	return len(r.ID) + len(r.Resource) + len(r.Type) + len(r.Units) + len(r.Value) + len(r.Device) +
-		len(r.Profile) + len(r.MediaType) + len(r.Tags) + len(r.Extra) + len(r.Flags) + len(r.Original)
+	return len(r.ID) + len(r.Resource) + len(r.Type) + len(r.Units) + len(r.Value) + r.rareSize()
 }
+
+func (r *Reading) rareSize() int {
+	return len(r.Device) + len(r.Profile) + len(r.MediaType) + len(r.Tags) + len(r.Extra) + len(r.Flags) + len(r.Original)
+}
+
+// IsPlain reports whether the reading has no text but its id, resource, type, units and value.
+func (r *Reading) IsPlain() bool { return r.rareSize() == 0 }
 
 // Size estimates the bytes of text that the event and its readings carry.
 func (e *Event) Size() int {
@@ -97,4 +103,26 @@ func (e *Event) Size() int {
 		size += e.Readings[i].Size()
 	}
 	return size
+}
+
+// Detach moves the text of the event and its readings into one allocation of its own.
+func (e *Event) Detach() {
+	var own strings.Builder
+	own.Grow(e.Size() + len(e.Archived))
+	move := func(texts ...*string) {
+		for _, text := range texts {
+			if *text != "" {
+				start := own.Len()
+				own.WriteString(*text)
+				*text = own.String()[start:]
+			}
+		}
+	}
+	move(&e.ID, &e.Device, &e.Profile, &e.Source, &e.Tags, &e.Extra, &e.Archived)
+	for i := range e.Readings {
+		r := &e.Readings[i]
+		if move(&r.ID, &r.Resource, &r.Type, &r.Units, &r.Value); !r.IsPlain() {
+			move(&r.Device, &r.Profile, &r.MediaType, &r.Tags, &r.Extra, &r.Flags, &r.Original)
+		}
+	}
 }

@@ -29,7 +29,8 @@ type entry struct {
 	receipt bus.Receipt
 	urgent  bool
 	mayEcho bool
-	call    *call // nil for a bus message
+	sheet   *sheet // set if the payload is in the spool
+	call    *call  // nil for a bus message
 }
 
 // A call is a sender that waits for its entries. Queue.lock guards it.
@@ -90,6 +91,9 @@ func (q *Queue) receive(m bus.Message, mayEcho bool) {
 		q.suspended = q.suspended || e.receipt != 0
 		q.tally.giveUp(e)
 		return
+	}
+	if m.Lent {
+		q.spool.keep(e)
 	}
 	q.push(e)
 }

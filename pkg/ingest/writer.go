@@ -1,8 +1,10 @@
 package ingest
 
 import (
+	"bytes"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -10,12 +12,16 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/pause"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
+	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
 const (
 	firstRetry = 50 * time.Millisecond
 	lastRetry  = 2 * time.Second
 )
+
+// recyclers is a pool, so that the memory of a burst is not kept for good.
+var recyclers = sync.Pool{New: func() any { return new(wire.Recycler) }}
 
 // write is the one goroutine that commits.
 func (q *Queue) write(run pipeline.Runner) {
@@ -27,7 +33,8 @@ func (q *Queue) write(run pipeline.Runner) {
 		}
 		// Decoded, tiny readings take many times their size, so a group may need several commits.
 		for len(entries) > 0 {
-			n := q.decodeSome(entries, settings.GroupSize)
+			recycler := recyclers.Get().(*wire.Recycler)
+			n := q.decodeSome(entries, settings.GroupSize, recycler)
 			stopWatch := q.watchForStall(settings.StallTimeout)
 			err := q.process(entries[:n], run)
 			stopWatch()
@@ -40,6 +47,8 @@ func (q *Queue) write(run pipeline.Runner) {
 			}
 			q.settle(entries[:n], true)
 			entries = entries[n:]
+			recycler.Reclaim()
+			recyclers.Put(recycler)
 		}
 	}
 }
@@ -89,10 +98,15 @@ func (q *Queue) next() ([]*entry, Settings) {
 }
 
 // decodeSome decodes entries until their readings take twice the group's size, and returns how many.
-func (q *Queue) decodeSome(entries []*entry, groupSize int64) int {
+func (q *Queue) decodeSome(entries []*entry, groupSize int64, recycler *wire.Recycler) int {
 	var size int64
 	for i, e := range entries {
-		if e.Decode(); e.Event != nil {
+		if e.sheet != nil {
+			e.DecodeWith(recycler.Decode)
+		} else {
+			e.Decode()
+		}
+		if e.Event != nil {
 			size += readingCost * int64(cap(e.Event.Readings))
 			if e.mayEcho && q.echoes.take(e.Event) {
 				e.Fate = pipeline.Duplicate
@@ -161,7 +175,9 @@ func (q *Queue) process(entries []*entry, run pipeline.Runner) error {
 // It retries by halves, since an fsync for each message would stall an SD card.
 func (q *Queue) isolate(entries []*entry, run pipeline.Runner, cause error) error {
 	for _, e := range entries {
-		e.Reset()
+		if e.Reset(); e.sheet != nil {
+			e.Payload = bytes.Clone(e.Payload) // Validate decodes it again, into strings that share it
+		}
 	}
 	if len(entries) > 1 {
 		if err := q.process(entries[:len(entries)/2], run); err != nil {
@@ -212,6 +228,7 @@ func (q *Queue) settle(entries []*entry, written bool) {
 		if e.call != nil {
 			e.call.unsettled--
 		}
+		q.spool.release(e)
 	}
 	q.writing = q.writing[len(entries):]
 	clear(entries)

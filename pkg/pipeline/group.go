@@ -67,7 +67,8 @@ type Input struct {
 	Replayed bool
 }
 
-// Item is one input on its way through the stages.
+// Item is one input on its way through the stages. The historian's trigger uses the memory of a bus
+// message's Payload and Readings again once it is settled: copy what you keep. Strings stay valid.
 type Item struct {
 	Input
 	// Event is the stages' own copy. Rules may change it, but not its ID, Device or Origin.
@@ -96,7 +97,10 @@ func (item *Item) Reset() {
 }
 
 // Decode sets Event, or rejects the item. Validate calls it where the trigger has not.
-func (item *Item) Decode() {
+func (item *Item) Decode() { item.DecodeWith(wire.Decode) }
+
+// DecodeWith is Decode with a stand-in for wire.Decode.
+func (item *Item) DecodeWith(decode func(payload []byte) (*event.Event, error)) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			item.Reject(fmt.Errorf("%w while decoding: %v", ErrPanic, cause))
@@ -112,7 +116,7 @@ func (item *Item) Decode() {
 		own.Readings = slices.Clone(own.Readings)
 		item.Event, err = &own, wire.CheckLimits(&own)
 	default:
-		item.Event, err = wire.Decode(item.Payload)
+		item.Event, err = decode(item.Payload)
 	}
 	if err != nil {
 		item.Reject(err)

@@ -20,7 +20,8 @@ type scanner struct {
 	text   string
 	pos    int
 	err    error
-	spaced bool // white space was skipped since raw last cleared this
+	memory *Recycler // may be nil
+	spaced bool      // white space was skipped since raw last cleared this
 }
 
 func (s *scanner) fail(err error) {
@@ -160,20 +161,20 @@ func (s *scanner) base64() (string, bool) {
 	}
 	start := s.pos
 	if text, _, closed := strings.Cut(s.text[start+1:], `"`); closed {
-		if data, ok := fromBase64(text); ok {
+		if data, ok := s.fromBase64(text); ok {
 			s.pos += len(text) + 2
 			return data, true
 		}
 	}
-	data, ok := fromBase64(s.str()) // some encoders escape the slash
+	data, ok := s.fromBase64(s.str()) // some encoders escape the slash
 	if !ok && s.err == nil {
 		s.pos = start
 	}
 	return data, ok
 }
 
-func fromBase64(text string) (string, bool) {
-	data := make([]byte, base64.StdEncoding.DecodedLen(len(text)))
+func (s *scanner) fromBase64(text string) (string, bool) {
+	data := s.memory.bytes(base64.StdEncoding.DecodedLen(len(text)))
 	n, err := base64.StdEncoding.Decode(data, asBytes(text))
 	return asString(data[:n]), err == nil
 }
