@@ -147,7 +147,8 @@ func TestSuspendReturnsMessagesAndALateAckTakesNone(t *testing.T) {
 func TestBlockedHandlerSlowsTheReaderAndKeepsTheConnection(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
 		b := k.start(t)
-		b.settings.Optional["KeepAlive"] = "1"
+		// Mosquitto counts in whole seconds, so at 1 it would hang up on a ping that is a moment late.
+		b.settings.Optional["KeepAlive"] = "2"
 		var in inbox
 		release := make(chan struct{})
 		c := b.connect("historian", func(m bus.Message) {
@@ -159,7 +160,7 @@ func TestBlockedHandlerSlowsTheReaderAndKeepsTheConnection(t *testing.T) {
 		}, events)
 		sent := slices.Repeat([]string{string(make([]byte, 64<<10))}, 256)
 		publish(t, b.publisher(), eventTopic, sent...)
-		time.Sleep(3 * time.Second)
+		time.Sleep(4500 * time.Millisecond)
 		require.Less(t, c.State().BytesIn, int64(8<<20), "of 16 MiB")
 		close(release)
 		in.drain(t, c, len(sent))

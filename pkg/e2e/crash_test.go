@@ -29,11 +29,12 @@ func TestKillLosesAndDoublesNothing(t *testing.T) {
 			// Short flushes and small segments put commits and merges under the kills.
 			service := e2e.StartOn(t, broker, "HISTORIAN_INGEST_FLUSHINTERVAL=20ms", "HISTORIAN_STORE_SEGMENTSIZE=1MiB")
 			stop := broker.Stream(workload(t, "A").Events(0, endless), 2000)
+			random := rand.New(rand.NewPCG(1, 1))
 			for i := range kills {
 				if i%4 != 3 { // the others may fall in the start-up
 					service.AwaitBus(true)
 				}
-				time.Sleep(rand.N(400 * time.Millisecond))
+				time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
 				service.Kill()
 				require.NoError(t, service.Start())
 			}

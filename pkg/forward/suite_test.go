@@ -178,10 +178,11 @@ func (v *receiver) testAllGoesWrong(t *testing.T) {
 		service.Kill()
 		require.NoError(t, service.Start())
 	}
+	random := rand.New(rand.NewPCG(1, 1))
 	for round := range int64(2) {
 		send()
 		drain()
-		for i, cut := range []func(){func() { uplink.CutAfter(100 + rand.Int64N(1000)) }, uplink.CutAtAnswer} {
+		for i, cut := range []func(){func() { uplink.CutAfter(100 + random.Int64N(1000)) }, uplink.CutAtAnswer} {
 			cut()
 			send()
 			drain()
@@ -194,7 +195,7 @@ func (v *receiver) testAllGoesWrong(t *testing.T) {
 		crash()
 		send()
 		require.NoError(t, v.Start())
-		time.Sleep(rand.N(100 * time.Millisecond))
+		time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
 		crash()
 	}
 	drain()

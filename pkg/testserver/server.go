@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -69,19 +68,6 @@ func Launch(spec Spec) (*Server, error) {
 		return nil, err
 	}
 	return s, nil
-}
-
-// FreePort returns a port that nothing listens on. It lies below those that the
-// kernel hands out, so that no connection takes it while its server is stopped.
-func FreePort() (port int, err error) {
-	for range 100 {
-		port = 12000 + rand.IntN(20000)
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", net.JoinHostPort(Host, strconv.Itoa(port))); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return 0, err
 }
 
 // Addr is the server's host and port.
