@@ -22,16 +22,7 @@ func skip(ctx context.Context, view *store.View, selection store.Selection, dire
 	if err := s.narrow(ctx, view); err != nil {
 		return event.Never, 0, err
 	}
-	skipped, err := s.countBefore(s.low)
-	for err == nil && s.low < s.high && offset-skipped > fewRows {
-		middle := s.high - int64(uint64(s.high-s.low)/2)
-		var n int64
-		if n, err = s.countBefore(middle); n <= offset {
-			s.low, skipped = middle, n
-		} else {
-			s.high = middle - 1
-		}
-	}
+	skipped, err := s.bisect()
 	return direction.TurnSpan(event.Span{Start: s.low, End: s.span.End}), offset - skipped, err
 }
 
@@ -50,7 +41,9 @@ type skipper struct {
 type countedBlock struct {
 	tally
 	rows int64
-	end  int64
+	span event.Span // turned
+	// The rows before low, those up to high, and those before the last instant tried.
+	belowLow, upToHigh, belowTried int64
 }
 
 // narrow reads headers until those that end before the next one hold more rows than the offset.
@@ -68,7 +61,7 @@ func (s *skipper) narrow(ctx context.Context, view *store.View) error {
 			checkAt = len(s.active) + len(s.active)/4
 		}
 		_, span := s.selection.InBlock(ref.Header)
-		counted := countedBlock{tally: tally{view: view, ref: ref}, end: s.direction.TurnSpan(span).End}
+		counted := countedBlock{tally: tally{view: view, ref: ref}, span: s.direction.TurnSpan(span)}
 		if counted.rows, err = counted.count(s.selection); err != nil {
 			return err
 		}
@@ -81,7 +74,7 @@ func (s *skipper) narrow(ctx context.Context, view *store.View) error {
 func (s *skipper) reach(frontier int64) bool {
 	before, all := s.passed, s.passed
 	for i := range s.active {
-		if all += s.active[i].rows; s.active[i].end < frontier {
+		if all += s.active[i].rows; s.active[i].span.End < frontier {
 			before += s.active[i].rows
 		}
 	}
@@ -92,7 +85,7 @@ func (s *skipper) reach(frontier int64) bool {
 	if all <= s.offset {
 		kept := s.active[:0]
 		for _, b := range s.active {
-			if b.end >= frontier {
+			if b.span.End >= frontier {
 				kept = append(kept, b)
 			}
 		}
@@ -101,18 +94,56 @@ func (s *skipper) reach(frontier int64) bool {
 	return false
 }
 
-func (s *skipper) countBefore(instant int64) (int64, error) {
+// bisect raises low until few rows lie between it and the one sought, and returns the rows before it.
+func (s *skipper) bisect() (skipped int64, err error) {
+	reach := event.Never
+	for i := range s.active {
+		reach, s.active[i].upToHigh = reach.Union(s.active[i].span), s.active[i].rows
+	}
+	s.low, s.high = max(s.low, min(reach.Start, s.high)), min(s.high, reach.End)
+	for middle := s.low; ; middle = s.high - int64(uint64(s.high-s.low)/2) {
+		before, err := s.countBefore(middle)
+		if err != nil {
+			return 0, err
+		}
+		if before <= s.offset {
+			s.low, skipped = middle, before
+		} else {
+			s.high = middle - 1
+		}
+		if s.settle(before <= s.offset); s.low >= s.high || s.offset-skipped <= fewRows {
+			return skipped, nil
+		}
+	}
+}
+
+// settle takes the last counts as those at low, or else at high, and drops the blocks that have no row between the two.
+func (s *skipper) settle(atLow bool) {
+	kept := s.active[:0]
+	for _, b := range s.active {
+		if atLow {
+			b.belowLow = b.belowTried
+		} else {
+			b.upToHigh = b.belowTried
+		}
+		if b.belowLow < b.upToHigh {
+			kept = append(kept, b)
+		} else {
+			s.passed += b.belowLow
+		}
+	}
+	s.active = kept
+}
+
+func (s *skipper) countBefore(instant int64) (total int64, err error) {
 	total, selection := s.passed, s.selection
 	if instant == math.MinInt64 {
 		return total, nil
 	}
 	selection.Span = s.direction.TurnSpan(event.Span{Start: s.span.Start, End: instant - 1})
-	for i := range s.active {
-		n, err := s.active[i].count(selection)
-		if err != nil {
-			return 0, err
-		}
-		total += n
+	for i := 0; i < len(s.active) && err == nil; i++ {
+		s.active[i].belowTried, err = s.active[i].count(selection)
+		total += s.active[i].belowTried
 	}
-	return total, nil
+	return total, err
 }

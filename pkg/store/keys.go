@@ -71,9 +71,6 @@ func pageKey(number uint64, page int) []byte {
 	return binary.BigEndian.AppendUint32(numberedKey(prefixData, number), uint32(page))
 }
 
-// pageIn returns the page of a pageKey.
-func pageIn(key []byte) int { return int(binary.BigEndian.Uint32(key[len(key)-4:])) }
-
 func streamRecordKey(key streamKey) []byte { return append([]byte{prefixStream}, key[:]...) }
 
 const signBit = 1 << 63

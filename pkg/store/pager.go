@@ -3,9 +3,8 @@ package store
 import (
 	"errors"
 
-	"github.com/syndtr/goleveldb/leveldb/util"
-
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
 const (
@@ -15,8 +14,6 @@ const (
 	// windowSize is what a short read is widened to, as the next one is likely to be near it.
 	windowSize = 2 << 10
 )
-
-var errPageMissing = errors.New("a block's page is missing or cut short")
 
 // pager reads a block's body.
 type pager struct {
@@ -37,9 +34,12 @@ func (p *pager) footprint() int {
 
 // read is a block.Source.
 func (p *pager) read(offset, size int) (data []byte, err error) {
-	if p.ref.number == 0 || size == 0 {
-		return block.Bytes(p.ref.body)(min(offset, len(p.ref.body)), size)
-	} else if size > windowSize {
+	switch {
+	case p.ref.number == 0:
+		return block.Bytes(p.ref.body)(offset, size)
+	case offset+size > p.ref.Size:
+		return nil, record.ErrMalformed
+	case size == 0 || size > windowSize:
 		return p.fetch(offset, offset+size)
 	}
 	for _, w := range p.windows {
@@ -48,7 +48,7 @@ func (p *pager) read(offset, size int) (data []byte, err error) {
 		}
 	}
 	w := window{offset: offset / windowSize * windowSize}
-	end := max(offset+size, min((offset+size+windowSize-1)/windowSize*windowSize, p.ref.Size))
+	end := min((offset+size+windowSize-1)/windowSize*windowSize, p.ref.Size)
 	if w.data, err = p.fetch(w.offset, end); err != nil {
 		return nil, err
 	}
@@ -56,23 +56,19 @@ func (p *pager) read(offset, size int) (data []byte, err error) {
 	return w.data[offset-w.offset:][:size], nil
 }
 
-// fetch copies [start, end) out of the pages. A Get would copy each page whole.
+// fetch copies [start, end) out of the pages, so that what is kept of a block pins no more than it needs.
 func (p *pager) fetch(start, end int) ([]byte, error) {
-	data, index := make([]byte, 0, end-start), start/pageSize
-	keys := &util.Range{Start: pageKey(p.ref.number, index), Limit: pageKey(p.ref.number, (end-1)/pageSize+1)}
-	err := p.scan(keys, false, func(key, page []byte) error {
-		at := index * pageSize
-		if pageIn(key) != index || len(page) != min(pageSize, p.ref.Size-at) {
-			return errEnough
+	data := make([]byte, 0, end-start)
+	for at := start; at < end; at = start + len(data) {
+		index := at / pageSize
+		key := pageKey(p.ref.number, index)
+		page, err := p.get(key)
+		if errors.Is(err, ErrNotFound) || err == nil && len(page) != min(pageSize, p.ref.Size-index*pageSize) {
+			return nil, p.db.noted(damaged(key, errors.New("a block's page is missing or cut short")))
+		} else if err != nil {
+			return nil, err
 		}
-		data, index = append(data, page[min(max(start-at, 0), len(page)):min(end-at, len(page))]...), index+1
-		if len(data) == end-start {
-			return errEnough
-		}
-		return nil
-	})
-	if err == nil && len(data) < end-start {
-		err = p.db.noted(damaged(pageKey(p.ref.number, index), errPageMissing))
+		data = append(data, page[at%pageSize:min(len(page), end-index*pageSize)]...)
 	}
-	return data, err
+	return data, nil
 }
