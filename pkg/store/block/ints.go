@@ -109,15 +109,9 @@ func (f frame) pack(dst []byte, values []int64) []byte {
 	return dst
 }
 
-// unpack fills dst with the first len(dst) values.
-func (f frame) unpack(dst []int64, packed []byte) {
-	if f.width == 0 {
-		for i := range dst {
-			dst[i] = f.base
-		}
-		return
-	}
-	words, mask, at := wordsOf(packed), ^uint64(0)>>(64-f.width), uint(0)
+// unpack fills dst with the values from that one on.
+func (f frame) unpack(dst []int64, words *words, from int) {
+	mask, at := ^uint64(0)>>(64-f.width), uint(from)*f.width
 	for i := range dst {
 		dst[i] = f.base + int64(words.at(at)&mask*f.step)
 		at += f.width
@@ -125,8 +119,8 @@ func (f frame) unpack(dst []int64, packed []byte) {
 }
 
 // accumulate is unpack for deltas: it fills dst with their running sum.
-func (f frame) accumulate(dst []int64, packed []byte, sum int64) {
-	words, mask, at := wordsOf(packed), ^uint64(0)>>(64-f.width), uint(0)
+func (f frame) accumulate(dst []int64, words *words, from int, sum int64) {
+	mask, at := ^uint64(0)>>(64-f.width), uint(from)*f.width
 	for i := range dst {
 		sum += f.base + int64(words.at(at)&mask*f.step)
 		dst[i] = sum
@@ -134,19 +128,26 @@ func (f frame) accumulate(dst []int64, packed []byte, sum int64) {
 	}
 }
 
+// sum adds up the first n values.
+func (f frame) sum(words *words, n int) int64 {
+	var steps uint64
+	mask, at, end := ^uint64(0)>>(64-f.width), uint(0), uint(n)*f.width
+	if w := f.width; 4*w <= widestPacked {
+		for ; at+4*w <= end && w > 0; at += 4 * w {
+			four := words.at(at)
+			steps += four&mask + four>>(w&63)&mask + four>>(2*w&63)&mask + four>>(3*w&63)&mask
+		}
+	}
+	for ; at < end; at += f.width {
+		steps += words.at(at) & mask
+	}
+	return int64(n)*f.base + int64(steps*f.step)
+}
+
 // words is a page's bits, in room so ample that reading them needs no bounds check.
 type words [wordRoom + 8]byte
 
 const wordRoom = pageLength * 8
-
-func wordsOf(packed []byte) *words {
-	if cap(packed) >= len(words{}) {
-		return (*words)(packed[:len(words{})])
-	}
-	w := new(words)
-	copy(w[:], packed)
-	return w
-}
 
 // at returns at least widestPacked bits, from that one on.
 func (w *words) at(bit uint) uint64 {
@@ -176,13 +177,23 @@ func readPage(r *record.Reader, length int) page {
 	return p
 }
 
-// decode fills dst with the page's first len(dst) values, each raised by offset.
-func (p *page) decode(dst []int64, offset int64) {
+// decode fills dst with the page's values from that one on, each raised by offset.
+func (p *page) decode(dst []int64, from int, offset int64) {
+	if cap(p.packed) >= len(words{}) {
+		p.decodeWords(dst, (*words)(p.packed[:len(words{})]), from, offset)
+		return
+	}
+	var padded words
+	copy(padded[:], p.packed)
+	p.decodeWords(dst, &padded, from, offset)
+}
+
+func (p *page) decodeWords(dst []int64, words *words, from int, offset int64) {
 	if p.isDelta {
-		dst[0] = p.first + offset
-		p.accumulate(dst[1:], p.packed, dst[0])
+		dst[0] = p.first + p.sum(words, from) + offset
+		p.accumulate(dst[1:], words, from, dst[0])
 	} else {
-		frame{p.base + offset, p.step, p.width}.unpack(dst, p.packed)
+		frame{p.base + offset, p.step, p.width}.unpack(dst, words, from)
 	}
 }
 
@@ -191,56 +202,70 @@ type ints struct {
 	length   int
 	constant int64
 	pages    []byte // nil for a constant
+	// starts is where each page lies in pages. It is nil for a single page.
+	starts []int32
 }
 
 func readInts(r *record.Reader, length int) ints {
 	if r.Count(1) == 0 {
 		return ints{length: length, constant: r.Int()}
 	}
-	pages := r.Rest()
-	for at := 0; at < length; at += pageLength {
+	v := ints{length: length, pages: r.Rest()}
+	if r.Require(length/pageLength <= len(v.pages)); length > pageLength && r.Err() == nil {
+		v.starts = make([]int32, (length+pageLength-1)/pageLength)
+	}
+	for at := 0; at < length && r.Err() == nil; at += pageLength {
+		if at > 0 {
+			v.starts[at/pageLength] = int32(len(v.pages) - len(r.Rest()))
+		}
 		readPage(r, min(pageLength, length-at))
 	}
 	if r.Err() != nil {
 		return ints{length: length}
 	}
-	return ints{length: length, pages: pages}
+	return v
+}
+
+// pageAt returns the page that holds a value.
+func (v *ints) pageAt(index int) page {
+	data := v.pages
+	if index >= pageLength {
+		data = data[v.starts[index/pageLength]:]
+	}
+	r := record.NewReader(data)
+	return readPage(&r, min(pageLength, v.length-index/pageLength*pageLength))
 }
 
 // takeInts takes a whole vector off r, into buffer if it fits there.
 func takeInts(buffer []int64, r *record.Reader, length int) []int64 {
-	return readInts(r, length).slice(buffer, 0, length)
+	v := readInts(r, length)
+	return v.slice(buffer, 0, length)
 }
 
-func (v ints) isConstant() bool { return v.pages == nil }
+func (v *ints) isConstant() bool { return v.pages == nil }
 
 // slice returns values [from, to), in buffer if they fit there.
-func (v ints) slice(buffer []int64, from, to int) []int64 { return v.raised(buffer, from, to, 0) }
+func (v *ints) slice(buffer []int64, from, to int) []int64 { return v.raised(buffer, from, to, 0) }
 
 // raised is slice, with an offset added to each value.
-func (v ints) raised(buffer []int64, from, to int, offset int64) []int64 {
+func (v *ints) raised(buffer []int64, from, to int, offset int64) []int64 {
 	dst := sized(buffer, to-from)
 	if v.isConstant() {
-		frame{base: v.constant + offset}.unpack(dst, nil)
+		for i := range dst {
+			dst[i] = v.constant + offset
+		}
 		return dst
 	}
-	r := record.NewReader(v.pages)
-	for at := 0; at < to; at += pageLength {
-		p := readPage(&r, min(pageLength, v.length-at))
-		end := min(at+pageLength, to)
-		if at >= from {
-			p.decode(dst[at-from:end-from], offset)
-		} else if end > from {
-			var whole [pageLength]int64
-			p.decode(whole[:end-at], offset)
-			copy(dst, whole[from-at:end-at])
-		}
+	for at := from; at < to; {
+		p, end := v.pageAt(at), min(at/pageLength*pageLength+pageLength, to)
+		p.decode(dst[at-from:end-from], at%pageLength, offset)
+		at = end
 	}
 	return dst
 }
 
 // search returns how many values, which must ascend as unsigned numbers, are under limit. It decodes one page.
-func (v ints) search(limit uint64) int {
+func (v *ints) search(limit uint64) int {
 	if v.isConstant() {
 		if uint64(v.constant) < limit {
 			return v.length
@@ -248,25 +273,16 @@ func (v ints) search(limit uint64) int {
 		return 0
 	}
 	var values [pageLength]int64
-	var last page
-	r, lastAt := record.NewReader(v.pages), -1
-	for at := 0; at < v.length; at += pageLength {
-		p := readPage(&r, min(pageLength, v.length-at))
-		if p.decode(values[:1], 0); uint64(values[0]) >= limit {
-			break
-		}
-		last, lastAt = p, at
-	}
-	if lastAt < 0 {
-		return 0
-	}
-	length := min(pageLength, v.length-lastAt)
-	last.decode(values[:length], 0)
-	return lastAt + sort.Search(length, func(i int) bool { return uint64(values[i]) >= limit })
+	start := pageLength * sort.Search((v.length-1)/pageLength, func(i int) bool {
+		first := (i + 1) * pageLength
+		return uint64(v.slice(values[:], first, first+1)[0]) >= limit
+	})
+	page := v.slice(values[:], start, min(start+pageLength, v.length))
+	return start + sort.Search(len(page), func(i int) bool { return uint64(page[i]) >= limit })
 }
 
 // countBelow counts the values under limit among the first n.
-func (v ints) countBelow(limit int64, n int) int {
+func (v *ints) countBelow(limit int64, n int) int {
 	if v.isConstant() {
 		if v.constant < limit {
 			return n
