@@ -52,7 +52,7 @@ func runBrowse(b *bench, d dataset) error {
 		{"10,000 latest values", page("reading/latest?", series, 10_000)},
 		{"A chart of a whole series", func() probe {
 			e := d.Event(random.Int64N(d.Round()))
-			url := fmt.Sprintf("%s/aggregate?points=%d&func=min,max,avg,count&device=%s&resource=%s", h.api, chartPoints, e.Device, e.Readings[0].Resource)
+			url := fmt.Sprintf("%s/aggregate?points=%d&func=min,max,avg,count,skipped&device=%s&resource=%s", h.api, chartPoints, e.Device, e.Readings[0].Resource)
 			return probe{url, d.checkChart}
 		}},
 	} {
@@ -83,10 +83,10 @@ func (d dataset) checkPage(data []byte, total, rows int64) error {
 }
 
 func (d dataset) checkChart(data []byte) error {
-	var reply struct{ Series [1]struct{ Count []int64 } }
+	var reply struct{ Series [1]struct{ Count, Skipped []int64 } }
 	err := json.Unmarshal(data, &reply)
 	var readings int64
-	for _, count := range reply.Series[0].Count {
+	for _, count := range slices.Concat(reply.Series[0].Count, reply.Series[0].Skipped) {
 		readings += count
 	}
 	if buckets := len(reply.Series[0].Count); err == nil && (readings != d.rounds || buckets > chartPoints) {

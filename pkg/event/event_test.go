@@ -2,6 +2,8 @@ package event
 
 import (
 	"math"
+	"math/rand/v2"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -42,4 +44,17 @@ func TestAFlagIsAddedOnce(t *testing.T) {
 	require.Equal(t, "a b,c", r.Flags)
 	_, ok := r.Number()
 	require.False(t, ok)
+}
+
+func TestFloatsAreWrittenAsStrconvWritesThem(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 50_000 {
+		value := float64(r.Int64N(2e15)-1e15) / math.Pow10(r.IntN(16))
+		if r.IntN(2) == 0 {
+			value = math.Round(value*1000) / 1000
+		}
+		if math.Abs(value) >= 1e-6 {
+			require.Equal(t, strconv.FormatFloat(value, 'f', -1, 64), Float(value).String())
+		}
+	}
 }

@@ -67,6 +67,7 @@ func (e *Engine) aggregate(ctx context.Context, view *store.View, q *Aggregation
 	if q.Points > 0 {
 		chosen = q.chooseInterval(all)
 	}
+	f.calendar.Interval = q.Interval
 	groups := q.groups(all)
 	weight, err := f.weigh(groups)
 	if err != nil {

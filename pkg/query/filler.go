@@ -11,14 +11,12 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// longestGap keeps one reading from a wrong clock from weighing as decades.
-const longestGap = 366 * day
-
 // filler is the pointSink that fills the buckets of one group, a series at a time.
 type filler struct {
 	*Aggregation
-	needs needs
-	stop  context.CancelCauseFunc
+	needs    needs
+	calendar calendar
+	stop     context.CancelCauseFunc
 
 	group   *Group
 	buckets []Bucket
@@ -64,10 +62,16 @@ func (f *filler) bucketAt(origin int64) *Bucket {
 	if f.current != nil && f.current.Has(origin) {
 		return f.current
 	}
-	span := f.Interval.At(origin)
-	if place, ok := f.places[span.Start]; ok {
-		f.current, f.place = &f.buckets[place], place
+	if next := f.place + 1; next < len(f.buckets) && f.buckets[next].Has(origin) {
+		f.current, f.place = &f.buckets[next], next
 		return f.current
+	}
+	span := f.calendar.at(origin)
+	if f.places != nil {
+		if place, ok := f.places[span.Start]; ok {
+			f.current, f.place = &f.buckets[place], place
+			return f.current
+		}
 	}
 	if len(f.buckets) >= MaxBuckets {
 		f.stop(tooManyBuckets(len(f.buckets) + 1))
@@ -77,9 +81,9 @@ func (f *filler) bucketAt(origin int64) *Bucket {
 	if f.places != nil {
 		f.places[span.Start] = len(f.buckets)
 	}
-	f.buckets = append(f.buckets, Bucket{Span: span, Seen: event.Never})
-	f.place = len(f.buckets) - 1
+	f.place, f.buckets = len(f.buckets), append(f.buckets, Bucket{})
 	f.current = &f.buckets[f.place]
+	f.current.Span, f.current.Seen = span, event.Never
 	return f.current
 }
 
@@ -90,7 +94,7 @@ func (f *filler) ignores(span event.Span, s *event.Summary) bool {
 		return false
 	}
 	for at, last := max(span.Start, f.Start), min(span.End, f.End); ; {
-		place, ok := f.places[f.Interval.At(at).Start]
+		place, ok := f.places[f.calendar.at(at).Start]
 		if !ok {
 			return false
 		}
@@ -107,7 +111,7 @@ func (f *filler) ignores(span event.Span, s *event.Summary) bool {
 }
 
 func (f *filler) takesHours(span event.Span) bool {
-	return f.needs == 0 && f.Keep == nil && f.Interval.keepsHours(span)
+	return f.needs == 0 && f.Keep == nil && f.calendar.keepsHours(span)
 }
 
 func (f *filler) takesUntil(origin int64) int64 { return f.bucketAt(origin).End }
@@ -128,9 +132,9 @@ func (f *filler) summary(span event.Span, s event.Summary) bool {
 func (f *filler) points(p *block.Points) {
 	f.sift(f.device, p)
 	for from := 0; from < len(p.Times); {
-		part := p.Slice(from, from+countThrough(p.Times[from:], f.bucketAt(p.Times[from]).End))
-		from += len(part.Times)
-		f.add(&part)
+		to := from + countThrough(p.Times[from:], f.bucketAt(p.Times[from]).End)
+		f.add(p, from, to)
+		from = to
 	}
 }
 
@@ -145,32 +149,46 @@ func (q *Aggregation) sift(device string, p *block.Points) {
 
 // countThrough counts the ascending times up to end, which the first is not after.
 func countThrough(times []int64, end int64) int {
-	reach := 1
-	if len(times) > 1 && times[1] > end {
+	if len(times) == 1 || times[1] > end {
 		return 1
 	}
-	for reach < len(times) && times[reach] <= end {
-		reach *= 8
+	low, high := 2, 8
+	for high < len(times) && times[high] <= end {
+		low, high = high+1, high*8
 	}
-	_, count := block.Within(times[:min(reach, len(times))], event.Span{Start: math.MinInt64, End: end})
-	return count
+	for high = min(high, len(times)); low < high; {
+		if middle := (low + high) / 2; times[middle] <= end {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low
 }
 
-// add takes points of the current bucket.
-func (f *filler) add(p *block.Points) {
-	part, b := p.Summary(), f.current
-	if f.needs&needsDeviation != 0 && part.Count > 0 {
-		b.addSquares(p, &part)
+// add takes points [from, to), which are of the current bucket.
+func (f *filler) add(p *block.Points, from, to int) {
+	b := f.current
+	b.Seen = b.Seen.Union(event.Span{Start: p.Times[from], End: p.Times[to-1]})
+	if f.needs == 0 && b.Count == 0 && b.Skipped == 0 {
+		p.SumUp(&b.Summary, from, to) // short buckets are many, and would spend most of their time on copies
+		return
 	}
-	b.Merge(part)
-	b.Seen = b.Seen.Union(event.Span{Start: p.Times[0], End: p.Times[len(p.Times)-1]})
-	if f.needs&needsValues != 0 && part.Count > 0 {
-		f.hold(p)
+	var summary event.Summary
+	if p.SumUp(&summary, from, to); f.needs == 0 || summary.Count == 0 {
+		b.Merge(summary)
+		return
 	}
-	for i := 0; i < len(p.Values) && f.needs&(needsArea|needsIncrease) != 0; i++ {
-		if !math.IsNaN(p.Values[i]) {
-			f.step(point{p.Times[i], p.Number(i), true})
-		}
+	part := p.Slice(from, to)
+	if f.needs&needsDeviation != 0 {
+		b.addSquares(&part, &summary)
+	}
+	b.Merge(summary)
+	if f.needs&needsValues != 0 {
+		f.hold(&part)
+	}
+	if f.needs&(needsArea|needsIncrease) != 0 {
+		f.stepAll(&part)
 	}
 }
 
@@ -192,42 +210,4 @@ func (f *filler) rankHeld() {
 		f.buckets[place].rank(f.Functions)
 	}
 	f.held, f.holders = 0, f.holders[:0]
-}
-
-// step accounts for the way from the previous number to the next.
-func (f *filler) step(to point) {
-	from := f.previous
-	if !to.ok || from.ok && to.time < from.time { // it came late, into time that rollups have accounted for
-		return
-	}
-	if f.previous = to; !from.ok {
-		return
-	}
-	if f.needs&needsArea != 0 && distance(from.time, to.time) <= float64(cmp.Or(f.MaxGap, longestGap)) {
-		f.spread(from, to)
-	}
-	if f.needs&needsIncrease != 0 && f.Has(to.time) {
-		rise := to.number
-		if rise.Compare(from.number) >= 0 {
-			rise = rise.Sub(from.number)
-		}
-		b := f.bucketAt(to.time)
-		b.increase = b.increase.Add(rise)
-	}
-}
-
-// spread gives each bucket its share of the area between two numbers.
-func (f *filler) spread(from, to point) {
-	level, slope := from.number.Float64(), 0.0
-	if f.Linear {
-		slope = (to.number.Float64() - level) / distance(from.time, to.time)
-	}
-	for at, last := max(from.time, f.Start), min(to.time-1, f.End); at <= last && from.time < to.time; {
-		b := f.bucketAt(at)
-		end := min(b.End, last)
-		length := distance(at, end) + 1
-		b.area += length * (level + slope*(distance(from.time, at)+length/2))
-		b.covered += length
-		at = end + 1
-	}
 }

@@ -77,20 +77,6 @@ func (in Interval) onTheWall(wall int64) (from, to int64) {
 	return start.UnixNano(), start.AddDate(0, in.months, 0).UnixNano()
 }
 
-// keepsHours reports whether no bucket starts within a UTC hour of the span.
-func (in Interval) keepsHours(span event.Span) bool {
-	const hour = int64(time.Hour)
-	if in.every%hour != 0 || in.zone == nil {
-		return in.every%hour == 0 && in.offset%hour == 0
-	}
-	for b := in.At(span.Start); b.Start%hour == 0; b = in.At(b.End + 1) {
-		if b.End >= span.End {
-			return (b.End+1)%hour == 0
-		}
-	}
-	return false
-}
-
 // Count is about how many buckets a span touches.
 func (in Interval) Count(span event.Span) int64 {
 	if in.IsZero() {

@@ -106,21 +106,21 @@ func seenIn(s *event.Summary) event.Span { return event.Span{Start: s.FirstAt, E
 func (r *reader) inBlock(ref store.Ref, index int, span event.Span, withSeqs bool, use func(*block.Points, []uint64)) error {
 	return r.gate.inTurn(func() error {
 		b, err := r.view.Open(ref)
-		if err == nil {
-			err = b.Points(index, &r.points)
-		}
 		if err != nil {
 			return err
 		}
-		from, to := block.Within(r.points.Times, span)
+		before, err := b.PointsIn(index, span, &r.points)
+		if err != nil {
+			return err
+		}
 		var seqs []uint64
 		if withSeqs {
 			if seqs, err = b.SeqsOf(index); err != nil {
 				return err
 			}
-			seqs = seqs[from:to]
+			seqs = seqs[before:][:len(r.points.Times)]
 		}
-		use(new(r.points.Slice(from, to)), seqs)
+		use(&r.points, seqs)
 		return r.ctx.Err()
 	})
 }

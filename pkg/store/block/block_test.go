@@ -101,6 +101,19 @@ func TestFloatsOfEverySpellingComeBack(t *testing.T) {
 	}
 }
 
+func TestFloatsOfAllDigitsBecomeTheSameNumbers(t *testing.T) {
+	r := storetest.NewRandom(1, 0)
+	for power := -6; power < 18; power++ {
+		values := make([]string, 500)
+		for i := range values {
+			values[i] = strconv.FormatFloat((2*r.Float64()-1)*math.Pow10(power), 'e', 16, 64)
+		}
+		requireRoundTrip(t, eventsOf("Float64", values...), 0, 1)
+	}
+	halfway := []string{"4503599627370496.5", "4503599627370497.5", "4503599627370496.51", "-4503599627370497.49", "9007199254740993"}
+	requireRoundTrip(t, eventsOf("Float64", halfway...), 0, 1)
+}
+
 func TestARandomWalkTakesUnderAByteAValue(t *testing.T) {
 	r := storetest.NewRandom(1, 0)
 	values, level := make([]string, 4096), 2350

@@ -2,6 +2,7 @@ package block
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
@@ -65,11 +66,14 @@ func (p *Points) Slice(from, to int) Points {
 
 // Summary describes the points.
 func (p *Points) Summary() (s event.Summary) {
-	if len(p.Values) == 1 && !math.IsNaN(p.Values[0]) {
-		return p.summaryAt(0)
-	}
-	low, high, sum, count := math.Inf(1), math.Inf(-1), 0.0, len(p.Values)
-	for _, v := range p.Values {
+	p.SumUp(&s, 0, len(p.Values))
+	return s
+}
+
+// SumUp describes points [from, to) in s, which must be zero.
+func (p *Points) SumUp(s *event.Summary, from, to int) {
+	low, high, sum, count := math.Inf(1), math.Inf(-1), 0.0, to-from
+	for _, v := range p.Values[from:to] {
 		if math.IsNaN(v) {
 			count--
 			continue
@@ -81,65 +85,85 @@ func (p *Points) Summary() (s event.Summary) {
 			high = v
 		}
 	}
-	s.Skipped = int64(len(p.Values) - count)
-	if count == 0 {
-		return s
+	if s.Skipped = int64(to - from - count); count == 0 {
+		return
 	}
-	first, last := 0, len(p.Values)-1
+	if p.Exact != nil || p.Integer && max(-low, high)*float64(count) >= exactInFloat {
+		for i := from; i < to; i++ {
+			if n, at := p.Number(i), p.Times[i]; !math.IsNaN(p.Values[i]) {
+				s.Merge(event.Summary{Count: 1, Min: n, Max: n, Sum: n, First: n, Last: n, FirstAt: at, LastAt: at})
+			}
+		}
+		return
+	}
+	first, last := from, to-1
 	for math.IsNaN(p.Values[first]) {
 		first++
 	}
 	for math.IsNaN(p.Values[last]) {
 		last--
 	}
-	if p.Exact != nil || p.Integer && max(-low, high)*float64(count) >= exactInFloat {
-		for i, v := range p.Values {
-			if !math.IsNaN(v) {
-				s.Merge(p.summaryAt(i))
-			}
-		}
-		return s
-	}
-	s.Count, s.Min, s.Max, s.Sum = int64(count), p.number(low), p.number(high), p.number(sum)
-	s.First, s.FirstAt, s.Last, s.LastAt = p.Number(first), p.Times[first], p.Number(last), p.Times[last]
-	return s
-}
-
-func (p *Points) summaryAt(i int) event.Summary {
-	n, at := p.Number(i), p.Times[i]
-	return event.Summary{Count: 1, Min: n, Max: n, Sum: n, First: n, Last: n, FirstAt: at, LastAt: at}
+	s.Count, s.FirstAt, s.LastAt = int64(count), p.Times[first], p.Times[last]
+	s.Min, s.Max, s.Sum = p.number(low), p.number(high), p.number(sum)
+	s.First, s.Last = p.number(p.Values[first]), p.number(p.Values[last])
 }
 
 // Points reads a column into p, reusing p's buffers.
 func (b *Block) Points(index int, p *Points) error {
+	_, err := b.PointsIn(index, event.Always, p)
+	return err
+}
+
+// PointsIn is Points for those in span. It returns how many lie before them.
+func (b *Block) PointsIn(index int, span event.Span, p *Points) (before int, err error) {
 	c, err := b.column(index)
 	if err != nil {
-		return err
+		return 0, err
 	}
+	var from, to int
 	if b.sharesOrigins(index) {
-		p.origins = b.origins.raised(p.origins, 0, b.Events, b.EventSpan.Start)
-		p.Times = p.origins
-	} else if p.Times, err = b.Times(index); err != nil {
-		return err
+		from, to = b.EventsIn(span)
+		p.origins = b.origins.raised(p.origins, from, max(from, to), b.EventSpan.Start)
+		p.Times, to = p.origins, max(from, to)
+	} else if p.Times, err = b.Times(index); err == nil {
+		from, to = Within(p.Times, span)
+		p.Times = p.Times[from:to]
+	} else {
+		return 0, err
 	}
-	if c.scaleAll(p) {
-		p.Values = arrange(p.Values, c.order)
+	if c.order == nil {
+		return from, c.readNumbers(p, from, to)
+	}
+	err = c.readNumbers(p, 0, c.Count)
+	if err == nil {
+		p.Values, p.Exact = arrange(p.Values, c.order[from:to]), arrange(p.Exact, c.order[from:to])
+	}
+	return from, err
+}
+
+// readNumbers fills in all of p but its Times from rows [from, to).
+func (c *column) readNumbers(p *Points, from, to int) error {
+	if class, _ := event.ClassOf(c.Type); class == event.Other && (c.fields == nil || c.fields[fieldType] == nil) {
+		p.Values, p.Exact = sized(p.Values, to-from), nil
+		for i := range p.Values {
+			p.Values[i] = math.NaN()
+		}
+		return nil
+	} else if c.scaleAll(p, from, to) {
 		return nil
 	}
-	if err := c.values.unpack(&p.rows, 0, c.Count); err != nil {
+	if err := c.values.unpack(&p.rows, from, to); err != nil {
 		return err
 	}
-	types, err := c.field(fieldType, 0, c.Count)
+	types, err := c.field(fieldType, from, to)
 	if err != nil {
 		return err
 	}
-	flags, err := c.field(fieldFlags, 0, c.Count)
-	if err != nil {
-		return err
+	flags, err := c.field(fieldFlags, from, to)
+	if err == nil {
+		c.toNumbers(p, types, flags)
 	}
-	c.toNumbers(p, types, flags)
-	p.Values, p.Exact = arrange(p.Values, c.order), arrange(p.Exact, c.order)
-	return nil
+	return err
 }
 
 // largestExactPower is the last power of ten that a float64 holds.
@@ -147,7 +171,7 @@ const largestExactPower = 22
 
 // scaleAll is toNumbers for the usual column, in which every row is a short
 // decimal of one type. It reports false for any other.
-func (c *column) scaleAll(p *Points) bool {
+func (c *column) scaleAll(p *Points, from, to int) bool {
 	class, _ := event.ClassOf(c.Type)
 	styles, exponent := c.values.styles, c.values.exponent
 	if c.fields != nil && (c.fields[fieldType] != nil || c.fields[fieldFlags] != nil) || !styles.isConstant() {
@@ -165,8 +189,8 @@ func (c *column) scaleAll(p *Points) bool {
 	default:
 		return false
 	}
-	p.rows.mantissas = c.values.mantissas.slice(p.rows.mantissas, 0, c.Count)
-	values := sized(p.Values, c.Count)[:len(p.rows.mantissas)]
+	p.rows.mantissas = c.values.mantissas.slice(p.rows.mantissas, from, to)
+	values := sized(p.Values, len(p.rows.mantissas))
 	for i, mantissa := range p.rows.mantissas {
 		if mantissa <= least || mantissa >= most {
 			return false
@@ -182,12 +206,30 @@ func isExactInteger(class event.Class, value float64) bool {
 	return math.Abs(value) < exactInFloat && (class == event.Signed || class == event.Unsigned && value >= 0)
 }
 
+var powersOfFive = func() (powers [largestExactPower + 1]uint64) {
+	powers[0] = 1
+	for i := 1; i < len(powers); i++ {
+		powers[i] = powers[i-1] * 5
+	}
+	return powers
+}()
+
+// divideLong gives the float nearest to mantissa / 10^decimals, for a mantissa that
+// no float holds. A quotient of over 60 bits, with any remainder in its last, is rounded only once.
+func divideLong(mantissa int64, decimals int) float64 {
+	size, divisor := uint64(max(mantissa, -mantissa)), powersOfFive[decimals]
+	up, down := bits.LeadingZeros64(size), bits.LeadingZeros64(divisor)
+	quotient, remainder := bits.Div64(size<<up>>2, size<<up<<62, divisor<<down)
+	scale := math.Float64frombits(uint64(1023+down-up-62-decimals) << 52)
+	return math.Copysign(float64(int64(quotient|min(remainder, 1)))*scale, float64(mantissa))
+}
+
 // toNumbers turns p.rows into p.Values. Most rows are a mantissa and a power
 // of ten that a float64 holds exactly, so that one operation gives what
 // parsing their text would. The others are parsed.
 func (c *column) toNumbers(p *Points, types, flags []string) {
 	class, _ := event.ClassOf(c.Type)
-	p.Values, p.Exact, p.Integer = sized(p.Values, c.Count), nil, class != event.Real
+	p.Values, p.Exact, p.Integer = sized(p.Values, len(p.rows.styles)), nil, class != event.Real
 	exponent := c.values.exponent
 	multiplier, divisor := math.Pow10(max(exponent, 0)), math.Pow10(max(-exponent, 0))
 	scalable := max(exponent, -exponent) <= largestExactPower
@@ -202,6 +244,8 @@ func (c *column) toNumbers(p *Points, types, flags []string) {
 		direct := style == styleBool && class == event.Boolean
 		if style >= stylePlain && scalable && -exactInFloat < mantissa && mantissa < exactInFloat {
 			direct = class == event.Real || style == stylePlain && exponent >= 0 && isExactInteger(class, value)
+		} else if style >= stylePlain && class == event.Real && scalable && exponent <= 0 {
+			value, direct = divideLong(mantissa, -exponent), true
 		}
 		if direct && p.Exact == nil && (types == nil || types[i] == c.Type) && (flags == nil || flags[i] == "") {
 			p.Values[i] = value
