@@ -47,6 +47,10 @@ func TestResults(t *testing.T) {
 		{"Int8", "7", "value % 4 == 3 && value in [1, 7]", "true"},
 		{"Int8", "-7", "bitand(abs(value), 4) + bitshl(1, 4)", "20"},
 		{"Int32", "2147483647", "value * value", "4611686014132420609"},
+		{"Int64", "9007199254740991", "value + 2 - value", "2"},
+		{"Int64", "-4503599627370497", "value + value - 1 - value - value", "-1"},
+		{"Int8", "1", "9e15 + 9e15 + value - 9e15 - 9e15", "1"},
+		{"Int8", "1", "2**52 + 2**52 + value - 2**52", "4503599627370497"},
 		{"Int32", "1", "3600 * 1000000000 * value", "3600000000000"},
 		{"Int64", "-9223372036854775808", "-value - 1", "9223372036854775807"},
 		{"Uint64", "18446744073709551615", "value > 0 && value - 1 != value", "true"},
@@ -71,6 +75,14 @@ func TestResults(t *testing.T) {
 		require.NoError(t, err, c[2])
 		require.Equal(t, c[3], got, c[2])
 	}
+}
+
+func TestAConditionKeepsEveryDigitOfASum(t *testing.T) {
+	x, err := expression.Condition("value + 2 - value == 2")
+	require.NoError(t, err)
+	holds, err := x.Test(scopeOf("Int64", "9007199254740991"))
+	require.NoError(t, err)
+	require.True(t, holds)
 }
 
 func TestPast(t *testing.T) {

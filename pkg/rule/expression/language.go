@@ -131,7 +131,9 @@ func (x *Expression) inspect(text string) error {
 				refuse(n, "unknown name "+n.Value)
 			}
 		case *ast.IntegerNode:
-			x.alwaysExact = x.alwaysExact || int64(n.Value) >= MaxExact
+			x.alwaysExact = x.alwaysExact || int64(n.Value) >= large
+		case *ast.FloatNode:
+			x.alwaysExact = x.alwaysExact || large <= n.Value && n.Value < MaxExact
 		case *ast.MemberNode:
 			of, _ := n.Node.(*ast.IdentifierNode)
 			if name, ok := n.Property.(*ast.StringNode); ok && of != nil && of.Value == "readings" {
@@ -166,7 +168,7 @@ func (x *Expression) inspect(text string) error {
 // noteOperator finds those that can lose an integer's digits and yet give a small result.
 func (x *Expression) noteOperator(operator string, outermost bool) {
 	x.alwaysExact = x.alwaysExact || operator == "%"
-	x.hidesProduct = x.hidesProduct || operator == "*" && !outermost
+	x.hidesProduct = x.hidesProduct || !outermost && slices.Contains([]string{"*", "**", "^"}, operator)
 }
 
 // rewriter counts the turns of loops, and takes arithmetic away from the library

@@ -16,7 +16,9 @@ import (
 const (
 	// MaxExact is the size from which a float64 may have lost a whole number's last digits.
 	MaxExact = 1 << 53
-	maxBits  = 128
+	// large is the size below which no sum in an expression of maxNodes reaches MaxExact.
+	large   = MaxExact >> 9
+	maxBits = 128
 )
 
 // Wide is a whole number that is too large for a float64 to hold every digit of.

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/expr-lang/expr/ast"
@@ -108,12 +109,12 @@ func numberOf(node ast.Node) plainNumber {
 	return nil
 }
 
-// loadNumbers reports whether each of the variables is a float64.
+// loadNumbers reports whether each of the variables is a float64, and not large.
 func (s *Scope) loadNumbers(wanted Variable) bool {
 	for missing := wanted &^ s.numbered; missing != 0; missing &= missing - 1 {
 		next := missing & -missing
 		f, ok := s.number(next)
-		if !ok {
+		if !ok || math.Abs(f) >= large {
 			return false
 		}
 		s.numbers[next.slot()] = f

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -92,7 +93,7 @@ type Scope struct {
 
 	variables variables
 	loaded    Variable
-	inexact   Variable // those that hold, or may hold, a Wide
+	inexact   Variable // those that may hold a large number
 	machine   vm.VM
 
 	numbers  numbers
@@ -223,8 +224,12 @@ func (s *Scope) loadPast(name Variable) {
 }
 
 func (s *Scope) note(name Variable, value any) {
-	switch value.(type) {
-	case float64, bool, string, nil:
+	switch v := value.(type) {
+	case bool, string, nil:
+	case float64:
+		if math.Abs(v) >= large {
+			s.inexact |= name
+		}
 	default:
 		s.inexact |= name
 	}
