@@ -32,10 +32,13 @@ const (
 
 var errNoSettings = errors.New("the channel is not in the settings")
 
+// A sender sends a notice as it is rendered in m.
+type sender func(ctx context.Context, n *Notice, m channel.Message) error
+
 // outbox is one channel's queue. It has a goroutine of its own, so it holds up nothing else.
 type outbox struct {
 	status ChannelStatus
-	send   func(context.Context, *Notice) error // nil while the channel has no settings
+	send   sender // nil while the channel has no settings
 	queue  []*parcel
 	filled chan struct{} // wakes an idle sender
 	mended chan struct{} // cuts a back-off short
@@ -45,6 +48,8 @@ type outbox struct {
 type parcel struct {
 	Channel string  `json:"channel"`
 	Notice  *Notice `json:"notice"`
+	// Left is the mail addresses that are yet to get it, once others have.
+	Left []string `json:"left,omitempty"`
 
 	key      string
 	change   uint64    // the journal's number for it
@@ -96,14 +101,16 @@ func (e *Engine) setChannels(channels Channels) {
 	for _, name := range slices.Sorted(maps.Keys(channels)) {
 		o, settings := e.openOutbox(name), channels[name]
 		o.status.Name, o.status.Type = name, strings.ToLower(settings.Type)
-		o.send = func(ctx context.Context, n *Notice) error {
-			return channel.Send(ctx, settings, e.service.Credentials, n.render())
+		o.send = func(ctx context.Context, _ *Notice, m channel.Message) error {
+			return channel.Send(ctx, settings, e.service.Credentials, m)
 		}
 	}
 	if e.service.Publish != nil {
 		o := e.openOutbox(busChannel)
 		o.status.Type = busChannel
-		o.send = func(ctx context.Context, n *Notice) error { return e.service.Publish(ctx, n.Rule, n.render().JSON) }
+		o.send = func(ctx context.Context, n *Notice, m channel.Message) error {
+			return e.service.Publish(ctx, n.Rule, m.JSON)
+		}
 	}
 	for _, o := range e.outboxes {
 		e.trimOutbox(o)
@@ -136,7 +143,9 @@ func (e *Engine) post(n Notice, channels []string) {
 func (o *outbox) push(p *parcel) {
 	o.queue = append(o.queue, p)
 	o.status.WaitingBytes += p.Notice.size()
-	signal(o.filled)
+	if signal(o.filled); o.queue[0].Left != nil { // the other addresses need not wait
+		signal(o.mended)
+	}
 }
 
 func (e *Engine) pop(o *outbox) {
@@ -173,28 +182,58 @@ func (e *Engine) deliver(ctx context.Context, o *outbox) {
 			}
 			continue
 		}
-		saving, cancel := context.WithDeadline(ctx, p.patience)
-		e.journal.await(saving, p.change)
-		cancel()
-		err := errNoSettings
-		if send != nil {
-			err = sendWithGrace(ctx, send, p.Notice)
-		}
-		if e.settle(o, p, err) {
+		if e.settle(o, p, e.try(ctx, send, p, nil)) {
 			retry.Reset()
 		} else {
+			e.overtake(ctx, o, send, p.Left)
 			pause.OrUntil(ctx, retry.NextBackOff(), o.mended)
 		}
 	}
 }
 
-// sendWithGrace lets a try outlast a stop by a moment. Cut off, it would be repeated after the start.
-func sendWithGrace(ctx context.Context, send func(context.Context, *Notice) error, n *Notice) error {
+// overtake sends the later notices to all mail addresses but those that wait for an earlier one.
+func (e *Engine) overtake(ctx context.Context, o *outbox, send sender, waiting []string) {
+	if waiting == nil {
+		return
+	}
+	e.lock.Lock()
+	queue := slices.Clone(o.queue)
+	e.lock.Unlock()
+	for _, p := range queue {
+		if p.Left == nil && ctx.Err() == nil {
+			err := e.try(ctx, send, p, waiting)
+			e.lock.Lock()
+			e.noteLeft(o, p, err)
+			e.lock.Unlock()
+		}
+		if p.Left == nil {
+			return
+		}
+		waiting = slices.Compact(slices.Sorted(slices.Values(slices.Concat(waiting, p.Left))))
+	}
+}
+
+func (e *Engine) noteLeft(o *outbox, p *parcel, err error) {
+	if putOff, ok := errors.AsType[*channel.PutOffError](err); ok && !slices.Equal(p.Left, putOff.Left) && slices.Contains(o.queue, p) {
+		p.Left = putOff.Left
+		e.journal.set(outboxTable, p.key, new(*p))
+	}
+}
+
+// try outlasts a stop by a moment. Cut off, it would be repeated after the start.
+func (e *Engine) try(ctx context.Context, send sender, p *parcel, hold []string) error {
+	saving, saved := context.WithDeadline(ctx, p.patience)
+	e.journal.await(saving, p.change)
+	if saved(); send == nil {
+		return errNoSettings
+	}
+	m := p.Notice.render()
+	m.Only, m.Hold = p.Left, hold
 	const grace = 2 * time.Second
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
-	return send(sending, n)
+	return send(sending, p.Notice, m)
 }
 
 // settle records a try, and reports whether the notice is done with.
@@ -211,7 +250,7 @@ func (e *Engine) settle(o *outbox, p *parcel, err error) bool {
 		o.status.Error = shorten(err.Error())
 		o.status.Failures++
 	}
-	if errors.Is(err, channel.ErrRefused) {
+	if e.noteLeft(o, p, err); errors.Is(err, channel.ErrRefused) {
 		p.refusals++
 	}
 	switch {
@@ -245,7 +284,7 @@ func (e *Engine) Channels() []ChannelStatus {
 // TestChannel sends a trial notice now, past the outbox. If it arrives, those that wait follow at once.
 func (e *Engine) TestChannel(ctx context.Context, name string) error {
 	e.lock.Lock()
-	var send func(context.Context, *Notice) error
+	var send sender
 	o := e.findOutbox(name)
 	if o != nil {
 		send = o.send
@@ -255,11 +294,11 @@ func (e *Engine) TestChannel(ctx context.Context, name string) error {
 		return fmt.Errorf("the channel %q is %w", name, ErrNotFound)
 	}
 	now := time.Now()
-	err := send(ctx, &Notice{NoticeID: uuid.NewString(), Host: e.service.Host, Alert: Alert{
+	n := &Notice{NoticeID: uuid.NewString(), Host: e.service.Host, Alert: Alert{
 		Rule: Test, State: Test, Severity: normal, Message: "This is a test of the channel " + name + ".",
 		Sample: Sample{Origin: now.UnixNano()}, FiredAt: now.UTC(),
-	}})
-	if err != nil {
+	}}
+	if err := send(ctx, n, n.render()); err != nil {
 		return fmt.Errorf("%w: %s", ErrChannel, err.Error())
 	}
 	signal(o.mended)

@@ -133,3 +133,25 @@ func TestNamesStayTextInMail(t *testing.T) {
 	require.Equal(t, "[FIRING] hot: oven  Bcc: c@example.com  .  <b>炉</b> = ?utf-8?q?x?= temp", got.Subject)
 	require.True(t, slices.Contains(strings.Split(got.Text, "\r\n"), "Device: oven  Bcc: c@example.com  .  <b>炉</b> =?utf-8?q?x?="), got.Text)
 }
+
+func TestAnAddressThatIsPutOffIsTriedAgainAndHoldsUpNoOther(t *testing.T) {
+	server := alerttest.NewMailServer(t, alerttest.MailOptions{})
+	server.Busy.Store(true)
+	r := newRig(t, hot)
+	r.useChannels(Channels{"mail": {
+		Type: channel.Email, URL: "smtp://" + server.Addr, From: "a@example.com", To: "gone@example.com, busy@example.com, ok@example.com",
+	}})
+	r.run()
+	r.heat("oven-1")
+	r.heat("oven-2")
+	server.Await(2)
+	require.Equal(t, 2, r.channel("mail").Waiting)
+	server.Busy.Store(false)
+	r.eventually(func() bool { return r.channel("mail").Waiting == 0 })
+
+	var got []string
+	for _, m := range server.Received() {
+		got = append(got, strings.Join(m.To, ",")+" "+strings.Fields(m.Subject)[2])
+	}
+	require.Equal(t, []string{"ok@example.com oven-1", "ok@example.com oven-2", "busy@example.com oven-1", "busy@example.com oven-2"}, got)
+}

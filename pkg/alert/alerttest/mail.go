@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/mail"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/emersion/go-sasl"
@@ -38,7 +39,11 @@ type MailOptions struct {
 }
 
 // MailServer is an SMTP server. It knows every recipient whose address does not begin with "gone".
-type MailServer struct{ receiver[Mail] }
+type MailServer struct {
+	receiver[Mail]
+	// Busy puts off each recipient whose address begins with "busy".
+	Busy atomic.Bool
+}
 
 // NewMailServer starts one that lasts until the test ends.
 func NewMailServer(t testing.TB, options MailOptions) *MailServer {
@@ -91,6 +96,9 @@ func (s *session) Mail(string, *smtp.MailOptions) error {
 func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 	if strings.HasPrefix(to, "gone") {
 		return &smtp.SMTPError{Code: 550, Message: "no such mailbox"}
+	}
+	if strings.HasPrefix(to, "busy") && s.server.Busy.Load() {
+		return &smtp.SMTPError{Code: 451, Message: "try again later"}
 	}
 	s.to = append(s.to, to)
 	return nil

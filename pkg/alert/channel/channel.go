@@ -21,6 +21,14 @@ var (
 	ErrPartly = errors.New("not every recipient has the message")
 )
 
+// PutOffError says that some recipients are done with, and that others are yet to get the message.
+type PutOffError struct {
+	error
+	Left []string
+}
+
+func (e *PutOffError) Unwrap() error { return e.error }
+
 // Message is a notice in each of the forms that channels need.
 type Message struct {
 	// ID is a UUID that stays the same on every try.
@@ -30,6 +38,8 @@ type Message struct {
 	Subject  string
 	Text     string
 	JSON     []byte
+	// Only, unless nil, is the mail addresses that an earlier try has left. Those in Hold are put off untried.
+	Only, Hold []string
 }
 
 // Credentials are asked for before every message, so a change needs no restart.
@@ -61,7 +71,8 @@ func Send(ctx context.Context, s Settings, credentials Credentials, m Message) (
 	default:
 		err = to.callWebhook(ctx, m)
 	}
-	if deadline, _ := ctx.Deadline(); err != nil && !time.Now().Before(deadline) {
+	_, putOff := errors.AsType[*PutOffError](err)
+	if deadline, _ := ctx.Deadline(); err != nil && !putOff && !time.Now().Before(deadline) {
 		return fmt.Errorf("there was no answer within %s", s.timeout())
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 	"net"
 	netmail "net/mail"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,12 @@ func (t target) sendMail(ctx context.Context, m Message) error {
 	if err != nil {
 		return err
 	}
+	if m.Only != nil {
+		recipients = slices.DeleteFunc(recipients, func(a *netmail.Address) bool { return !slices.Contains(m.Only, a.Address) })
+		if len(recipients) == 0 { // they have left the settings
+			return nil
+		}
+	}
 	client, err := t.mailClient(ctx)
 	if err != nil {
 		return err
@@ -31,19 +38,39 @@ func (t target) sendMail(ctx context.Context, m Message) error {
 		return t.withoutPassword(err)
 	}
 	defer client.Close()
-	err = t.mailTo(client, m, recipients...)
-	if !failedForGood(err, mail.ErrSMTPRcptTo) || len(recipients) == 1 {
-		return err
+	if m.Only == nil && m.Hold == nil {
+		err = t.mailTo(client, m, recipients...)
+		if failure, ok := errors.AsType[*mail.SendError](err); !ok || failure.Reason != mail.ErrSMTPRcptTo || len(recipients) == 1 {
+			return err
+		}
 	}
-	// One address that no longer exists must not keep the notice from the others.
-	reached := false
+	return t.mailToEach(client, m, recipients)
+}
+
+var errHeld = errors.New("an address waits for an earlier message")
+
+// mailToEach lets no address keep the message from the others.
+func (t target) mailToEach(client *mail.Client, m Message, recipients []*netmail.Address) error {
+	var left []string
+	var failures error
+	reached := m.Only != nil
 	for _, recipient := range recipients {
-		reached = t.mailTo(client, m, recipient) == nil || reached
+		err := errHeld
+		if !slices.Contains(m.Hold, recipient.Address) {
+			err = t.mailTo(client, m, recipient)
+		}
+		if err != nil && !failedForGood(err, mail.ErrSMTPRcptTo) {
+			left = append(left, recipient.Address)
+		}
+		reached, failures = reached || err == nil, errors.Join(failures, err)
 	}
-	if reached {
-		return fmt.Errorf("%w: %w", ErrPartly, err)
+	switch {
+	case failures == nil || !reached:
+		return failures
+	case left != nil:
+		return &PutOffError{failures, left}
 	}
-	return err
+	return fmt.Errorf("%w: %w", ErrPartly, failures)
 }
 
 func (t target) mailTo(client *mail.Client, m Message, recipients ...*netmail.Address) error {
