@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -16,7 +15,6 @@ type Post struct {
 	pipeline.Address
 	CorrelationID, ContentType string
 	Body                       []byte
-	Event                      *event.Event // as it was stored
 }
 
 func (a *API) postEvent(w http.ResponseWriter, r *http.Request) error {
@@ -52,7 +50,7 @@ func (a *API) postEvent(w http.ResponseWriter, r *http.Request) error {
 	} else {
 		b = newBody(http.StatusCreated).text("id", e.ID)
 		if posted := a.services.Posted; posted != nil {
-			posted(r.Context(), Post{r.PathValue("service"), address, r.Header.Get(correlationHeader), r.Header.Get("Content-Type"), data, e})
+			posted(r.Context(), Post{r.PathValue("service"), address, r.Header.Get(correlationHeader), r.Header.Get("Content-Type"), data})
 		}
 	}
 	if id := wire.RequestID(data); id != "" {

@@ -123,9 +123,7 @@ func TestOnlyAStoredPostIsPassedOn(t *testing.T) {
 	r.post(e).Expect(http.StatusConflict)
 	require.Len(t, posts, 1)
 	post := <-posts
-	require.Equal(t, e.ID, post.Event.ID)
 	require.Equal(t, api.Post{
-		Event:   post.Event,
 		Service: "test", Address: pipeline.Address{Profile: "p", Device: "pump", Source: "s"}, ContentType: "application/json", Body: wire.AppendRequest(nil, e),
 	}, post)
 }

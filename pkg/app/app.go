@@ -57,6 +57,7 @@ type App struct {
 	bus      *bus.Client
 	pipeline *pipeline.Pipeline
 	queue    *ingest.Queue
+	echoMark string // see markEchoes
 	rules    *rule.Engine
 	api      *api.API
 	alerts   *alert.Engine

@@ -43,6 +43,7 @@ func (a *App) makeQueue() (err error) {
 
 func (a *App) makeAPI() error {
 	a.settings.Follow(nil, "Historian.PublishPostedEvents")
+	a.markEchoes()
 	services := api.Services{Store: a.store, Query: a.query, Ingest: a.queue, Rules: a.rules, Bus: a.bus, Alerts: a.alerts, Forwarders: a.forwarders, Posted: a.publishPosted}
 	services.Guard, services.Control = a.guard, a.control
 	a.api = api.New(a.settings.Current().Service.Settings, services, a.log)
@@ -68,7 +69,7 @@ func (a *App) startIngest() error {
 	posted := s.MessageBus.Topic(postedTopic)
 	a.bus.LendPayloads()
 	return a.bus.Start(topics, func(m bus.Message) {
-		if strings.HasPrefix(m.Topic, posted) && a.settings.Current().Historian.PublishPostedEvents {
+		if strings.HasPrefix(m.Topic, posted) && a.isEcho(m) {
 			a.queue.ReceiveEcho(m)
 		} else {
 			a.queue.Receive(m)

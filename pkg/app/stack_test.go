@@ -74,7 +74,7 @@ func TestPostedEventsArePublished(t *testing.T) {
 			return heard(strings.Join([]string{"edgex/events/core/test", events[i].Profile, events[i].Device, events[i].Source}, "/"))
 		}
 	}
-	service := e2e.StartOn(t, broker, "HISTORIAN_INGEST_FLUSHINTERVAL=1h")
+	service := e2e.StartOn(t, broker)
 	service.Post(events[0]).Expect(http.StatusCreated)
 	service.Settings = append(service.Settings, "HISTORIAN_PUBLISHPOSTEDEVENTS=true")
 	require.NoError(t, service.Restart())
@@ -86,6 +86,33 @@ func TestPostedEventsArePublished(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(topic(1)()), &request))
 	require.Empty(t, topic(0)())
 	require.Equal(t, e2e.Counters{Received: 2, Stored: 1, Duplicates: 1}, service.AwaitReceived(2))
+}
+
+func TestOurOwnEchoDoesNotUndoADelete(t *testing.T) {
+	broker := e2e.StartBroker(t, bus.NATSJetStream)
+	service := e2e.StartOn(t, broker, "HISTORIAN_PUBLISHPOSTEDEVENTS=true")
+	events := someEvents(t, 2)
+	restart := func(settings ...string) {
+		service.Settings = append(service.Settings, settings...)
+		require.NoError(t, service.Restart())
+		service.AwaitBus(true)
+	}
+	service.Post(events[0]).Expect(http.StatusCreated)
+	restart("MESSAGEBUS_OPTIONAL_FORMAT=json")
+	service.Post(events[1]).Expect(http.StatusCreated)
+	for _, e := range events {
+		service.Call(http.MethodDelete, "event/id/"+e.ID, "").Expect(http.StatusOK)
+	}
+
+	// The consumer of another topic gets the whole stream again.
+	restart("TRIGGER_SUBSCRIBETOPICS=events/core/#", "HISTORIAN_PUBLISHPOSTEDEVENTS=false")
+	require.Equal(t, e2e.Counters{Received: 2, Duplicates: 2}, service.AwaitReceived(2))
+
+	// Others publish there too, and may send a deleted event on purpose.
+	message := e2e.Envelopes(events[0])[0]
+	message.Topic = "edgex/events/core/other"
+	require.NoError(t, broker.Connect("other", 1).Publish(t.Context(), message))
+	require.Equal(t, e2e.Counters{Received: 3, Stored: 1, Duplicates: 2}, service.AwaitReceived(3))
 }
 
 func TestRemovedTopicLeavesTheSession(t *testing.T) {

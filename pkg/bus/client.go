@@ -99,7 +99,7 @@ func (c *Client) Watch(filter string, handler Handler) error {
 }
 
 // Abandon names, before Start, the topics of an earlier run that are no longer wanted. An MQTT session
-// would keep them, and cannot be asked what it holds. They are gone once the client is connected.
+// or JetStream would keep them. They are gone once the client is connected.
 func (c *Client) Abandon(topics []string) { c.abandoned = topics }
 
 // LendPayloads says, before Start, that all handlers copy what they keep of a message that is Lent.

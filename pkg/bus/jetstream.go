@@ -48,6 +48,11 @@ func openJetStream(l *link) (session, error) {
 	if err := s.provision(); err != nil {
 		return nil, err
 	}
+	for _, topic := range l.client.abandoned {
+		if err := s.abandon(subject(topic)); err != nil {
+			l.client.log.Warnf("Could not delete the JetStream consumer %s, which is no longer used: %v", s.consumerName(subject(topic)), err)
+		}
+	}
 	for _, topic := range l.client.topics {
 		if err := s.consume(subject(topic)); err != nil {
 			return nil, fmt.Errorf("consume %s from JetStream: %w", subject(topic), err)
@@ -73,12 +78,27 @@ func (s *jetStream) provision() error {
 	return nil
 }
 
+func (s *jetStream) consumerName(filter string) string {
+	return fmt.Sprintf("%s-%08x", strings.ReplaceAll(s.clientID, ".", "_"), crc32.ChecksumIEEE([]byte(filter)))
+}
+
+func (s *jetStream) abandon(filter string) error {
+	stream, err := s.js.StreamNameBySubject(s.ctx, filter)
+	if err == nil {
+		err = s.js.DeleteConsumer(s.ctx, stream, s.consumerName(filter))
+	}
+	if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return nil
+	}
+	return err
+}
+
 func (s *jetStream) consume(filter string) error {
 	stream, err := s.js.StreamNameBySubject(s.ctx, filter)
 	if err != nil {
 		return err
 	}
-	name := fmt.Sprintf("%s-%08x", strings.ReplaceAll(s.clientID, ".", "_"), crc32.ChecksumIEEE([]byte(filter)))
+	name := s.consumerName(filter)
 	consumer, err := s.js.Consumer(s.ctx, stream, name)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		// A cumulative policy would also acknowledge older messages that still wait to be sent again.

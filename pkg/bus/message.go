@@ -27,6 +27,8 @@ type Message struct {
 	Size int
 	// ContentType is set when the envelope came as headers (NATS). Payload is then the bare content.
 	ContentType string
+	// Params are the query parameters of such an envelope.
+	Params string
 	// Receipt is zero when the broker will never send this message again, acknowledged or not.
 	Receipt Receipt
 	// Waiting says that the broker's window of unacknowledged messages is running out: commit and

@@ -157,7 +157,7 @@ func (s *natsSession) receiveCore(msg *nats.Msg) {
 }
 
 func natsMessage(subject string, header nats.Header, data []byte) Message {
-	m := Message{Topic: slashed(subject), Payload: data, Size: len(data), ContentType: header.Get(common.ContentType)}
+	m := Message{Topic: slashed(subject), Payload: data, Size: len(data), ContentType: header.Get(common.ContentType), Params: header.Get("QueryParams")}
 	if kept := keptSize(m.Size); kept < m.Size {
 		m.Payload = bytes.Clone(data[:kept])
 	}

@@ -13,13 +13,17 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/testserver"
 )
 
-func createMemoryStream(t *testing.T, b *broker) {
+func jetStreamOf(t *testing.T, b *broker) jetstream.JetStream {
 	conn, err := nats.Connect(b.Addr())
 	require.NoError(t, err)
-	defer conn.Close()
+	t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
 	require.NoError(t, err)
-	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "own", Subjects: []string{"edgex.>"}, Storage: jetstream.MemoryStorage})
+	return js
+}
+
+func createMemoryStream(t *testing.T, b *broker) {
+	_, err := jetStreamOf(t, b).CreateStream(t.Context(), jetstream.StreamConfig{Name: "own", Subjects: []string{"edgex.>"}, Storage: jetstream.MemoryStorage})
 	require.NoError(t, err)
 }
 
@@ -36,6 +40,26 @@ func TestJetStreamWaitsForItsStream(t *testing.T) {
 	sent := slices.Repeat([]string{strings.Repeat("x", 1000<<10), "small"}, 10)
 	publish(t, b.publisher(), eventTopic, sent...)
 	require.True(t, slices.Equal(sent, payloads(in.drain(t, c, len(sent)))))
+}
+
+func TestAnAbandonedTopicLeavesNoConsumer(t *testing.T) {
+	t.Parallel()
+	b := startBroker(t, bus.NATSJetStream, testserver.NATS())
+	c, _ := b.subscriber()
+	c.Close()
+
+	var in inbox
+	c = b.client("historian")
+	c.Abandon([]string{events, "edgex/never/#", "in/no/stream"})
+	require.NoError(t, c.Start([]string{"edgex/plant/#"}, in.add))
+	awaitConnected(t, c)
+	stream, err := jetStreamOf(t, b).Stream(t.Context(), "edgex")
+	require.NoError(t, err)
+	var filters []string
+	for consumer := range stream.ListConsumers(t.Context()).Info() {
+		filters = append(filters, consumer.Config.FilterSubject)
+	}
+	require.Equal(t, []string{"edgex.plant.>"}, filters)
 }
 
 func TestNATSRefusedSubscriptionIsNotConnected(t *testing.T) {

@@ -46,7 +46,6 @@ type Queue struct {
 	aborted   context.Context
 	finished  chan struct{} // closed when the writer has ended
 	replaying sync.Mutex
-	echoes    echoes
 
 	lock     sync.Mutex
 	work     sync.Cond // wakes the writer

@@ -28,7 +28,7 @@ type entry struct {
 	arrived time.Time
 	receipt bus.Receipt
 	urgent  bool
-	mayEcho bool
+	echo    bool
 	sheet   *sheet // set if the payload is in the spool
 	call    *call  // nil for a bus message
 }
@@ -65,10 +65,13 @@ func (q *Queue) push(e *entry) {
 // one that the broker would send again by disconnecting, and any other by shedding it.
 func (q *Queue) Receive(m bus.Message) { q.receive(m, false) }
 
-func (q *Queue) receive(m bus.Message, mayEcho bool) {
+// ReceiveEcho is Receive for an event that we stored and then published. It counts
+// as a duplicate whatever the store holds by now, so it cannot undo a delete.
+func (q *Queue) ReceiveEcho(m bus.Message) { q.receive(m, true) }
+
+func (q *Queue) receive(m bus.Message, echo bool) {
 	e := newEntry(pipeline.Input{Topic: m.Topic, ContentType: m.ContentType, Payload: m.Payload, Size: m.Size})
-	// An echo is acknowledged at once, since a second delivery would not be known for one.
-	e.receipt, e.urgent, e.mayEcho = m.Receipt, m.Waiting || mayEcho, mayEcho
+	e.receipt, e.urgent, e.echo = m.Receipt, m.Waiting, echo
 
 	q.lock.Lock()
 	defer q.lock.Unlock()

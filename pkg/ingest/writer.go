@@ -108,7 +108,7 @@ func (q *Queue) decodeSome(entries []*entry, groupSize int64, recycler *wire.Rec
 		}
 		if e.Event != nil {
 			size += readingCost * int64(cap(e.Event.Readings))
-			if e.mayEcho && q.echoes.take(e.Event) {
+			if e.echo {
 				e.Fate = pipeline.Duplicate
 			}
 		}
