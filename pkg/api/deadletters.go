@@ -4,6 +4,8 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+
+	"github.com/edgehistorian/app-historian/pkg/pipeline"
 )
 
 func (a *API) deadLetterRoutes() []Route {
@@ -20,7 +22,15 @@ func (a *API) listDeadLetters(w http.ResponseWriter, r *http.Request) error {
 	if p.err != nil {
 		return p.err
 	}
-	letters, total, err := a.services.Ingest.DeadLetters(offset, limit)
+	var total int64
+	letters, done, err := fetchInTurn(r.Context(), a, a.letterFetches, func() (letters []pipeline.Letter, size int, err error) {
+		letters, total, err = a.services.Ingest.DeadLetters(offset, limit)
+		for i := range letters {
+			size += len(letters[i].Payload)
+		}
+		return letters, size, err
+	})
+	defer done()
 	if err != nil {
 		return err
 	}

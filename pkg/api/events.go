@@ -34,7 +34,14 @@ func (a *API) getEvent(w http.ResponseWriter, r *http.Request) error {
 	if p.err != nil {
 		return p.err
 	}
-	e, err := a.services.Query.Event(r.Context(), id)
+	e, done, err := fetchInTurn(r.Context(), a, a.eventFetches, func() (*event.Event, int, error) {
+		e, err := a.services.Query.Event(r.Context(), id)
+		if err != nil {
+			return nil, 0, err
+		}
+		return e, e.Size(), nil
+	})
+	defer done()
 	if err != nil {
 		return explainMissing(id, err)
 	}

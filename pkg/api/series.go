@@ -85,7 +85,14 @@ func (a *API) listLatest(w http.ResponseWriter, r *http.Request) error {
 	if p.err != nil {
 		return p.err
 	}
-	result, err := a.services.Query.Latest(r.Context(), listing)
+	result, done, err := fetchInTurn(r.Context(), a, a.latestFetches, func() (result query.Result[query.Row], size int, err error) {
+		result, err = a.services.Query.Latest(r.Context(), listing)
+		for _, row := range result.Items {
+			size += row.Reading.Size()
+		}
+		return result, size, err
+	})
+	defer done()
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/api"
 	"github.com/edgehistorian/app-historian/pkg/api/apitest"
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
@@ -34,26 +35,33 @@ func (r *rig) briefly(method, path string, body string) int {
 
 func TestLargePagesTakeTurns(t *testing.T) {
 	r := newRig(t)
-	r.post(sample(1, "String", strings.Repeat("x", 2<<20))).Expect(http.StatusCreated)
+	large := sample(1, "String", strings.Repeat("x", 2<<20))
+	r.post(large).Expect(http.StatusCreated)
+	r.submit([]*event.Event{{Readings: large.Readings}}) // a dead letter, as it has no device
 	small := sample(2, "Int8", "1")
 	small.Device = "other"
 	r.post(small).Expect(http.StatusCreated)
 
-	var callers []*io.PipeReader
-	for _, path := range []string{"/event/all", "/reading/all"} {
-		caller, pipe := io.Pipe()
-		go r.api.Load().ServeHTTP(slowCaller{httptest.NewRecorder(), pipe}, httptest.NewRequest(http.MethodGet, api.Base+path, nil))
-		_, err := caller.Read(make([]byte, 1))
-		require.NoError(t, err)
-		callers = append(callers, caller)
-	}
-	require.Equal(t, http.StatusServiceUnavailable, r.briefly(http.MethodGet, "event/all", ""))
-	r.Call(http.MethodGet, "event/device/name/other", "").Expect(http.StatusOK)
+	paths := []string{"event/all", "reading/all", "reading/latest", "event/id/" + large.ID, "deadletter/all"}
+	for i, path := range paths {
+		var callers []*io.PipeReader
+		for _, held := range []string{path, paths[(i+1)%len(paths)]} {
+			caller, pipe := io.Pipe()
+			go r.api.Load().ServeHTTP(slowCaller{httptest.NewRecorder(), pipe}, httptest.NewRequest(http.MethodGet, api.Base+"/"+held, nil))
+			_, err := caller.Read(make([]byte, 1))
+			require.NoError(t, err)
+			callers = append(callers, caller)
+		}
+		require.Equal(t, http.StatusServiceUnavailable, r.briefly(http.MethodGet, path, ""), path)
+		for _, smallOne := range []string{"event/device/name/other", "reading/latest?device=other", "event/id/" + small.ID} {
+			r.Call(http.MethodGet, smallOne, "").Expect(http.StatusOK)
+		}
 
-	for _, caller := range callers {
-		require.NoError(t, caller.Close())
+		for _, caller := range callers {
+			require.NoError(t, caller.Close())
+		}
+		require.Greater(t, len(r.Call(http.MethodGet, path, "").Expect(http.StatusOK).Body), 2<<20)
 	}
-	r.Call(http.MethodGet, "event/all", "").Expect(http.StatusOK)
 }
 
 func TestMediumPostsTakeTurns(t *testing.T) {
