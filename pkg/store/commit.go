@@ -45,6 +45,7 @@ func (s *Store) CommitWith(events []*event.Event, also func(*Tx) error) ([]Outco
 	if err != nil {
 		return nil, err
 	}
+	s.budget.noteCommit(events, outcomes)
 	s.wakeMerger()
 	if behind {
 		// Slow the writer to the merger's pace. The events are safe whatever

@@ -6,6 +6,8 @@ import (
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 	"github.com/stretchr/testify/require"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
 func FuzzTraces(f *testing.F) {
@@ -27,7 +29,22 @@ func TestALongManifestIsShortenedUnaided(t *testing.T) {
 }
 
 func TestDaysLeftFollowTheGrowth(t *testing.T) {
-	then := sizeAt{time.Now(), 100}
-	require.InDelta(t, 5, *daysLeft(1000, then, sizeAt{then.at.Add(12 * time.Hour), 200}), 1e-9)
-	require.Nil(t, daysLeft(1000, then, sizeAt{then.at.Add(time.Hour), 90}))
+	then := sizeAt{at: time.Now(), bytes: 100}
+	require.InDelta(t, 5, *daysLeft(1000, then, sizeAt{at: then.at.Add(12 * time.Hour), bytes: 200}), 1e-9)
+	require.Nil(t, daysLeft(1000, then, sizeAt{at: then.at.Add(time.Hour), bytes: 90}))
+}
+
+func TestDaysLeftLeaveOutImportsAndBacklogs(t *testing.T) {
+	var b budget
+	b.noteSize(0)
+	old := func(age time.Duration, history bool, readings int) *event.Event {
+		return &event.Event{Origin: time.Now().Add(-age).UnixNano(), History: history, Readings: make([]event.Reading, readings)}
+	}
+	const year = 365 * 24 * time.Hour
+	live, fromAGateway, wrongClock := old(0, false, 50), old(0, true, 30), old(9*year, false, 20)
+	imported, backlog := old(year, true, 9000), old(time.Hour, false, 900)
+	b.noteCommit([]*event.Event{live, fromAGateway, wrongClock, imported, backlog, live}, []Outcome{5: Duplicate})
+	then, now := b.noteSize(10_000)
+	now.at = then.at.Add(12 * time.Hour)
+	require.InDelta(t, 5, *daysLeft(1000, then, now), 1e-9)
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
 const (
@@ -21,6 +23,7 @@ const (
 	// Growth is judged over the last day.
 	growthStep, growthSteps = 10 * time.Minute, 144
 	leastGrowthTime         = 10 * time.Second
+	longestBacklog          = 7 * 24 * time.Hour
 )
 
 // Room describes the disk under the store.
@@ -32,7 +35,7 @@ type Room struct {
 	Left int64
 	// Filling is set from 80% use on, and Full while new events are refused.
 	Filling, Full bool
-	// DaysLeft is how long Left lasts at the last day's growth. It is nil while the store does not grow.
+	// DaysLeft is how long Left lasts at the last day's growth, less what imports and backlogs from before have added. It is nil while the store does not grow.
 	DaysLeft *float64
 }
 
@@ -47,12 +50,17 @@ type budget struct {
 	warned        time.Time
 	lastFull      time.Time // zero unless the log's last word is that the disk is full
 	sizes         []sizeAt
+	taken         taken
 }
 
 type sizeAt struct {
 	at    time.Time
 	bytes int64
+	taken
 }
+
+// taken counts the readings that have been committed, and those of them that were from before the time over which growth is judged.
+type taken struct{ all, past int64 }
 
 func (b *budget) plan(usage Usage, minFreeSpace int64) {
 	total := usage.Used + usage.Free
@@ -188,33 +196,56 @@ func (s *Store) storedBytes() int64 {
 	return bytes
 }
 
-// noteSize records now if it is due, and returns the oldest size on record.
-func (b *budget) noteSize(now sizeAt) sizeAt {
+// noteSize records the size if it is due, and returns it with the oldest on record.
+func (b *budget) noteSize(bytes int64) (then, now sizeAt) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	now = sizeAt{time.Now(), bytes, b.taken}
 	if len(b.sizes) == 0 || now.at.Sub(b.sizes[len(b.sizes)-1].at) >= growthStep {
 		b.sizes = append(b.sizes[max(0, len(b.sizes)-growthSteps):], now)
 	}
-	return b.sizes[0]
+	return b.sizes[0], now
+}
+
+// noteCommit puts a live event that is older than any backlog down to its device's clock.
+func (b *budget) noteCommit(events []*event.Event, outcomes []Outcome) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.sizes) == 0 {
+		return
+	}
+	since := b.sizes[0].at.UnixNano()
+	for i, e := range events {
+		if outcomes[i] != Stored {
+			continue
+		}
+		b.taken.all += int64(len(e.Readings))
+		if at := event.LikelyTime(e.Origin); at < since && (e.History || at > since-int64(longestBacklog)) {
+			b.taken.past += int64(len(e.Readings))
+		}
+	}
 }
 
 func daysLeft(left int64, then, now sizeAt) *float64 {
-	elapsed, grown := now.at.Sub(then.at), now.bytes-then.bytes
+	elapsed, grown := now.at.Sub(then.at), float64(now.bytes-then.bytes)
+	if all := now.all - then.all; all > 0 {
+		grown *= 1 - float64(now.past-then.past)/float64(all)
+	}
 	switch {
 	case left == 0:
 		return new(0.0)
 	case grown <= 0 || elapsed < leastGrowthTime:
 		return nil
 	}
-	return new(float64(left) / float64(grown) * elapsed.Hours() / 24)
+	return new(float64(left) / grown * elapsed.Hours() / 24)
 }
 
 // Room never waits for a write.
 func (s *Store) Room() (Room, error) {
 	room, err := s.measure()
 	if err == nil {
-		now := sizeAt{time.Now(), s.storedBytes()}
-		room.DaysLeft = daysLeft(room.Left, s.budget.noteSize(now), now)
+		then, now := s.budget.noteSize(s.storedBytes())
+		room.DaysLeft = daysLeft(room.Left, then, now)
 	}
 	return room, err
 }

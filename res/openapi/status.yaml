@@ -112,7 +112,7 @@ components:
             roomBytes: *count
             filling: {type: boolean, description: True from 80% use on.}
             full: {type: boolean, description: True while events are refused for want of room.}
-            daysLeft: {type: number, description: How long roomBytes lasts at the last day's growth. Absent while the store does not grow.}
+            daysLeft: {type: number, description: How long roomBytes lasts at the last day's growth (imports and backlogs from before then left out). Absent while the store does not grow.}
         resources:
           type: object
           properties:
