@@ -154,15 +154,17 @@ func (b *buckets) collectRun(ctx context.Context, s *tracked, starts []int64, to
 	}
 	span := event.Span{Start: starts[0], End: b.interval.At(s.latest).End}
 	var events []*event.Event
-	rolledUp := map[int64]bool{} // the starts of buckets that rollups fit into
+	coarse := event.Never // rollups that do not fit into buckets
 	err := b.Query.Aggregate(ctx, query.Aggregation{
 		Filter: event.Filter{Devices: []string{s.device}, Resources: []string{s.resource}, Span: span}, Interval: b.interval, Functions: b.functions,
 	}, func(g *query.Group) error {
 		for i := range g.Buckets {
 			if e := b.eventOf(g, &g.Buckets[i]); len(e.Readings) > 0 {
 				events = append(events, e)
-				rolledUp[e.Origin] = g.Buckets[i].RolledUp && g.RollupWidth > 0 && b.settings.Interval%g.RollupWidth == 0
 			}
+		}
+		if g.RollupWidth > 0 && b.settings.Interval%g.RollupWidth != 0 {
+			coarse = g.Rollups
 		}
 		return nil
 	})
@@ -174,7 +176,7 @@ func (b *buckets) collectRun(ctx context.Context, s *tracked, starts []int64, to
 		return err
 	}
 	for _, e := range events {
-		if rolledUp[e.Origin] || !holes.Overlaps(b.interval.At(e.Origin)) {
+		if bucket := b.interval.At(e.Origin); !holes.Overlaps(bucket) && !coarse.Overlaps(bucket) {
 			b.add(to, e)
 			continue
 		}

@@ -89,7 +89,6 @@ func (m *Manager) Update(shared Shared, named map[string]Settings) {
 	next = append(next, fresh...)
 	slices.SortFunc(next, func(a, b *forwarder) int { return strings.Compare(a.name, b.name) })
 	m.active.Store(&next)
-	m.Store.RecordHoles(slices.ContainsFunc(next, func(f *forwarder) bool { return f.settings.Interval > 0 }))
 	for _, f := range fresh {
 		f.start()
 	}

@@ -179,9 +179,7 @@ func TestAPartialBucketIsSetAside(t *testing.T) {
 			r.await("past the bucket", func(s forward.Status) bool { return s.Cursor >= 2 })
 			require.NoError(t, r.SetPaused("cloud", true))
 			require.NoError(t, r.Rewind("cloud", math.MaxInt64))
-			require.NoError(t, r.store.Expire(t.Context(), store.Expiry{Rollups: c.rollups, Cutoff: func(string, string) store.Cutoff {
-				return store.Cutoff{Seq: 3, Origin: math.MaxInt64}
-			}}))
+			r.expire(store.Cutoff{Seq: 3, Origin: math.MaxInt64}, c.rollups)
 			r.restart()
 			target.take()
 
@@ -195,6 +193,36 @@ func TestAPartialBucketIsSetAside(t *testing.T) {
 			require.Equal(t, c.want, values)
 		})
 	}
+}
+
+func TestABucketThatIsNotAllInRollupsIsSetAside(t *testing.T) {
+	for name, lose := range map[string]func(*testing.T, *rig, store.Cutoff){
+		"rollups were off": func(_ *testing.T, r *rig, c store.Cutoff) { r.expire(c, false) },
+		"an hour has gone": func(t *testing.T, r *rig, c store.Cutoff) {
+			r.expire(c, true)
+			for _, tier := range []store.Tier{store.Minutes, store.Hours} {
+				_, err := r.store.ExpireRollups(t.Context(), tier, c)
+				require.NoError(t, err)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, target := newRig(t), newSink(t)
+			target.Interval, target.Functions = time.Hour, []string{"sum"}
+			r.commit(eventOf("oven", epoch, float("t", 1)), eventOf("oven", epoch+1, float("t", 2)))
+			lose(t, r, store.Cutoff{Seq: 1, Origin: math.MaxInt64}) // before there is a forwarder
+			r.expire(store.Cutoff{Seq: 2, Origin: math.MaxInt64}, true)
+			r.commit(eventOf("oven", epoch+2, float("t", 4)))
+			r.forward(target.Settings)
+			r.await("past the bucket", func(s forward.Status) bool { return s.Cursor >= 3 })
+			require.EqualValues(t, 1, r.awaitSent().SetAside)
+			require.Empty(t, target.take())
+		})
+	}
+}
+
+func (r *rig) expire(c store.Cutoff, rollups bool) {
+	require.NoError(r.t, r.store.Expire(r.t.Context(), store.Expiry{Rollups: rollups, Cutoff: func(string, string) store.Cutoff { return c }}))
 }
 
 func TestBadSettings(t *testing.T) {

@@ -131,10 +131,7 @@ func (p *expiryStep) isFull() bool {
 
 // expireStep returns the streams that are still due.
 func (s *Store) expireStep(due []streamID, x *Expiry) ([]streamID, error) {
-	step := expiryStep{Expiry: x, victims: map[streamID][]victim{}, harvest: harvest{series: map[seriesName]*harvested{}}}
-	if s.recordsHoles.Load() {
-		step.holes = newHoles{}
-	}
+	step := expiryStep{Expiry: x, victims: map[streamID][]victim{}, holes: newHoles{}, harvest: harvest{series: map[seriesName]*harvested{}}}
 	rest, err := step.read(s, due)
 	if err != nil || step.blocks == 0 {
 		return rest, err
@@ -237,7 +234,7 @@ func (p *expiryStep) reachBlock(h *block.Header) (some, all bool) {
 func (p *expiryStep) readBlock(v *version, id streamID, ref Ref) error {
 	var left []*event.Event
 	readings := 0
-	if _, all := p.reachBlock(ref.Header); !all || p.Rollups || p.Archive != nil || p.holes.needOrigins(ref.Header) {
+	if _, all := p.reachBlock(ref.Header); !all || p.Rollups || p.Archive != nil || needOrigins(ref.Header) {
 		noIDs := all && p.Archive == nil
 		events, err := v.decode(ref, block.Parts{NoEventIDs: noIDs, NoReadingIDs: noIDs})
 		if err != nil {
@@ -286,8 +283,10 @@ func (p *expiryStep) strike(e *event.Event, cutoffs map[string]Cutoff) error {
 	for i := range e.Readings {
 		if r := &e.Readings[i]; !isDue(*r) {
 			left = append(left, *r)
-		} else if p.holes.add(e.Device, r.Resource, event.At(r.Origin)); p.Rollups {
+		} else if p.Rollups {
 			p.harvest.add(e, r)
+		} else {
+			p.holes.add(e.Device, r.Resource, event.At(r.Origin))
 		}
 	}
 	e.Readings = left

@@ -19,7 +19,7 @@ const (
 	mostHoles = 16
 )
 
-// Holes are spans, in order, that cover the origins of a series' expired readings.
+// Holes are spans, in order, that cover the origins of a series' expired readings for which no rollup stands.
 type Holes []event.Span
 
 // Overlaps reports whether a reading in the span may have expired.
@@ -44,10 +44,7 @@ func (h Holes) with(span event.Span) Holes {
 	return slices.Replace(h, closest, closest+2, h[closest].Union(h[closest+1]))
 }
 
-// RecordHoles says whether Expire notes what it removes, for those who must know that an aggregate is whole.
-func (s *Store) RecordHoles(on bool) { s.recordsHoles.Store(on) }
-
-// Holes gives what has expired of a series while RecordHoles was on.
+// Holes is for those who must know that an aggregate is whole.
 func (v *View) Holes(device, resource string) (Holes, error) {
 	return readHoles(v.Get(holesTable, holesKey(device, resource)))
 }
@@ -67,19 +64,17 @@ func readHoles(value []byte, err error) (holes Holes, _ error) {
 	return holes, r.Err()
 }
 
-// newHoles are those that one step of Expire makes. A nil one notes nothing.
+// newHoles are those that one step of a purge makes.
 type newHoles map[seriesName]Holes
 
 func (n newHoles) add(device, resource string, span event.Span) {
-	if n != nil {
-		name := seriesName{device, resource}
-		n[name] = n[name].with(span)
-	}
+	name := seriesName{device, resource}
+	n[name] = n[name].with(span)
 }
 
 // needOrigins reports whether a header's spans may cover much that its block does not hold, as after a step of a clock.
-func (n newHoles) needOrigins(h *block.Header) bool {
-	return n != nil && slices.ContainsFunc(h.Columns, func(c block.Column) bool {
+func needOrigins(h *block.Header) bool {
+	return slices.ContainsFunc(h.Columns, func(c block.Column) bool {
 		return uint64(c.Span.End-c.Span.Start) > uint64(24*time.Hour) || c.Span.End > time.Now().UnixNano()
 	})
 }

@@ -78,11 +78,13 @@ func (t *Tx) expireChunks(name seriesName, tier Tier, cutoff Cutoff, limit int) 
 	if err != nil {
 		return 0, 0, err
 	}
-	edit := t.editRollups(r)
+	edit, holes := t.editRollups(r), newHoles{}
 	err = t.eachChunkDue(r, tier, cutoff, func(c *chunk) error {
 		old, err := c.open()
 		if err == nil && tier == Minutes {
 			err = edit.add(Hours, old, c.lastSeq)
+		} else {
+			holes.add(name.device, name.resource, c.span)
 		}
 		c.keep(nil)
 		edit.chunks[c.chunkID], chunks, buckets = c, chunks+1, buckets+len(old)
@@ -91,7 +93,7 @@ func (t *Tx) expireChunks(name seriesName, tier Tier, cutoff Cutoff, limit int) 
 		}
 		return err
 	})
-	return chunks, buckets, errors.Join(err, edit.save())
+	return chunks, buckets, errors.Join(err, edit.save(), holes.write(t))
 }
 
 // RollupBytes is the size of all rollups.

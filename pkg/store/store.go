@@ -104,8 +104,6 @@ type Store struct {
 	quota   atomic.Int64 // see SetQuota
 	brakeAt atomic.Int64 // see Brake
 
-	recordsHoles atomic.Bool
-
 	measured atomic.Pointer[measuredFolder]
 
 	merging   sync.Mutex // held through a run of the merger
