@@ -102,7 +102,7 @@ func TestAgeWaitsForUnsentData(t *testing.T) {
 func TestTheQuotaLeavesAGapOnRecord(t *testing.T) {
 	t.Parallel()
 	v := startInfluxDB(t)
-	g := startGateway(t, v.settings(), "HISTORIAN_RETENTION_MAXSIZE=16MiB")
+	g := startGateway(t, v.settings(), "HISTORIAN_RETENTION_MAXSIZE=32MiB")
 	images, err := simulate.FindWorkload("images")
 	require.NoError(t, err)
 	var events []*event.Event
@@ -116,7 +116,7 @@ func TestTheQuotaLeavesAGapOnRecord(t *testing.T) {
 	store()
 	g.await("all sent", allSent)
 	v.Stop()
-	for bytes := 0; bytes < 24<<20; bytes += events[0].Size() {
+	for bytes := 0; bytes < 44<<20; bytes += events[0].Size() {
 		store()
 	}
 	g.await("with a gap", func(s forward.Status) bool { return s.GapEvents > 0 })
