@@ -35,7 +35,7 @@ func importCommand() *cli.Command {
 			&cli.StringFlag{Name: "time-column", Usage: "the `NAME` or number of the column of dates"},
 			choiceFlag("time-unit", "the `UNIT` of times that are numbers: s, ms, us, ns or excel", "s", "ms", "us", "ns", "excel"),
 			&cli.StringSliceFlag{Name: "missing", Usage: "a further `TEXT` that stands for no value, such as -9999"},
-			choiceFlag("treat-as", "`KIND`: new data goes through rules; restored data, which this store once held, does not, and is taken out of rollups; foreign data, from another store, does neither (default: by the file)", "new", "restored", "foreign"),
+			choiceFlag("treat-as", "`KIND`: new or repeated data goes through rules, and restored or foreign data does not; repeated or restored data, which this store once held, is taken out of rollups (default: by the file)", "new", "repeated", "restored", "foreign"),
 			&cli.BoolFlag{Name: "skip-bad", Usage: "leave out lines that cannot be read, and name them"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "only check, and say how the file would be read"},
 			&cli.StringFlag{Name: "source-token", Sources: cli.EnvVars("HISTORIAN_SOURCE_TOKEN"), Usage: "a `TOKEN` for core-data in secure mode"},

@@ -124,7 +124,7 @@ func (a *API) importBatch(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	tally, err := importer.Store(r.Context(), a.services.Store, a.services.Query, a.services.Ingest, lines, past)
+	tally, err := importer.Store(r.Context(), a.services.Store, a.services.Query, a.services.Rules, a.services.Ingest, lines, past)
 	if err != nil {
 		return err
 	}

@@ -259,3 +259,24 @@ func TestPublicDataSetsImportAsTheyAre(t *testing.T) {
 		require.Contains(t, r.download("start="+want.last[:20]), want.last)
 	}
 }
+
+func TestWholeEventsWithMadeUpIDsAfterAPartOfThemAddOnlyTheRest(t *testing.T) {
+	from := newRig(t)
+	from.importText("time,a,b\n2025-03-14 08:00,1,2\n2025-03-14 08:00,1,2\n")
+	from.submit([]*event.Event{{Device: "script", Origin: 5, Readings: []event.Reading{
+		{Resource: "a", Type: "Int8", Value: "1"}, {Resource: "b", Type: "Int8", Value: "2"},
+	}}})
+	for _, part := range []string{"format=csv&resource=a", "format=jsonl&resource=a"} {
+		to := newRig(t)
+		require.Equal(t, importer.Tally{Stored: 3}, to.importText(from.download(part)))
+		require.Equal(t, importer.Tally{Stored: 3, Duplicates: 3}, to.importText(from.download("format=jsonl")), part)
+		require.Equal(t, importer.Tally{Duplicates: 6}, to.importText(from.download("format=jsonl")), part)
+	}
+}
+
+func TestAReadingThatARuleChangedIsKnownAsItWasSent(t *testing.T) {
+	r := newRig(t)
+	r.Call(http.MethodPost, "rule", `{"name": "tenths", "resource": "a", "set": {"resource": "'speed'", "value": "value / 10"}}`).Expect(http.StatusCreated)
+	require.Equal(t, importer.Tally{Stored: 1}, r.importText("time,a\n2025-03-14 08:00,15\n"))
+	require.Equal(t, importer.Tally{Stored: 1, Duplicates: 1}, r.importText("time,a,b\n2025-03-14 08:00,15,2\n"))
+}

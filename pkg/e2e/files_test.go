@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -37,18 +38,30 @@ func TestImportAndExportCommands(t *testing.T) {
 
 func TestATableWhoseReadingsAreInRollupsIsNotCountedTwice(t *testing.T) {
 	t.Parallel()
-	service := e2e.Start(t, "HISTORIAN_RETENTION_MAXAGE=1ms", "HISTORIAN_RETENTION_INTERVAL=10ms", "HISTORIAN_RETENTION_ROLLUPS_ENABLED=true")
-	table, at := filepath.Join(t.TempDir(), "oven.csv"), time.Now().Add(-time.Hour).Unix()
-	require.NoError(t, os.WriteFile(table, fmt.Appendf(nil, "time,temp\n%d,20\n%d,22\n", at, at+1), 0o600))
-	imports := func(flags ...string) e2e.Outcome {
-		return e2e.Run(t, []string{"HISTORIAN_URL=" + service.URL}, append([]string{"import", table}, flags...)...)
-	}
-	require.Contains(t, imports().Stdout, "2 readings stored")
-	e2e.Await(t, func() error { return expect(0, service.Count("reading/count")) })
+	for name, c := range map[string]struct {
+		set, treatAs string
+		sum          int
+	}{
+		"as sent":      {`"units": "'C'"`, "restored", 42},
+		"scaled":       {`"value": "value * 10"`, "repeated", 420},
+		"moved, named": {`"resource": "'heat'", "origin": "origin - 7200e9"`, "repeated", 42},
+	} {
+		t.Run(name, func(t *testing.T) {
+			service := e2e.Start(t, "HISTORIAN_RETENTION_MAXAGE=1ms", "HISTORIAN_RETENTION_INTERVAL=10ms", "HISTORIAN_RETENTION_ROLLUPS_ENABLED=true")
+			service.Call(http.MethodPost, "rule", `{"name": "r", "set": {`+c.set+`}}`).Expect(http.StatusCreated)
+			table, at := filepath.Join(t.TempDir(), "oven.csv"), time.Now().Add(-time.Hour).Unix()
+			require.NoError(t, os.WriteFile(table, fmt.Appendf(nil, "time,temp\n%d,20\n%d,22\n", at, at+1), 0o600))
+			imports := func(flags ...string) e2e.Outcome {
+				return e2e.Run(t, []string{"HISTORIAN_URL=" + service.URL}, append([]string{"import", table}, flags...)...)
+			}
+			require.Contains(t, imports().Stdout, "2 readings stored")
+			e2e.Await(t, func() error { return expect(0, service.Count("reading/count")) })
 
-	require.Regexp(t, "--treat-as restored .* --treat-as new", imports().Stderr)
-	require.Contains(t, imports("--treat-as", "restored").Stdout, "2 readings stored")
-	var answer struct{ Series []struct{ Count, Sum []int } }
-	service.Get("aggregate?func=count,sum", &answer)
-	require.Equal(t, []struct{ Count, Sum []int }{{[]int{2}, []int{42}}}, answer.Series)
+			require.Regexp(t, "--treat-as repeated .* --treat-as new", imports().Stderr)
+			require.Contains(t, imports("--treat-as", c.treatAs).Stdout, "2 readings stored")
+			var answer struct{ Series []struct{ Count, Sum []int } }
+			service.Get("aggregate?func=count,sum", &answer)
+			require.Equal(t, []struct{ Count, Sum []int }{{[]int{2}, []int{c.sum}}}, answer.Series)
+		})
+	}
 }

@@ -25,12 +25,10 @@ type Event struct {
 	// Archived is not empty once the whole event is in the archive, and the store holds
 	// only its readings that have yet to expire. The store sets it.
 	Archived string
-	// Restored says that the event comes from an archive or an export of ours,
-	// so that rollups may count its readings already. An importer sets it, and
-	// the commit then takes them out of the rollups. It is not stored.
-	Restored bool
-	// Foreign says that a restored event comes from another store, so that no rollup here counts it. It is not stored.
-	Foreign bool
+	// Restored says that the event comes from an archive or an export of ours, and so has been through rules.
+	// Held says that this store has held it, so the commit takes its readings out of the rollups
+	// that count them. An importer sets them. They are not stored.
+	Restored, Held bool
 	// History says that the event is not live, such as an import, and OffBus that it did
 	// not come over the message bus. The pipeline sets them for alerts. They are not stored.
 	History, OffBus bool

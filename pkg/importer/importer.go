@@ -28,7 +28,7 @@ type Options struct {
 	Encoding   string   // of a file with no byte order mark
 	HeaderLine int      // from 1
 	Missing    []string // further cells that stand for no value
-	TreatAs    string   // new, restored or foreign
+	TreatAs    string   // new, repeated, restored or foreign
 	SkipBad    bool
 
 	// Note is told how the source is being read.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
@@ -28,7 +29,7 @@ func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, events
 	}
 	groups := map[kind][]*event.Event{}
 	for i, e := range events {
-		if len(e.Readings) > 0 && (excerpts[i] || !stored[i] && !isDerived(e.ID)) {
+		if len(e.Readings) > 0 && (excerpts[i] || !stored[i] && !isPart(e.ID)) {
 			k := kind{e.Device, !excerpts[i]}
 			groups[k] = append(groups[k], e)
 		}
@@ -42,15 +43,16 @@ func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, events
 	return dropped, nil
 }
 
-// isDerived reports whether an event's id was made from its content, as those of tables' rows and of excerpts are.
-func isDerived(id string) bool {
+// isPart reports whether an event's id is that of a table's row or an excerpt.
+func isPart(id string) bool {
 	parsed, err := uuid.Parse(id)
 	return err == nil && parsed.Version() == 8
 }
 
 // dropEqual takes out the readings that are stored with the same resource,
-// origin and value, and no other id. One stored reading accounts for only one of them.
-func dropEqual(ctx context.Context, engine *query.Engine, device string, events []*event.Event, onlyDerived bool) (dropped int64, err error) {
+// origin and value, and no other id. One stored reading accounts for only one of them,
+// as it is or as it was before the rules.
+func dropEqual(ctx context.Context, engine *query.Engine, device string, events []*event.Event, onlyParts bool) (dropped int64, err error) {
 	origins, withIDs := make([]int64, 0, len(events)), false
 	for _, e := range events {
 		for i := range e.Readings {
@@ -66,16 +68,19 @@ func dropEqual(ctx context.Context, engine *query.Engine, device string, events 
 		content uint64
 		id      string
 	}
-	stored := map[key]int{}
+	stored, changedTo := map[key]int{}, map[key]key{}
 	err = engine.ReadingsAt(ctx, device, origins, func(eventID string, r *event.Reading) {
-		if onlyDerived && !isDerived(eventID) {
+		if onlyParts && !isPart(eventID) {
 			return
 		}
 		k := key{origin: r.Origin, content: fingerprint(r)}
 		if withIDs {
 			k.id = r.ID
 		}
-		stored[k]++
+		if stored[k]++; r.Original != "" {
+			sent, _ := rule.Undo(*r)
+			changedTo[key{origin: sent.Origin, content: fingerprint(&sent)}] = k
+		}
 	})
 	if err != nil || len(stored) == 0 {
 		return 0, err
@@ -85,6 +90,9 @@ func dropEqual(ctx context.Context, engine *query.Engine, device string, events 
 			k := key{r.Origin, fingerprint(&r), r.ID}
 			if stored[k] == 0 {
 				k.id = "" // the store may keep no ids
+			}
+			if changed, ok := changedTo[k]; ok && stored[k] == 0 && (changed.id == "" || changed.id == r.ID) {
+				k = changed
 			}
 			if stored[k] == 0 {
 				return false

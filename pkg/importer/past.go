@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
@@ -35,29 +36,36 @@ func (s *Source) past() Past {
 		return Past{}
 	case "restored":
 		return Past{true, fromHere}
+	case "repeated":
+		return Past{false, fromHere}
 	case "foreign":
 		return Past{true, fromElsewhere}
 	}
 	return Past{s.restored, cmp.Or(s.from, fromUnknown)}
 }
 
-// settle keeps the events out of the rollups if they are foreign, and refuses them if that is open and matters.
+// settle marks the events that this store has held, and refuses them if that is open and matters.
 // Another store's name leaves it open, as its archive may have been imported here, and have expired, before.
-func (p Past) settle(s *store.Store, events []*event.Event) error {
+func (p Past) settle(s *store.Store, rules *rule.Engine, events []*event.Event) error {
 	for _, e := range events {
-		e.Foreign = p.From == fromElsewhere
+		e.Held = p.From == fromHere || p.Restored && p.From != fromElsewhere
 	}
 	if !p.Restored && p.From != fromUnknown || p.From == fromHere || p.From == fromElsewhere {
 		return nil
 	}
-	e, r, err := s.FindRolledUp(events, p.From)
+	e, r, err := s.FindRolledUp(func() []*event.Event {
+		if p.Restored {
+			return events
+		}
+		return rules.Preview(events)
+	}, p.From)
 	if err != nil || e == nil {
 		return err
 	}
-	otherwise := "new"
+	held, otherwise := "repeated", "new"
 	if p.Restored {
-		otherwise = "foreign"
+		held, otherwise = "restored", "foreign"
 	}
-	return fmt.Errorf("a rollup may count %q of device %q at %s already, and %w; give --treat-as restored (from=%s) if this store has held these readings, or --treat-as %s (from=%s) if it has not",
-		r.Resource, e.Device, time.Unix(0, r.Origin).UTC().Format(time.RFC3339Nano), ErrWhose, fromHere, otherwise, fromElsewhere)
+	return fmt.Errorf("a rollup may count %q of device %q at %s already, and %w; give --treat-as %s (from=%s) if this store has held these readings, or --treat-as %s (from=%s) if it has not",
+		r.Resource, e.Device, time.Unix(0, r.Origin).UTC().Format(time.RFC3339Nano), ErrWhose, held, fromHere, otherwise, fromElsewhere)
 }

@@ -51,7 +51,7 @@ func (b *batcher) add(e *event.Event, excerpt bool) error {
 		}
 		b.split = same
 	}
-	if excerpt && !b.split {
+	if (excerpt || isPart(e.ID)) && !b.split {
 		b.lines = wire.AppendExcerpt(b.lines, e, "")
 	} else {
 		b.lines = wire.AppendEvent(b.lines, e, false)

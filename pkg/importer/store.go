@@ -9,6 +9,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -38,7 +39,7 @@ func (t *Tally) add(o Tally) {
 // Store is the service's side of an import. It puts a batch of JSON Lines
 // through the pipeline as history, or none of it if a line cannot be decoded.
 // Calls must take turns.
-func Store(ctx context.Context, s *store.Store, engine *query.Engine, queue *ingest.Queue, lines []byte, past Past) (Tally, error) {
+func Store(ctx context.Context, s *store.Store, engine *query.Engine, rules *rule.Engine, queue *ingest.Queue, lines []byte, past Past) (Tally, error) {
 	events, excerpts, err := decodeBatch(lines, past.Restored)
 	if err != nil {
 		return Tally{}, fmt.Errorf("%w: %w", ingest.ErrInvalid, err)
@@ -48,7 +49,7 @@ func Store(ctx context.Context, s *store.Store, engine *query.Engine, queue *ing
 		return Tally{}, err
 	}
 	events = slices.DeleteFunc(events, func(e *event.Event) bool { return e.Readings != nil && len(e.Readings) == 0 })
-	if err := past.settle(s, events); err != nil {
+	if err := past.settle(s, rules, events); err != nil {
 		return Tally{}, err
 	}
 	result, err := queue.Submit(ctx, ingest.Batch{Source: "import", History: true, CountReadings: true, Events: events})

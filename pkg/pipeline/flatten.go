@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"crypto/sha256"
-
 	"github.com/edgexfoundry/app-functions-sdk-go/v3/pkg/interfaces"
 	"github.com/google/uuid"
 
@@ -72,7 +70,8 @@ func resourceOf(e *event.Event, r *event.Reading) string {
 	return r.Resource
 }
 
-// deriveID makes a version 8 UUID from the event's content, so that a redelivery gets the same one.
+// deriveID makes a UUID from the event's content, so that a redelivery gets the same one.
+// It is of version 5, since an import takes version 8 for a part of an event.
 func deriveID(e *event.Event) string {
-	return uuid.NewHash(sha256.New(), uuid.Nil, wire.AppendEvent(make([]byte, 0, 1024), e, false), 8).String()
+	return uuid.NewSHA1(uuid.Nil, wire.AppendEvent(make([]byte, 0, 1024), e, false)).String()
 }

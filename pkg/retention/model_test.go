@@ -151,7 +151,7 @@ func TestAnImportedArchiveIsNeverCountedTwice(t *testing.T) {
 					var again []*event.Event
 					for _, e := range events[from:min(from+r.IntN(2500), len(events))] {
 						again = append(again, new(*e))
-						again[len(again)-1].Restored = true
+						again[len(again)-1].Held = true
 					}
 					g.commit(again...)
 					requireTotals(t, want, g.everything(), false)

@@ -77,3 +77,28 @@ func (g *Engine) DryRun(rules []Rule, e *event.Event) (steps []Step, verdicts []
 	slices.SortStableFunc(steps, func(a, b Step) int { return a.place - b.place })
 	return steps, verdicts, nil
 }
+
+// Preview returns copies of imported events as the rules in force would store them. It counts nothing.
+func (g *Engine) Preview(events []*event.Event) []*event.Event {
+	var rules []Rule
+	for _, listed := range g.List() {
+		rules = append(rules, listed.Rule)
+	}
+	x := runner{index: index{set: newSet(rules, &set{})}, stored: g.runner.stored, log: g.runner.log}
+	copies := make([]*event.Event, len(events))
+	for i := range events {
+		e := new(*events[i])
+		e.Readings = slices.Clone(e.Readings)
+		if verdicts := x.run(e, Imported); verdicts != nil {
+			kept := e.Readings[:0]
+			for j, verdict := range verdicts {
+				if !verdict.Remove {
+					kept = append(kept, e.Readings[j])
+				}
+			}
+			e.Readings = kept
+		}
+		copies[i] = e
+	}
+	return copies
+}

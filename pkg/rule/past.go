@@ -131,7 +131,7 @@ func (x *runner) recall(name string) {
 		return
 	}
 	stored, err := x.stored(name, func(r *event.Reading) bool {
-		was, _ := undo(*r)
+		was, _ := Undo(*r)
 		return slices.ContainsFunc(lacking, func(s *step) bool {
 			return s.uses&(expression.UnchangedFor|expression.Passed) != 0 && (s.Resource.Matches(r.Resource) || s.Resource.Matches(was.Resource))
 		})
@@ -145,7 +145,7 @@ func (x *runner) recall(name string) {
 		x.learning = lacking
 		for i := range e.Readings {
 			var derivedBy string
-			e.Readings[i], derivedBy = undo(e.Readings[i])
+			e.Readings[i], derivedBy = Undo(e.Readings[i])
 			from := 0
 			if derivedBy != "" {
 				from = 1 + slices.IndexFunc(x.set.all, func(s *step) bool { return s.Name == derivedBy })

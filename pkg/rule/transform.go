@@ -199,8 +199,8 @@ func appendOriginal(dst []byte, before, after *event.Reading) []byte {
 	return append(dst, '}')
 }
 
-// undo returns a stored reading as it was before the rules, and the rule that derived it, if one did.
-func undo(r event.Reading) (_ event.Reading, derivedBy string) {
+// Undo returns a stored reading as it was before the rules, and the rule that derived it, if one did.
+func Undo(r event.Reading) (_ event.Reading, derivedBy string) {
 	r.Flags = withoutFlags(r.Flags, func(flag string) bool {
 		return strings.HasPrefix(flag, FailedPrefix) || strings.HasPrefix(flag, ErrorPrefix)
 	})

@@ -22,10 +22,12 @@ func (t *Tx) Name() (string, error) {
 	return string(name), err
 }
 
-// FindRolledUp returns the first of the events, and its reading, that a commit would take out of
-// a rollup, or nil. Rollups keep no ids, so it may as well be another gateway's that only
-// looks alike. from names the store that the events come from: those of this one are beyond doubt, and give nil.
-func (s *Store) FindRolledUp(events []*event.Event, from string) (*event.Event, *event.Reading, error) {
+// FindRolledUp returns the first of the events, and its reading, that a rollup may count, or nil.
+// Rollups keep no ids, so it may as well be another gateway's that only looks alike. A restored reading must
+// fit by time and value; any other by time, as rules may have changed it then in another way than now.
+// from names the store that the events come from: those of this one are beyond doubt, and give nil.
+// events is called only if there are rollups.
+func (s *Store) FindRolledUp(events func() []*event.Event, from string) (*event.Event, *event.Reading, error) {
 	v, err := s.acquire(nil)
 	if err != nil {
 		return nil, nil, err
@@ -39,9 +41,17 @@ func (s *Store) FindRolledUp(events []*event.Event, from string) (*event.Event, 
 		return nil, nil, err
 	}
 	trial, edits := &Tx{version: *v}, rollupEdits{}
-	for _, e := range events {
+	for _, e := range events() {
+		fits := (*rollupEdit).spans
+		if e.Restored {
+			fits = (*rollupEdit).takeBack
+		}
 		for i := range e.Readings {
-			if taken, err := edits.takeBack(trial, e.Device, &e.Readings[i]); taken || err != nil {
+			edit, err := edits.of(trial, e.Device, e.Readings[i].Resource)
+			if err != nil {
+				return nil, nil, err
+			}
+			if found, err := fits(edit, &e.Readings[i]); found || err != nil {
 				return e, &e.Readings[i], err
 			}
 		}

@@ -201,15 +201,19 @@ func (t *Tx) rollUp(h *harvest) error {
 	return nil
 }
 
-// takeBack takes the restored events among those just stored out of the rollups that count them.
+// takeBack takes the held events among those just stored out of the rollups that count them.
 func (t *Tx) takeBack(events []*event.Event, outcomes []Outcome) error {
 	if t.rollupBytes == 0 {
 		return nil
 	}
 	edits := rollupEdits{}
 	for i, e := range events {
-		for j := 0; e.Restored && !e.Foreign && outcomes[i] == Stored && j < len(e.Readings); j++ {
-			if _, err := edits.takeBack(t, e.Device, &e.Readings[j]); err != nil {
+		for j := 0; e.Held && outcomes[i] == Stored && j < len(e.Readings); j++ {
+			edit, err := edits.of(t, e.Device, e.Readings[j].Resource)
+			if err == nil {
+				_, err = edit.takeBack(&e.Readings[j])
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -224,25 +228,28 @@ func (t *Tx) takeBack(events []*event.Event, outcomes []Outcome) error {
 
 type rollupEdits map[seriesName]*rollupEdit
 
-func (edits rollupEdits) takeBack(t *Tx, device string, r *event.Reading) (taken bool, err error) {
-	name := seriesName{device, r.Resource}
+func (edits rollupEdits) of(t *Tx, device, resource string) (*rollupEdit, error) {
+	name := seriesName{device, resource}
 	if edits[name] == nil {
 		series, err := t.findRolled(name)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 		edits[name] = t.editRollups(series)
 	}
-	return edits[name].takeBack(r)
+	return edits[name], nil
+}
+
+// spans reports whether a bucket has readings around the time of this one, whatever its value.
+func (e *rollupEdit) spans(r *event.Reading) (bool, error) {
+	_, b, err := e.bucketOf(r)
+	return b != nil && originsOf(b).Has(r.Origin), err
 }
 
 // takeBack lowers the count and sum of the reading's bucket, if it fits that by
 // time and by value. The other figures are the same however often it is counted.
 func (e *rollupEdit) takeBack(r *event.Reading) (taken bool, err error) {
-	if !isRolledUp(r) || !e.series().Span.Overlaps(block.BucketSpan(r.Origin, Hours.Width())) {
-		return false, nil
-	}
-	c, b, err := e.onlyBucket(r.Origin)
+	c, b, err := e.bucketOf(r)
 	if err != nil || b == nil {
 		return false, err
 	}
@@ -257,9 +264,13 @@ func (e *rollupEdit) takeBack(r *event.Reading) (taken bool, err error) {
 	return true, nil
 }
 
-// onlyBucket returns the bucket around origin, or nil. If late data has left both a
+// bucketOf returns the bucket around a reading, or nil. If late data has left both a
 // minute and an hour there, either may count a reading, so it merges them.
-func (e *rollupEdit) onlyBucket(origin int64) (*chunk, *Bucket, error) {
+func (e *rollupEdit) bucketOf(r *event.Reading) (*chunk, *Bucket, error) {
+	origin := r.Origin
+	if !isRolledUp(r) || !e.series().Span.Overlaps(block.BucketSpan(origin, Hours.Width())) {
+		return nil, nil, nil
+	}
 	minutes, m, inMinutes, err := e.find(Minutes, origin)
 	if err != nil {
 		return nil, nil, err

@@ -40,14 +40,14 @@ paths:
       parameters:
         - name: restored
           in: query
-          description: The events come from an export or an archive, so they skip rules and are taken out of rollups.
+          description: The events come from an export or an archive, so they skip rules.
           schema: {type: boolean, default: true}
         - name: from
           in: query
           description: >-
-            The store that restored events come from: `here`, `elsewhere`, or the name in an archive's gzip comment.
-            Those from elsewhere are taken out of no rollup. If it is left out or names another store,
-            a batch with a reading that a rollup may count is refused with 409. `unknown` asks the same of events that are not restored.
+            The store that the events come from: `here`, `elsewhere`, or the name in an archive's gzip comment.
+            Those from here are taken out of the rollups that count them. If it is left out or names another store,
+            a restored batch with a reading that a rollup may count is refused with 409. `unknown` asks the same of events that are not restored.
           schema: {type: string}
       requestBody:
         content:
