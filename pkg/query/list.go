@@ -86,7 +86,7 @@ func list[T any](ctx context.Context, view *store.View, selection store.Selectio
 	}
 	view.Remember()
 	if !page.SkipCount {
-		if result.Total, err = count(ctx, view, selection); err != nil || page.Offset >= result.Total {
+		if result.Total, selection.Known, err = count(ctx, view, selection); err != nil || page.Offset >= result.Total {
 			return result, err
 		}
 	}

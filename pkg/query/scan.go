@@ -35,7 +35,6 @@ type piece struct {
 	rows []placedRow
 
 	block    *block.Block
-	parts    block.Parts
 	reach    block.Reach
 	from, to int
 	perEvent int // selected rows in an event, roughly
@@ -103,16 +102,11 @@ func (s *scan) open(ref store.Ref) (err error) {
 	if err := s.mindSize(ref.Weight/ref.Events > largeEvent); err != nil {
 		return err
 	}
-	p := &piece{parts: s.selection.Parts(ref.Header), perEvent: max(1, int(count)/ref.Events)}
-	if p.block, err = s.view.Open(ref); err != nil {
+	p := &piece{perEvent: max(1, int(count)/ref.Events)}
+	if p.block, p.reach, err = openRows(s.view, ref, &s.selection); err != nil {
 		return err
 	}
-	p.parts.Reuse = s.buffers
-	if s.selection.WholeEvents {
-		p.reach = p.block.EventReach()
-	} else if p.reach, err = p.block.Reach(p.parts); err != nil {
-		return err
-	}
+	p.reach.Parts.Reuse = s.buffers
 	p.from, p.to = p.reach.Events(s.selection.Span)
 	s.addUndecoded(p)
 	return nil
@@ -144,7 +138,7 @@ func (s *scan) decodeSome(p *piece) error {
 	} else {
 		p.from += count
 	}
-	events, err := p.block.Decode(from, from+count, p.parts)
+	events, err := p.block.Decode(from, from+count, p.reach.Parts)
 	if err != nil {
 		return err
 	}

@@ -11,11 +11,16 @@ import (
 type Selection struct {
 	event.Filter // its lists are sorted sets
 	WholeEvents  bool
+	// Known, unless nil, keeps a walk from reading a stream before it reaches the stream's rows.
+	Known Whereabouts
 }
+
+// Whereabouts gives, for some streams of a view, a span outside which nothing is selected.
+type Whereabouts map[*Stream]event.Span
 
 // Events selects events by their device and origin.
 func Events(f event.Filter) Selection {
-	return Selection{event.Filter{Devices: sortedSet(f.Devices), Span: f.Span}, true}
+	return Selection{Filter: event.Filter{Devices: sortedSet(f.Devices), Span: f.Span}, WholeEvents: true}
 }
 
 // Readings selects readings by their device, resource and own origin.
@@ -35,7 +40,7 @@ func (s *Selection) HasColumn(c *block.Column) bool {
 
 // Parts chooses a block's columns by name alone, so that a reading's place in its event does not depend on the span.
 func (s *Selection) Parts(h *block.Header) block.Parts {
-	parts := block.Parts{NoEventIDs: !s.WholeEvents}
+	parts := block.Parts{NoEventIDs: true}
 	if len(s.Resources) > 0 {
 		parts.Columns = make([]bool, len(h.Columns))
 		for i := range h.Columns {

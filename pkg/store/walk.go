@@ -38,7 +38,11 @@ func (v *View) Walk(streams []*Stream, selection Selection, direction Direction)
 	w := &Walk{version: v.version, selection: selection, direction: direction}
 	w.frontier.items = make([]frontierItem[step], 0, len(streams)+8)
 	for _, stream := range streams {
-		if count, span := selection.InTotals(&stream.totals); count > 0 && span.Overlaps(selection.Span) {
+		count, span := selection.InTotals(&stream.totals)
+		if narrower, ok := selection.Known[stream]; ok {
+			span = narrower
+		}
+		if count > 0 && span.Overlaps(selection.Span) {
 			w.frontier.Add(direction.Entry(span, 0, stream.lastSeq), step{stream: stream})
 		}
 	}

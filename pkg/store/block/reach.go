@@ -9,24 +9,26 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
-// Reach ties stretches of a block's events to the origins of their readings.
+// Reach ties stretches of a block's events to the origins of their rows: the events themselves, or some of their readings.
 type Reach struct {
-	block   *Block
-	columns []bool
-	// No reading from event i on is before low[i], and none up to event i is
+	block       *Block
+	wholeEvents bool
+	Parts       Parts
+	// No row from event i on is before low[i], and none up to event i is
 	// after high[i]. Both are nil if the events' own origins serve.
 	low, high []int64
 }
 
 // EventReach goes by the events' own origins.
-func (b *Block) EventReach() Reach { return Reach{block: b} }
+func (b *Block) EventReach() Reach { return Reach{block: b, wholeEvents: true} }
 
-// Reach goes by the readings in the chosen columns.
+// Reach goes by the readings in the chosen columns, which must not change afterwards.
 func (b *Block) Reach(parts Parts) (Reach, error) {
 	if !b.ownOrigins {
-		return b.EventReach(), nil
-	} else if b.reach.block != nil && slices.Equal(b.reach.columns, parts.Columns) {
-		return b.reach, nil
+		return Reach{block: b, Parts: parts}, nil
+	} else if last := b.reach; last.block != nil && slices.Equal(last.Parts.Columns, parts.Columns) {
+		last.Parts = parts
+		return last, nil
 	}
 	low, high := slices.Repeat([]int64{math.MaxInt64}, b.Events), slices.Repeat([]int64{math.MinInt64}, b.Events)
 	err := b.eachOrigin(parts, 0, b.Events, func(i int, origin int64) { low[i], high[i] = min(low[i], origin), max(high[i], origin) })
@@ -36,7 +38,7 @@ func (b *Block) Reach(parts Parts) (Reach, error) {
 	for i, j := 1, b.Events-2; i < b.Events; i, j = i+1, j-1 {
 		high[i], low[j] = max(high[i], high[i-1]), min(low[j], low[j+1])
 	}
-	b.reach = Reach{b, slices.Clone(parts.Columns), low, high}
+	b.reach = Reach{block: b, Parts: parts, low: low, high: high}
 	return b.reach, nil
 }
 
@@ -64,13 +66,13 @@ func (b *Block) eachOrigin(parts Parts, from, to int, visit func(event int, orig
 	return nil
 }
 
-// CountIn counts the readings of the chosen columns whose origins lie in span.
-func (b *Block) CountIn(span event.Span, parts Parts) (count int, err error) {
-	r, err := b.Reach(parts)
-	if err != nil {
-		return 0, err
-	}
+// Count counts the rows whose origins lie in span.
+func (r Reach) Count(span event.Span) (count int, err error) {
+	b, parts := r.block, r.Parts
 	from, to := r.Events(span)
+	if r.wholeEvents {
+		return to - from, nil
+	}
 	if r.low != nil {
 		// Only the events at either end may hold readings on both sides of it.
 		inside, _ := slices.BinarySearch(r.low, span.Start)
