@@ -32,8 +32,8 @@ type aggregateRequest struct {
 func (a *API) aggregate(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
 	request := p.aggregation()
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	out := stream{body: newBody(http.StatusOK).key("series"), w: w}
 	out.json = append(out.json, '[')
@@ -48,7 +48,6 @@ func (a *API) aggregate(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (p *params) aggregation() *aggregateRequest {
-	p.only("device", "resource", "start", "end", "func", "interval", "timezone", "shift", "points", "combine", "between", "maxGap", "per")
 	q := &aggregateRequest{Aggregation: query.Aggregation{
 		Filter:   p.filter(),
 		Interval: p.interval(),
@@ -65,7 +64,7 @@ func (p *params) aggregation() *aggregateRequest {
 		}
 	}
 	unit := p.duration("per", time.Hour)
-	for name := range strings.SplitSeq(cmp.Or(strings.Join(p.Values["func"], ","), usual), ",") {
+	for name := range strings.SplitSeq(cmp.Or(strings.Join(p.all("func"), ","), usual), ",") {
 		name = strings.ToLower(strings.TrimSpace(name))
 		f, err := query.ParseFunction(name, unit)
 		switch {

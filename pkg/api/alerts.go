@@ -75,8 +75,8 @@ func (a *API) listAlertRules(w http.ResponseWriter, r *http.Request) error {
 	p, rules := paramsOf(r), a.services.Alerts.Rules()
 	total := int64(len(rules))
 	offset, limit := p.int("offset", 0, 0, math.MaxInt64), p.int("limit", -1, -1, math.MaxInt32)
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	if offset > total {
 		return pastTheEnd(offset, total)
@@ -130,8 +130,8 @@ func (a *API) listAlerts(w http.ResponseWriter, r *http.Request) error {
 	filter := alert.Filter{
 		State: p.choice("state", alert.Firing, alert.Resolved), Rules: p.names("rule"), Devices: p.names("device"), Resources: p.names("resource"),
 	}
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	alerts, total := a.services.Alerts.Alerts(filter, offset, limit)
 	if offset > total {

@@ -28,8 +28,8 @@ func ControlMonitor(c *control.Client) Monitor {
 func (a *API) listCommands(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
 	offset, limit := p.int("offset", 0, 0, math.MaxInt32), p.limit(maxCommanded)
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	devices, total, err := a.services.Control.Devices(r.Context(), offset, limit)
 	if err != nil {

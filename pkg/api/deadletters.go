@@ -19,8 +19,8 @@ func (a *API) deadLetterRoutes() []Route {
 func (a *API) listDeadLetters(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
 	offset, limit := p.int("offset", 0, 0, math.MaxInt64), p.limit(a.settings.MaxResultCount)
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	var total int64
 	letters, done, err := fetchInTurn(r.Context(), a, a.letterFetches, func() (letters []pipeline.Letter, size int, err error) {
@@ -50,8 +50,8 @@ func (a *API) replayDeadLetters(w http.ResponseWriter, r *http.Request) error {
 		}
 		ids = append(ids, id)
 	}
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	result, err := a.services.Ingest.ReplayDeadLetters(r.Context(), ids...)
 	if err != nil {
@@ -60,7 +60,10 @@ func (a *API) replayDeadLetters(w http.ResponseWriter, r *http.Request) error {
 	return Reply(w, http.StatusOK, Fields{"replayed": result})
 }
 
-func (a *API) clearDeadLetters(w http.ResponseWriter, _ *http.Request) error {
+func (a *API) clearDeadLetters(w http.ResponseWriter, r *http.Request) error {
+	if err := paramsOf(r).check(); err != nil {
+		return err
+	}
 	if err := a.services.Ingest.ClearDeadLetters(); err != nil {
 		return err
 	}

@@ -47,23 +47,23 @@ func (a *API) export(w http.ResponseWriter, r *http.Request) error {
 	case wide:
 		request.Format = export.Wide
 	}
-	limit, download := int(p.int("limit", usualExportRows, -1, maxExportRows)), p.bool("download")
+	limit, cursor, download := int(p.int("limit", usualExportRows, -1, maxExportRows)), p.Get("cursor"), p.bool("download")
 	switch {
-	case download && p.Get("limit")+p.Get("cursor") != "":
+	case download && p.Get("limit")+cursor != "":
 		p.fail("download=true gives the whole selection, and takes no limit or cursor")
 	case limit == 0:
 		p.fail("limit must be at least 1")
 	case limit < 0:
 		limit = maxExportRows
 	}
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	if download {
 		return a.download(w, r, request, contentType, "history-"+time.Now().UTC().Format("20060102-150405")+extension)
 	}
 
-	page, next, err := request.Page(r.Context(), a.services.Query, p.Get("cursor"), limit)
+	page, next, err := request.Page(r.Context(), a.services.Query, cursor, limit)
 	if err != nil {
 		return err
 	}
@@ -110,8 +110,8 @@ func (a *API) download(w http.ResponseWriter, r *http.Request, request export.Re
 func (a *API) importBatch(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
 	past := importer.Past{Restored: p.Get("restored") == "" || p.bool("restored"), From: p.Get("from")}
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	if r.Header.Get("Content-Encoding") == "gzip" { // the limit then holds for what it unpacks to
 		unpacked, err := gzip.NewReader(http.MaxBytesReader(w, r.Body, importer.MaxBatchBytes))

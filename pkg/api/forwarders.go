@@ -37,8 +37,8 @@ func (a *API) showForwarder(w http.ResponseWriter, r *http.Request) error {
 func (a *API) listSetAside(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
 	offset, limit := p.int("offset", 0, 0, math.MaxInt64), p.limit(a.settings.MaxResultCount)
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	page, total, err := a.services.Forwarders.SetAside(r.PathValue("name"), offset, limit)
 	if err != nil {
@@ -72,8 +72,8 @@ func (a *API) rewindForwarder(w http.ResponseWriter, r *http.Request) error {
 	default:
 		to = p.time("to", 0, time.Now())
 	}
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	if err := a.services.Forwarders.Rewind(r.PathValue("name"), to); err != nil {
 		return err

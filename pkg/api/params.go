@@ -20,7 +20,8 @@ import (
 // parameter counts as absent.
 type params struct {
 	url.Values
-	err error
+	asked []string
+	err   error
 }
 
 func paramsOf(r *http.Request) *params {
@@ -32,6 +33,21 @@ func paramsOf(r *http.Request) *params {
 		p.fail("the query string is not percent-encoded: %v", err)
 	}
 	return p
+}
+
+// Get returns a parameter's first value.
+func (p *params) Get(name string) string {
+	if values := p.all(name); len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+func (p *params) all(name string) []string {
+	if len(p.Values) > 0 && !slices.Contains(p.asked, name) {
+		p.asked = append(p.asked, name)
+	}
+	return p.Values[name]
 }
 
 func (p *params) fail(format string, args ...any) {
@@ -78,13 +94,15 @@ func (p *params) choice(name string, options ...string) string {
 	return ""
 }
 
-// only refuses any other parameter, where a mistyped one would give a wrong result that looks right.
-func (p *params) only(names ...string) {
+// check returns the first fault. It refuses a parameter that has not been asked for, since a mistyped one
+// would give a wrong result that looks right. Routes that follow core-data or InfluxDB, which ignore it, read err instead.
+func (p *params) check() error {
 	for _, name := range slices.Sorted(maps.Keys(p.Values)) {
-		if !slices.Contains(names, name) {
-			p.fail("%q is not one of %s", name, strings.Join(names, ", "))
+		if !slices.Contains(p.asked, name) {
+			return badRequest("%q is not a parameter of this route, which takes %s", name, cmp.Or(strings.Join(p.asked, ", "), "none"))
 		}
 	}
+	return p.err
 }
 
 // filter reads device and resource, which may repeat, and start and end.
@@ -99,7 +117,7 @@ func (p *params) filter() event.Filter {
 
 // names refuses an empty name: an unset shell variable must not mean "all".
 func (p *params) names(name string) []string {
-	for _, value := range p.Values[name] {
+	for _, value := range p.all(name) {
 		if value == "" {
 			p.fail("%s is empty; leave it out to mean all", name)
 		}

@@ -13,7 +13,6 @@ func (a *API) retentionRoutes() []Route {
 // deleteReadings refuses what it does not understand, since a bound that is mistyped or empty would delete more.
 func (a *API) deleteReadings(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
-	p.only("device", "resource", "start", "end")
 	for _, name := range [...]string{"start", "end"} {
 		if p.Has(name) && (len(p.Values[name]) > 1 || p.Get(name) == "") {
 			p.fail("%s must have one value; leave it out to mean no bound", name)
@@ -26,8 +25,8 @@ func (a *API) deleteReadings(w http.ResponseWriter, r *http.Request) error {
 		p.fail("this route takes no body; name what to delete in the query string")
 	}
 	filter := p.filter()
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	if err := a.services.Store.DeleteReadings(filter); err != nil {
 		return err

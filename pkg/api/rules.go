@@ -108,8 +108,8 @@ func (a *API) createRule(w http.ResponseWriter, r *http.Request) error {
 func (a *API) listRules(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
 	offset, limit := p.int("offset", 0, 0, math.MaxInt64), p.int("limit", -1, -1, math.MaxInt32)
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	rules := a.services.Rules.List()
 	total := int64(len(rules))

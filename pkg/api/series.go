@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -22,9 +23,9 @@ func (a *API) seriesRoutes() []Route {
 	}
 }
 
-// listing reads a filter, search, cursor, offset and limit.
-func (p *params) listing() query.Listing {
-	l := query.Listing{Filter: p.filter(), Search: p.Get("search"), Limit: maxListed}
+// listing reads search, cursor, offset and limit.
+func (p *params) listing(filter event.Filter) query.Listing {
+	l := query.Listing{Filter: filter, Search: p.Get("search"), Limit: maxListed}
 	l.Offset = p.int("cursor", 0, 0, math.MaxInt32) + max(p.int("offset", 0, -1, math.MaxInt32), 0)
 	if p.Get("limit") != "" {
 		l.Limit = p.limit(maxListed)
@@ -34,9 +35,9 @@ func (p *params) listing() query.Listing {
 
 func (a *API) listSeries(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
-	listing := p.listing()
-	if p.err != nil {
-		return p.err
+	listing := p.listing(p.filter())
+	if err := p.check(); err != nil {
+		return err
 	}
 	result, err := a.services.Query.Series(r.Context(), listing)
 	if err != nil {
@@ -58,13 +59,13 @@ func (a *API) listSeries(w http.ResponseWriter, r *http.Request) error {
 
 func (a *API) listDevices(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
-	listing := p.listing()
+	listing := p.listing(event.Filter{Devices: p.names("device")})
 	var online *bool
 	if p.Get("online") != "" {
 		online = new(p.bool("online"))
 	}
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	result, err := a.services.Query.Devices(r.Context(), listing, online)
 	if err != nil {
@@ -81,9 +82,9 @@ func (a *API) listDevices(w http.ResponseWriter, r *http.Request) error {
 
 func (a *API) listLatest(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
-	listing, numeric := p.listing(), p.bool("numeric")
-	if p.err != nil {
-		return p.err
+	listing, numeric := p.listing(p.filter()), p.bool("numeric")
+	if err := p.check(); err != nil {
+		return err
 	}
 	result, done, err := fetchInTurn(r.Context(), a, a.latestFetches, func() (result query.Result[query.Row], size int, err error) {
 		result, err = a.services.Query.Latest(r.Context(), listing)

@@ -137,10 +137,19 @@ func TestAggregateNamesWhatItRefuses(t *testing.T) {
 	}
 }
 
+func TestOurOwnRoutesRefuseAnUnknownParameterAndCoreDatasDoNot(t *testing.T) {
+	c := newRig(t)
+	for _, path := range []string{"export", "series/all", "device/all", "reading/latest", "reading/states", "deadletter/all"} {
+		require.Contains(t, c.Call(http.MethodGet, path+"?devcie=a", "").Expect(http.StatusBadRequest).Message(), `"devcie" is not a parameter`)
+	}
+	c.Call(http.MethodDelete, "deadletter/all?id=1", "").Expect(http.StatusBadRequest)
+	c.Call(http.MethodGet, "reading/all?devcie=a", "").Expect(http.StatusOK)
+}
+
 func TestAggregateRefusesAMistypedParameterAndTakesAnOffset(t *testing.T) {
 	r := newRig(t)
 	r.importText("time,a\n2025-03-14T23:30:00Z,1\n")
-	require.Contains(t, r.Call(http.MethodGet, "aggregate?combine=true&deviceName=oven", "").Expect(http.StatusBadRequest).Message(), `"deviceName" is not one of`)
+	require.Contains(t, r.Call(http.MethodGet, "aggregate?combine=true&deviceName=oven", "").Expect(http.StatusBadRequest).Message(), `"deviceName" is not a parameter`)
 	var answer struct{ Series []struct{ Time []int64 } }
 	r.Get("aggregate?interval=1d&timezone=+01:00", &answer)
 	require.Equal(t, []int64{1741993200e9}, answer.Series[0].Time, "23:00 UTC")

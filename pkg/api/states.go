@@ -13,8 +13,8 @@ func (a *API) listStates(w http.ResponseWriter, r *http.Request) error {
 	if len(filter.Devices) != 1 || len(filter.Resources) != 1 || p.Get("start") == "" || p.Get("end") == "" {
 		p.fail("give one device, one resource, start and end")
 	}
-	if p.err != nil {
-		return p.err
+	if err := p.check(); err != nil {
+		return err
 	}
 	states, sampled, err := a.services.Query.States(r.Context(), filter, int(parts))
 	if err != nil {
