@@ -112,6 +112,8 @@ type run struct {
 	ctx context.Context
 	out *answer
 	now time.Time
+
+	latestBytes int // see mostLatestBytes
 }
 
 func (r *run) statement(statement influxql.Statement) error {

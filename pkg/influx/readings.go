@@ -3,6 +3,7 @@ package influx
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -10,10 +11,16 @@ import (
 )
 
 const (
-	mostReadingsAtOnce = 4096
-	// pageCells is what such a page weighs against maxCells.
-	pageCells = 8 * mostReadingsAtOnce
+	usualPage = 4096
+	// A page opens a block for each device, so it is longer where they are many.
+	readingsADevice, longestPage = 4, 32768
+	// cellsAReading is what a reading on a page weighs against maxCells.
+	cellsAReading = 8
 )
+
+func (t *table) pageLength() int {
+	return min(max(usualPage, readingsADevice*len(t.series)), longestPage)
+}
 
 // reading is one that the statement selects.
 type reading struct {
@@ -36,9 +43,6 @@ func (t *table) writeReadings() error {
 		}
 	}
 	return t.eachReading(t.Span, t.TimeAscending(), t.Limit, func(r reading) error {
-		if t.rows > query.MaxValues {
-			return fmt.Errorf("%w: its answer has more than %d rows", query.ErrTooLarge, query.MaxValues)
-		}
 		for i, term := range t.terms {
 			if t.values[i] = chains[i].apply(r.at, r.value); term.isTag {
 				t.values[i] = r.device
@@ -50,21 +54,40 @@ func (t *table) writeReadings() error {
 
 // eachReading reads a page at a time, so that it holds little while the caller is slow. wanted is a guess, or 0.
 func (t *table) eachReading(span event.Span, ascending bool, wanted int, visit func(reading) error) error {
-	filter, page := t.filter(span), query.Page{Limit: mostReadingsAtOnce, Ascending: ascending, SkipCount: true}
+	filter, page := t.filter(span), query.Page{Limit: usualPage, Ascending: ascending, SkipCount: true}
 	if wanted > 0 {
 		page.Limit = min(wanted, page.Limit)
 	}
-	for {
+	var later []event.Span
+	for narrowed := !t.byValue || t.class == event.Other; ; {
 		result, err := t.engine.Readings(t.ctx, filter, page)
 		for i := 0; i < len(result.Items) && err == nil; i++ {
 			if r, ok := t.selected(result.Items[i]); ok {
 				err = visit(r)
 			}
 		}
-		if err != nil || result.Next == "" {
+		if result.Release(); err != nil {
 			return err
 		}
-		page.After, page.Limit = result.Next, min(4*page.Limit, mostReadingsAtOnce)
+		if result.Next != "" {
+			page.After = result.Next
+		}
+		moveOn := result.Next == ""
+		if !moveOn && !narrowed && page.Limit >= usualPage {
+			// The search is a long one, so it goes on only where there is something to find.
+			found, err := t.findMatches()
+			if err != nil {
+				return err
+			}
+			if narrowed, moveOn, filter.Devices, later = true, true, found.devices, slices.Clone(found.spans); !ascending {
+				slices.Reverse(later)
+			}
+		}
+		if page.Limit = min(4*page.Limit, t.pageLength()); moveOn && len(later) == 0 {
+			return nil
+		} else if moveOn {
+			filter.Span, later = later[0], later[1:]
+		}
 	}
 }
 

@@ -1,9 +1,7 @@
 package influx
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -20,10 +18,10 @@ type pass struct {
 // results gives each aggregate's results, in order of time.
 func (t *table) results() (results [][]result, err error) {
 	results = make([][]result, len(t.terms))
-	if at, ok := t.selector(); ok && t.terms[at].name == "last" {
-		if results[at], err = t.newest(); err != nil || results[at] != nil {
-			return results, err
-		}
+	if t.latest != nil && t.latest.value != nil {
+		at, _ := t.selector()
+		results[at] = []result{{value: t.latest.value, seen: query.Sighting{Device: t.latest.device, Origin: t.latest.at}}}
+		return results, nil
 	}
 	passes := map[pass][]int{}
 	for i, term := range t.terms {
@@ -42,25 +40,12 @@ func (t *table) results() (results [][]result, err error) {
 	return results, err
 }
 
-// newest is last() at a cost that does not grow with the history. It has no result unless the statement selects the latest reading.
-func (t *table) newest() ([]result, error) {
-	latest, err := t.engine.Latest(t.ctx, query.Listing{Filter: t.filter(t.Span), Limit: len(t.series)})
-	if err != nil || len(latest.Items) == 0 || latest.Next != "" {
-		return nil, err
-	}
-	r, ok := t.selected(slices.MaxFunc(latest.Items, func(a, b query.Row) int { return cmp.Compare(a.Reading.Origin, b.Reading.Origin) }))
-	if !ok {
-		return nil, nil
-	}
-	return []result{{value: r.value, seen: query.Sighting{Device: r.device, Origin: r.at}}}, nil
-}
-
 func (t *table) aggregate(p pass, terms []int, results [][]result) error {
 	q := query.Aggregation{
 		Filter: t.filter(t.widened(t.Span, p.lookback)), Interval: t.interval, Combine: true, Linear: p.integrates, Confined: p.integrates,
 	}
 	if t.byValue {
-		q.Keep = func(device string, n event.Number) bool { return t.admits(device, valueOf(n, t.class)) }
+		q.Keep = condition(t.rest, t.class)
 	}
 	for _, i := range terms {
 		q.Functions = append(q.Functions, t.terms[i].function)

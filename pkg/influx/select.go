@@ -3,6 +3,7 @@ package influx
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -23,6 +24,9 @@ type table struct {
 	series   []query.Series
 	class    event.Class
 
+	latest  *reading // see fetchLatest
+	matches *matches // see findMatches
+
 	rows   int // so far, with those that OFFSET skips
 	values []any
 	cells  []any
@@ -33,7 +37,7 @@ func (r *run) selectFrom(s *influxql.SelectStatement) error {
 	if err != nil {
 		return err
 	}
-	all, err := r.measurements(s.Sources, &p.where)
+	all, err := r.measurements(s.Sources, &p.where, math.MaxInt)
 	if err != nil || p.Start > p.End {
 		return err
 	}
@@ -47,12 +51,17 @@ func (r *run) selectFrom(s *influxql.SelectStatement) error {
 			tables = append(tables, &table{run: r, plan: p, resource: m.name, series: series, class: classOf(series)})
 		}
 	}
+	if at, ok := p.selector(); ok && p.terms[at].name == "last" {
+		err = r.fetchLatest(tables)
+	}
 	if !s.TimeAscending() {
 		slices.Reverse(tables)
 	}
-	err = checkSize(tables)
+	if err == nil {
+		err = checkSize(tables)
+	}
 	for i := 0; i < len(tables) && err == nil; i++ {
-		err = tables[i].write()
+		err, tables[i] = tables[i].write(), nil
 	}
 	return err
 }
@@ -86,10 +95,11 @@ func (t *table) mostRows(share int64) (rows int64, err error) {
 	}
 	if rows <= share || t.Limit > 0 && int64(t.Limit) <= share {
 		return rows, nil
-	} else if t.byValue {
-		return 0, nil // there is no telling; eachReading holds it to the limit
 	}
-	return t.engine.CountReadings(t.ctx, t.filter(t.Span))
+	if rows, err = t.engine.CountReadings(t.ctx, t.filter(t.Span)); err != nil || rows <= share || !t.byValue {
+		return rows, err
+	}
+	return t.countMatches()
 }
 
 func (t *table) filter(span event.Span) event.Filter {
@@ -109,7 +119,7 @@ func (t *table) write() error {
 	}
 	t.out.beginTable(t.resource, tags, t.columns)
 	t.values, t.cells = make([]any, len(t.terms)), make([]any, len(t.fields))
-	write, weight := t.writeReadings, int64(pageCells)
+	write, weight := t.writeReadings, int64(cellsAReading*t.pageLength())
 	if t.isAggregate() {
 		buckets, _ := t.bucketCount() // checkSize has passed it
 		write, weight = t.writeBuckets, buckets*int64(len(t.terms))

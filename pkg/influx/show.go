@@ -1,6 +1,7 @@
 package influx
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -10,14 +11,14 @@ import (
 )
 
 // shown lists the measurements of a SHOW statement.
-func (r *run) shown(sources influxql.Sources, condition influxql.Expr) ([]measurement, error) {
+func (r *run) shown(sources influxql.Sources, condition influxql.Expr, mostSeries int) ([]measurement, error) {
 	w, err := r.parseWhere(condition, nil)
 	if err != nil {
 		return nil, err
 	} else if w.byValue {
 		return nil, unsupported("a condition on %s in SHOW", field)
 	}
-	return r.measurements(sources, &w)
+	return r.measurements(sources, &w, mostSeries)
 }
 
 func (r *run) showMeasurements(s *influxql.ShowMeasurementsStatement) error {
@@ -25,7 +26,7 @@ func (r *run) showMeasurements(s *influxql.ShowMeasurementsStatement) error {
 	if s.Source != nil {
 		sources = append(sources, s.Source)
 	}
-	all, err := r.shown(sources, s.Condition)
+	all, err := r.shown(sources, s.Condition, 1)
 	if err != nil {
 		return err
 	}
@@ -43,7 +44,7 @@ var (
 )
 
 func (r *run) showSeries(s *influxql.ShowSeriesStatement) error {
-	all, err := r.shown(s.Sources, s.Condition)
+	all, err := r.shown(s.Sources, s.Condition, math.MaxInt)
 	if err != nil {
 		return err
 	}
@@ -58,7 +59,7 @@ func (r *run) showSeries(s *influxql.ShowSeriesStatement) error {
 
 // showEach writes a table for each measurement.
 func (r *run) showEach(sources influxql.Sources, condition influxql.Expr, columns []string, rows func(measurement) [][]any) error {
-	all, err := r.shown(sources, condition)
+	all, err := r.shown(sources, condition, math.MaxInt)
 	for i := 0; i < len(all) && err == nil; i++ {
 		err = r.out.table(all[i].name, columns, rows(all[i]))
 	}

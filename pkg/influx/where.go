@@ -31,15 +31,13 @@ func (r *run) parseWhere(condition influxql.Expr, zone *time.Location) (w where,
 			if n.Name != "now" && !isMath(n) {
 				err = unsupported("%s in WHERE", n)
 			}
-		case *influxql.VarRef:
-			w.byValue = w.byValue || n.Val == field
 		}
 	})
 	if err != nil {
 		return w, err
 	}
 	rest, times, err := influxql.ConditionExpr(condition, &influxql.NowValuer{Now: r.now, Location: zone})
-	w.rest, w.Span = rest, event.Always
+	w.rest, w.Span, w.byValue = rest, event.Always, namesField(condition)
 	if !times.Min.IsZero() {
 		w.Start = times.MinTimeNano()
 	}
@@ -91,8 +89,8 @@ type measurement struct {
 	series []query.Series
 }
 
-// measurements lists those that the sources name, in order. No source means all.
-func (r *run) measurements(sources influxql.Sources, w *where) (all []measurement, err error) {
+// measurements lists those that the sources name, in order, each with at most that many series. No source means all.
+func (r *run) measurements(sources influxql.Sources, w *where, most int) (all []measurement, err error) {
 	filter, patterns := event.Filter{Devices: namedDevices(w.rest), Span: w.Span}, false
 	for _, source := range sources {
 		m, ok := source.(*influxql.Measurement)
@@ -106,9 +104,8 @@ func (r *run) measurements(sources influxql.Sources, w *where) (all []measuremen
 	if patterns {
 		filter.Resources = nil
 	}
-	listed, err := r.engine.Series(r.ctx, query.Listing{Filter: filter, Limit: math.MaxInt})
-	places, admitted := map[string]int{}, map[string]bool{}
-	for _, s := range listed.Items {
+	places, device, admitted := map[string]int{}, "", w.byValue || w.admits("", nil)
+	_, err = r.engine.EachSeries(r.ctx, query.Listing{Filter: filter, Limit: math.MaxInt}, func(s query.Series) {
 		place, known := places[s.Resource]
 		if !known {
 			if place = -1; isNamed(sources, s.Resource) {
@@ -116,16 +113,16 @@ func (r *run) measurements(sources influxql.Sources, w *where) (all []measuremen
 			}
 			places[s.Resource] = place
 		}
-		if place < 0 {
-			continue
+		if place < 0 || len(all[place].series) == most {
+			return
 		}
-		if _, known := admitted[s.Device]; !known {
-			admitted[s.Device] = w.byValue || w.admits(s.Device, nil)
+		if s.Device != device {
+			device, admitted = s.Device, w.byValue || w.admits(s.Device, nil)
 		}
-		if admitted[s.Device] {
+		if admitted {
 			all[place].series = append(all[place].series, s)
 		}
-	}
+	})
 	slices.SortFunc(all, func(a, b measurement) int { return strings.Compare(a.name, b.name) })
 	return slices.DeleteFunc(all, func(m measurement) bool { return m.series == nil }), err
 }

@@ -28,7 +28,7 @@ type Aggregation struct {
 	// carry time-weighted functions and increases to its ends.
 	Confined bool
 	// Keep, unless nil, leaves out the numbers that it refuses, and all rollups.
-	Keep func(device string, n event.Number) bool
+	Keep Condition
 }
 
 // Group is the buckets of one series, or of one resource across devices.

@@ -65,7 +65,7 @@ func (e *Engine) Devices(ctx context.Context, listing Listing, online *bool) (Re
 			if p.events == 0 || missingFrom(device.Name, words) != nil {
 				continue
 			}
-			if online != nil || page.Total >= listing.Offset && len(page.Items) < listing.Limit {
+			if online != nil || listing.shows(page.Total) {
 				if err := e.presences.complete(ctx, view, streams, &p); err != nil {
 					return page, err
 				}
@@ -73,7 +73,10 @@ func (e *Engine) Devices(ctx context.Context, listing Listing, online *bool) (Re
 				device.Online = now <= p.until && p.lastSeen <= shifted(now, p.until-p.lastSeen)
 			}
 			if online == nil || *online == device.Online {
-				page.offer(device, listing)
+				if listing.shows(page.Total) {
+					page.Items = append(page.Items, device)
+				}
+				page.Total++
 			}
 		}
 		page.Next = listing.next(len(page.Items), page.Total)

@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"sync"
 
@@ -87,8 +86,12 @@ func (f *filler) bucketAt(origin int64) *Bucket {
 	return f.current
 }
 
-// ignores passes over a block that can break no record, where only the extremes across devices are wanted.
+// ignores passes over a block of which nothing is kept or, where only the extremes
+// across devices are wanted, one that can break no record.
 func (f *filler) ignores(span event.Span, s *event.Summary) bool {
+	if f.Keep.of(f.device, s) == None {
+		return true
+	}
 	if f.places == nil || f.Points > 0 || f.Keep != nil || f.Interval.IsZero() || s.Skipped > 0 ||
 		slices.ContainsFunc(f.Functions, func(one Function) bool { return one.side == 0 }) {
 		return false
@@ -117,7 +120,7 @@ func (f *filler) takesHours(span event.Span) bool {
 func (f *filler) takesUntil(origin int64) int64 { return f.bucketAt(origin).End }
 
 func (f *filler) summary(span event.Span, s event.Summary) bool {
-	if f.needs != 0 || f.Keep != nil {
+	if f.needs != 0 || f.Keep.of(f.device, &s) != All {
 		return false
 	}
 	b := f.bucketAt(span.Start)
@@ -130,20 +133,11 @@ func (f *filler) summary(span event.Span, s event.Summary) bool {
 }
 
 func (f *filler) points(p *block.Points) {
-	f.sift(f.device, p)
+	f.Keep.sift(f.device, p)
 	for from := 0; from < len(p.Times); {
 		to := from + countThrough(p.Times[from:], f.bucketAt(p.Times[from]).End)
 		f.add(p, from, to)
 		from = to
-	}
-}
-
-// sift takes the numbers that Keep refuses out of p.
-func (q *Aggregation) sift(device string, p *block.Points) {
-	for i := 0; i < len(p.Values) && q.Keep != nil; i++ {
-		if !math.IsNaN(p.Values[i]) && !q.Keep(device, p.Number(i)) {
-			p.Values[i] = math.NaN()
-		}
 	}
 }
 
@@ -200,7 +194,7 @@ func (f *filler) hold(p *block.Points) {
 		}
 		f.current.held, f.holders = new(heldValues), append(f.holders, f.place)
 	}
-	if f.held += f.current.held.add(p); f.held > MaxRankedValues {
+	if f.held += f.current.held.add(p); f.held > MaxRankedValues { // large integers count as several
 		f.stop(errTooManyRanked)
 	}
 }

@@ -68,9 +68,8 @@ func (f *filler) weigh(groups [][]series) (weight int64, err error) {
 }
 
 // checkRanked refuses a query whose percentiles would hold more than most numbers at once.
-// What Keep lets through cannot be counted beforehand, so filler.hold has the last word.
 func (f *filler) checkRanked(r *reader, groups [][]series, most int64) error {
-	if f.needs&needsValues == 0 || f.Keep != nil {
+	if f.needs&needsValues == 0 {
 		return nil
 	}
 	for _, members := range groups {
@@ -87,8 +86,9 @@ func (f *filler) checkRanked(r *reader, groups [][]series, most int64) error {
 
 // checkRankedIn counts from block headers, and halves a lone series' span until it is within the limit or one bucket.
 func (f *filler) checkRankedIn(r *reader, members []series, span event.Span, most int64) error {
-	var numbers summarySink
+	numbers := summarySink{keep: f.Keep}
 	for i := 0; i < len(members) && numbers.Count <= most && span.Start <= span.End; i++ {
+		numbers.device = members[i].device
 		if err := r.read(&members[i], span, &numbers); err != nil {
 			return err
 		}

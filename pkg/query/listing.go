@@ -42,14 +42,20 @@ func (s *series) selection(span event.Span) store.Selection {
 }
 
 // Series lists the series whose first and last readings do not both lie to one side of the span.
-func (e *Engine) Series(ctx context.Context, listing Listing) (Result[Series], error) {
-	return viewing(e, listing.Devices, func(view *store.View) (Result[Series], error) {
-		page, err := listing.withRollups(ctx, view)
-		result := Result[Series]{Total: page.Total, Next: listing.next(len(page.Items), page.Total), Items: make([]Series, len(page.Items))}
-		for i, s := range page.Items {
-			result.Items[i] = Series{s.device, s.Series, s.rolledUp}
+func (e *Engine) Series(ctx context.Context, listing Listing) (page Result[Series], err error) {
+	page.Total, err = e.EachSeries(ctx, listing, func(s Series) { page.Items = append(page.Items, s) })
+	page.Next = listing.next(len(page.Items), page.Total)
+	return page, err
+}
+
+// EachSeries is Series for a caller that keeps only some. visit must not wait for anything slow.
+func (e *Engine) EachSeries(ctx context.Context, listing Listing, visit func(Series)) (total int64, err error) {
+	return viewing(e, listing.Devices, func(view *store.View) (int64, error) {
+		rolled, err := view.RolledSeries(listing.Filter)
+		if err != nil {
+			return 0, err
 		}
-		return result, err
+		return listing.each(ctx, view, rolled, func(s *series) { visit(Series{s.device, s.Series, s.rolledUp}) })
 	})
 }
 
@@ -66,6 +72,12 @@ func (l Listing) withRollups(ctx context.Context, view *store.View) (Result[seri
 
 // series lists the selected series that may have readings in the span, among the view's and the rolled ones.
 func (l Listing) series(ctx context.Context, view *store.View, rolled []store.RolledSeries) (page Result[series], err error) {
+	page.Total, err = l.each(ctx, view, rolled, func(s *series) { page.Items = append(page.Items, *s) })
+	return page, err
+}
+
+// each visits those of them that are on the page, and counts all.
+func (l Listing) each(ctx context.Context, view *store.View, rolled []store.RolledSeries, visit func(*series)) (total int64, err error) {
 	words, selection := strings.Fields(strings.ToLower(l.Search)), store.Readings(l.Filter)
 	var parts []series
 	for devices := byDevice(view.Streams); len(devices) > 0 || len(rolled) > 0; {
@@ -81,18 +93,35 @@ func (l Listing) series(ctx context.Context, view *store.View, rolled []store.Ro
 			part.Count = 0
 			parts = append(parts, part)
 		}
-		if parts, err = appendSeries(view, parts, streams, &selection); err != nil {
-			return page, err
-		}
 		unmatched := missingFrom(name, words)
+		if len(parts) == 0 && len(streams) == 1 && len(l.Resources) == 0 && unmatched == nil {
+			// Most devices are off the page, and their totals tell how many series they have.
+			totals, err := view.Totals(streams[0])
+			if err != nil {
+				return 0, err
+			}
+			if n := int64(len(totals.Series)); l.Covers(totals.ReadingSpan) && (total+n <= l.Offset || total-l.Offset >= int64(l.Limit)) {
+				total += n
+				continue
+			}
+		}
+		if parts, err = appendSeries(view, parts, streams, &selection); err != nil {
+			return 0, err
+		}
 		for i := range parts {
 			if parts[i].Span.Overlaps(l.Span) && missingFrom(parts[i].Resource, unmatched) == nil {
-				page.offer(parts[i], l)
+				if l.shows(total) {
+					visit(&parts[i])
+				}
+				total++
 			}
 		}
 	}
-	return page, ctx.Err()
+	return total, ctx.Err()
 }
+
+// shows reports whether the item at a place in the list, from 0, is on the page.
+func (l Listing) shows(place int64) bool { return place >= l.Offset && place-l.Offset < int64(l.Limit) }
 
 // next is the Offset, as text, of the page after one that covered that many. It is empty after the last.
 func (l Listing) next(covered int, total int64) string {
@@ -100,13 +129,6 @@ func (l Listing) next(covered int, total int64) string {
 		return ""
 	}
 	return strconv.FormatInt(l.Offset+int64(covered), 10)
-}
-
-// offer counts the next item of a list, and keeps it if it is on the page.
-func (r *Result[T]) offer(item T, l Listing) {
-	if r.Total++; r.Total > l.Offset && len(r.Items) < l.Limit {
-		r.Items = append(r.Items, item)
-	}
 }
 
 // missingFrom returns the lower-case words that a name lacks.
@@ -119,8 +141,9 @@ func missingFrom(name string, words []string) (missing []string) {
 	return missing
 }
 
-// byDevice cuts a view's streams into those of each device, in order of name.
-func byDevice(streams []*store.Stream) (devices [][]*store.Stream) {
+// byDevice cuts a view's streams into those of each device.
+func byDevice(streams []*store.Stream) [][]*store.Stream {
+	devices := make([][]*store.Stream, 0, len(streams))
 	for len(streams) > 0 {
 		n := 1
 		for n < len(streams) && streams[n].Device == streams[0].Device {
@@ -128,7 +151,6 @@ func byDevice(streams []*store.Stream) (devices [][]*store.Stream) {
 		}
 		devices, streams = append(devices, streams[:n]), streams[n:]
 	}
-	slices.SortFunc(devices, func(a, b []*store.Stream) int { return strings.Compare(a[0].Device, b[0].Device) })
 	return devices
 }
 

@@ -49,7 +49,7 @@ func (s *seeker) ignores(span event.Span, part *event.Summary) bool {
 }
 
 func (s *seeker) points(p *block.Points) {
-	s.sift(s.device, p)
+	s.Keep.sift(s.device, p)
 	for i := 0; i < len(p.Values) && !s.isBeaten(p.Times[i]); i++ {
 		if !math.IsNaN(p.Values[i]) && p.Number(i).Compare(s.wanted) == 0 {
 			s.found = Sighting{s.device, p.Times[i]}

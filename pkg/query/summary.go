@@ -44,17 +44,30 @@ func (e *Engine) Summaries(ctx context.Context, f event.Filter) ([]SeriesSummary
 	})
 }
 
-type summarySink struct{ event.Summary }
+// summarySink sums up the numbers of a device that keep lets through.
+type summarySink struct {
+	event.Summary
+	keep   Condition
+	device string
+}
 
-func (*summarySink) ignores(event.Span, *event.Summary) bool { return false }
+func (s *summarySink) ignores(_ event.Span, part *event.Summary) bool {
+	return s.keep.of(s.device, part) == None
+}
 
-func (*summarySink) takesHours(event.Span) bool { return true }
+func (s *summarySink) takesHours(event.Span) bool { return s.keep == nil }
 
 func (*summarySink) takesUntil(int64) int64 { return event.Always.End }
 
 func (s *summarySink) summary(_ event.Span, part event.Summary) bool {
-	s.Merge(part)
-	return true
+	taken := s.keep.of(s.device, &part) == All
+	if taken {
+		s.Merge(part)
+	}
+	return taken
 }
 
-func (s *summarySink) points(p *block.Points) { s.Merge(p.Summary()) }
+func (s *summarySink) points(p *block.Points) {
+	s.keep.sift(s.device, p)
+	s.Merge(p.Summary())
+}

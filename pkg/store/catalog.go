@@ -2,18 +2,24 @@ package store
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"sync/atomic"
 )
 
 // catalog holds every stream. It grows with the series, not with the history.
 type catalog struct {
-	devices          map[string][]*Stream // in order of lane
+	devices map[string][]*Stream // in order of lane
+	// names lists the devices in order. It is made by the first reader after one has come or gone.
+	names            *atomic.Pointer[[]string]
 	streams, series  int
 	events, readings int64
 	tailBytes        int64
 }
 
-func newCatalog() catalog { return catalog{devices: map[string][]*Stream{}} }
+func newCatalog() catalog {
+	return catalog{devices: map[string][]*Stream{}, names: new(atomic.Pointer[[]string])}
+}
 
 // streamID names a stream across its versions.
 type streamID struct {
@@ -38,7 +44,7 @@ func (c *catalog) get(id streamID) *Stream {
 
 // put adds or replaces a stream, or removes it if it is empty.
 func (c *catalog) put(stream *Stream) {
-	streams := c.devices[stream.Device]
+	streams, before := c.devices[stream.Device], len(c.devices)
 	at, known := findLane(streams, stream.key.lane())
 	if known {
 		c.count(streams[at], -1)
@@ -54,6 +60,9 @@ func (c *catalog) put(stream *Stream) {
 	if c.devices[stream.Device] = streams; len(streams) == 0 {
 		delete(c.devices, stream.Device)
 	}
+	if len(c.devices) != before {
+		c.names.Store(nil)
+	}
 }
 
 func (c *catalog) count(s *Stream, sign int) {
@@ -64,19 +73,24 @@ func (c *catalog) count(s *Stream, sign int) {
 	c.tailBytes += int64(sign) * s.tail.bytes
 }
 
-// of lists the streams of some devices, or of all if none is named.
-func (c *catalog) of(devices []string) []*Stream {
-	var streams []*Stream
-	for _, device := range sortedSet(devices) {
+// of lists the streams of some devices, or of all if none is named, in order of device.
+func (c *catalog) of(devices []string) (streams []*Stream) {
+	if devices = sortedSet(devices); len(devices) == 0 {
+		devices, streams = c.allDevices(), make([]*Stream, 0, c.streams)
+	}
+	for _, device := range devices {
 		streams = append(streams, c.devices[device]...)
 	}
-	if len(devices) == 0 {
-		streams = make([]*Stream, 0, c.streams)
-		for _, some := range c.devices {
-			streams = append(streams, some...)
-		}
-	}
 	return streams
+}
+
+func (c *catalog) allDevices() []string {
+	names := c.names.Load()
+	if names == nil {
+		names = new(slices.Sorted(maps.Keys(c.devices)))
+		c.names.Store(names)
+	}
+	return *names
 }
 
 func sortedSet(names []string) []string {

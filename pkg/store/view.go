@@ -8,7 +8,7 @@ import (
 // in it, and the space they would free stays taken until it is closed.
 type View struct {
 	*version
-	// Streams are those of the devices asked for. A device's streams lie together; the devices are in no order.
+	// Streams are those of the devices asked for, in order of device.
 	Streams []*Stream
 }
 
