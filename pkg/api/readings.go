@@ -3,12 +3,20 @@ package api
 import (
 	"net/http"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
 func (a *API) listReadings(w http.ResponseWriter, r *http.Request) error {
-	return a.sendReadings(w, r, nil)
+	p := paramsOf(r)
+	return a.sendReadings(w, r, p, p.pathFilter(r))
+}
+
+// listMatchingReadings takes its names from the query string, where no proxy changes them.
+func (a *API) listMatchingReadings(w http.ResponseWriter, r *http.Request) error {
+	p := paramsOf(r)
+	return a.sendReadings(w, r, p, p.filter())
 }
 
 // listNamedReadings serves the one GET of core-data that may have a body.
@@ -19,13 +27,14 @@ func (a *API) listNamedReadings(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(w, r, &wanted); err != nil {
 		return err
 	}
-	return a.sendReadings(w, r, wanted.ResourceNames)
+	p := paramsOf(r)
+	filter := p.pathFilter(r)
+	filter.Resources = wanted.ResourceNames
+	return a.sendReadings(w, r, p, filter)
 }
 
-func (a *API) sendReadings(w http.ResponseWriter, r *http.Request, resources []string) error {
-	p := paramsOf(r)
-	filter, page, numeric := p.pathFilter(r), p.page(a.settings.MaxResultCount), p.bool("numeric")
-	filter.Resources = append(filter.Resources, resources...)
+func (a *API) sendReadings(w http.ResponseWriter, r *http.Request, p *params, filter event.Filter) error {
+	page, numeric := p.page(a.settings.MaxResultCount), p.bool("numeric")
 	function := p.choice("aggregateFunc", "MIN", "MAX", "SUM", "AVG", "COUNT")
 	if p.err != nil {
 		return p.err

@@ -17,6 +17,7 @@ func (a *API) seriesRoutes() []Route {
 	return []Route{
 		{http.MethodGet, Base + "/series/all", Viewer, a.listSeries},
 		{http.MethodGet, Base + "/device/all", Viewer, a.listDevices},
+		{http.MethodGet, Base + "/reading", Viewer, a.listMatchingReadings},
 		{http.MethodGet, Base + "/reading/latest", Viewer, a.listLatest},
 		{http.MethodGet, Base + "/reading/states", Viewer, a.listStates},
 		{http.MethodGet, Base + "/aggregate", Viewer, a.aggregate},

@@ -58,6 +58,9 @@ func TestSeriesDevicesAndLatest(t *testing.T) {
 	require.JSONEq(t, `[{"name":"Oven ns=2;s=1","lastSeen":1700000001000000000,"online":false,"interval":1000000000,"count":3}]`,
 		r.member("device/all?online=false", "devices"))
 	require.Contains(t, r.member("device/all?search=MET", "devices"), `"online":true,"interval":60000000000`)
+	require.Equal(t, "4", r.member("reading?resource=door&resource=kW", "totalCount"))
+	require.Equal(t, "3", r.member("reading?start=-1h", "totalCount"))
+	require.Contains(t, r.member("reading?device=Oven+ns=2;s=1&limit=1", "readings"), `"value":"2.50"`)
 	latest := "reading/latest?device=Oven+ns=2;s=1&resource=" + url.QueryEscape("炉温")
 	require.Contains(t, r.member(latest, "readings"), `"value":"2.50"`)
 	require.Contains(t, r.member(latest+"&numeric=true&end=1700000000999999999", "readings"), `"value":1}`)

@@ -17,6 +17,22 @@ paths:
           '416': &error {$ref: '#/components/responses/Error'}
           default: *error
 
+  /api/v3/reading:
+    get:
+      <<: *list
+      summary: The readings of any devices and resources, in a range
+      parameters:
+        - $ref: '#/components/parameters/device'
+        - $ref: '#/components/parameters/resource'
+        - $ref: '#/components/parameters/start'
+        - $ref: '#/components/parameters/end'
+        - $ref: '#/components/parameters/offset'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/order'
+        - $ref: '#/components/parameters/cursor'
+        - $ref: '#/components/parameters/numeric'
+        - $ref: '#/components/parameters/aggregateFunc'
+
   /api/v3/reading/start/{start}/end/{end}:
     parameters:
       - &start {$ref: '#/components/parameters/startInPath'}

@@ -2,7 +2,7 @@
 import type { ComponentType } from "preact";
 import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
 import { get } from "./lib/api";
-import { count, second } from "./lib/format";
+import { count, plural, second } from "./lib/format";
 import { SessionContext, useLoad } from "./lib/hooks";
 import { link, type PageProps, useRoute } from "./lib/route";
 import { toggleTheme, useTheme } from "./lib/theme";
@@ -93,6 +93,11 @@ export function Shell({ role, onSignOut }: { role: Role; onSignOut?: () => void 
           <div class="brand">
             <Icon name="pulse" />
             <b>Historian</b>
+            {!!unacknowledged && (
+              <a class="badge bad" href={link("alerts")}>
+                {plural(unacknowledged, "alert")}
+              </a>
+            )}
             <Button
               kind="quiet"
               icon={menuOpen ? "close" : "menu"}

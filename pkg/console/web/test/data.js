@@ -210,7 +210,7 @@ browse("a trend takes a custom range and keys, and gives a table and a CSV of ju
     .trim()
     .split("\n");
   assert.deepEqual([lines.length, lines.filter((line) => line.includes("meter-a")).length], [1 + 40 + 1, 1]);
-  assert.match(lines[1], /00:00\.000000123/);
+  assert.match(lines[1], /2024-03-01T00:00:00\.000000123\+01:00/);
 
   await button(page, "Table").click();
   await see(page, "2024-03-01 00:00:39.000000123");

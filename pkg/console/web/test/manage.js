@@ -1,7 +1,7 @@
 // The pages that change something.
 import assert from "node:assert/strict";
 import { writeFile } from "node:fs/promises";
-import { api, browse, button, confirm, dialog, download, field, hostile, post, row, see } from "./rig.js";
+import { api, browse, button, confirm, dialog, download, field, hostile, phone, post, row, see } from "./rig.js";
 
 const temp = (value) => [{ resourceName: "temp", units: "F", value: String(value) }];
 const storedRules = async () => (await api("GET", "rule/all")).rules;
@@ -76,7 +76,8 @@ browse("an alert rule is written, and its alert is acknowledged and goes into th
   await post(hostile, temp(300));
   await page.getByRole("link", { name: "Overview" }).click();
   await see(page, `${hostile} · temp`);
-  await page.getByRole("link", { name: "All alerts" }).click();
+  await page.setViewportSize(phone.viewport);
+  await page.getByRole("link", { name: "1 alert", exact: true }).click();
   await button(row(page, "too-hot"), "Acknowledge").click();
   await fill(page, { Comment: "Door opened" });
   await confirm(page, "Acknowledge");

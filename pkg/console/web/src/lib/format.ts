@@ -9,6 +9,8 @@ export const day = 24 * hour;
 export const toMs = (ns: Exact) => Number(BigInt(ns) / 1_000_000n) + Number(BigInt(ns) % 1_000_000n) / 1e6;
 export const toNs = (ms: number) => BigInt(Math.floor(ms)) * 1_000_000n + BigInt(Math.round((ms - Math.floor(ms)) * 1e6));
 
+export const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 /** The browser's local time, as 2027-03-01 08:00:00. */
 export function clock(when: number | string) {
   const date = new Date(when);

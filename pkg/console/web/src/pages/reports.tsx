@@ -1,5 +1,5 @@
 import { get, now } from "../lib/api";
-import { clock, count, figure, toMs, toNs, withUnits } from "../lib/format";
+import { clock, count, figure, timezone, toMs, toNs, withUnits } from "../lib/format";
 import { useLoad } from "../lib/hooks";
 import { change, type PageProps } from "../lib/route";
 import { paletteSize, seriesColor } from "../lib/theme";
@@ -22,7 +22,6 @@ const maxDevices = 40;
 const maxPeriods = 400;
 /** How many series the list of resources is drawn from. */
 const sampledSeries = 2000;
-const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 const isCounter = (series?: Series) => /(Wh|m³|m3|L)$/.test(series?.units ?? "");
 const perHour = (units: string) => (units.endsWith("/h") ? units.slice(0, -2) : units && `${units}${units.endsWith("W") ? "" : "·"}h`);

@@ -18,7 +18,11 @@ export const valueAxis = (scale: string, units: string): uPlot.Axis => ({
   ...axisLook(),
   scale,
   space: 44,
-  values: (_, ticks) => ticks.map((tick) => withUnits(tick.toLocaleString(undefined, { maximumSignificantDigits: 15 }), units)),
+  values: (_, ticks) => {
+    const largest = Math.max(...ticks.map(Math.abs));
+    const notation = largest >= 1e12 || (largest > 0 && largest < 1e-4) ? "scientific" : "standard";
+    return ticks.map((tick) => withUnits(tick ? tick.toLocaleString(undefined, { notation, maximumSignificantDigits: 15 }) : "0", units));
+  },
   size: (_, labels) => 12 + 7 * Math.max(2, ...(labels ?? []).map((label) => label.length)),
 });
 

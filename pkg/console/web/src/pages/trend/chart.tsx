@@ -5,7 +5,7 @@ import { useTheme } from "../../lib/theme";
 import { useWidth } from "../../ui/axes";
 import { Swatch } from "../../ui/layout";
 import { describe, nearest, type Plot } from "./data";
-import { draw } from "./plot";
+import { draw, unitsOf } from "./plot";
 import { nameOf, pan, showSpan, zoom } from "./view";
 
 /** How many pixels the pointer may be from a lone reading. */
@@ -38,6 +38,7 @@ export function Chart({ plot, onHold }: { plot: Plot; onHold: (held: boolean) =>
   const width = useWidth(frame);
   const [hovered, setHovered] = useState<number>();
   const theme = useTheme();
+  const { withoutAxis } = unitsOf(plot.tracks, width);
 
   useLayoutEffect(() => {
     if (!width) return;
@@ -86,6 +87,11 @@ export function Chart({ plot, onHold }: { plot: Plot; onHold: (held: boolean) =>
       onDblClick={() => zoom(plot.span, 2)}
     >
       <div ref={frame} />
+      {withoutAxis.length > 0 && (
+        <small class="muted line">
+          No room for an axis of {withoutAxis.map((units) => units || "plain numbers").join(", ")}. Each has a scale of its own.
+        </small>
+      )}
       {hovered !== undefined && <Tooltip plot={plot} at={hovered} width={width} />}
     </div>
   );

@@ -1,4 +1,5 @@
 import { getFile, save } from "../../lib/api";
+import { timezone } from "../../lib/format";
 import type { SeriesName } from "../../lib/types";
 import { type Span, spanQuery } from "./view";
 
@@ -10,7 +11,7 @@ export async function downloadCSV(series: SeriesName[], span: Span, onBytes: (co
     const resource = series.filter((s) => s.deviceName === device).map((s) => s.resourceName);
     const { blob, name } = await getFile(
       "export",
-      { device, resource, ...spanQuery(span), format: "csv", download: true, bom: !parts.length },
+      { device, resource, ...spanQuery(span), format: "csv", timezone, download: true, bom: !parts.length },
       onBytes,
     );
     const headerLength = (await blob.slice(0, 4096).text()).indexOf("\n") + 1;

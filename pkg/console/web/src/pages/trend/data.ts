@@ -1,9 +1,9 @@
 // Fetches series at the resolution of the screen.
 import { get } from "../../lib/api";
 import { figure, instant, plural, toMs, withUnits } from "../../lib/format";
-import { seriesColor } from "../../lib/theme";
+import { paletteSize, seriesColor } from "../../lib/theme";
 import { type Exact, isNumeric, type SeriesName, type With } from "../../lib/types";
-import { type Span, spanOf, spanQuery, type View } from "./view";
+import { keyOf, type Span, spanOf, spanQuery, type View } from "./view";
 
 const functions = ["min", "max", "avg", "count", "skipped"] as const;
 type Buckets = With<(typeof functions)[number]>;
@@ -57,6 +57,9 @@ const booleanStates = ({ times, color, buckets: { min, max } }: Track) =>
 
 const statePoints = 300;
 
+/** The texts that each series has shown, in order, so that a text keeps its colour when the range moves. */
+const knownTexts = new Map<string, string[]>();
+
 async function loadTrack(name: SeriesName, index: number, span: Span, points: number, signal: AbortSignal) {
   const query = { device: name.deviceName, resource: name.resourceName, ...spanQuery(span) };
   const { series } = await get<{ series: Buckets[] }>("aggregate", { ...query, points, func: functions.join() }, signal);
@@ -75,7 +78,10 @@ async function loadTrack(name: SeriesName, index: number, span: Span, points: nu
   if (valueType === "String") {
     type Answer = { sampled: boolean; states: { start: Exact; value: string; flagged?: boolean }[] };
     const { states, sampled } = await get<Answer>("reading/states", { ...query, points: statePoints }, signal);
-    const texts = [...new Set(states.map((state) => state.value))].sort();
+    const shown = [...new Set(states.map((state) => state.value))].sort();
+    const known = [...new Set([...(knownTexts.get(keyOf(name)) ?? []), ...shown])];
+    const texts = known.length > paletteSize ? shown : known;
+    knownTexts.set(keyOf(name), texts);
     const starts = states.map(({ start, value, flagged }) => ({
       start: toMs(start),
       text: value,

@@ -95,6 +95,16 @@ const unitAxis = (units: string, index: number): uPlot.Axis => ({
   ...(index ? { side: 1, grid: { show: false } } : {}),
 });
 
+const isNarrow = (width: number) => width < 600;
+const linesOf = (tracks: Track[]) => tracks.filter((track) => track.kind === "line" && track.times.length);
+
+/** Each unit has a scale of its own, but a chart of that width has room for only some of their axes. */
+export function unitsOf(tracks: Track[], width: number) {
+  const all = [...new Set(linesOf(tracks).map((track) => track.buckets.units))];
+  const room = isNarrow(width) ? 2 : 4;
+  return { units: all.slice(0, room), withoutAxis: all.slice(room) };
+}
+
 export interface Handlers {
   onZoom: (span: Span) => void;
   onHover: (time?: number) => void;
@@ -116,11 +126,10 @@ function followTouch(u: uPlot) {
 }
 
 export function draw(into: HTMLElement, { span, tracks }: Plot, width: number, { onZoom, onHover }: Handlers) {
-  const lines = tracks.filter((track) => track.kind === "line" && track.times.length);
+  const lines = linesOf(tracks);
   const lanes = tracks.filter((track) => track.kind !== "line");
-  const units = [...new Set(lines.map((track) => track.buckets.units))];
-  const isNarrow = width < 600;
-  const height = lines.length || !lanes.length ? (isNarrow ? 300 : 420) : 90;
+  const { units } = unitsOf(tracks, width);
+  const height = lines.length || !lanes.length ? (isNarrow(width) ? 300 : 420) : 90;
   const options: uPlot.Options = {
     width,
     height: height + lanes.length * laneHeight,
@@ -129,7 +138,7 @@ export function draw(into: HTMLElement, { span, tracks }: Plot, width: number, {
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 5 } },
     scales: { x: { range: [span.start, span.end] } },
-    axes: [{ ...axisLook(), size: timeAxisHeight, space: 80, values: timeLabels }, ...units.slice(0, isNarrow ? 2 : 4).map(unitAxis)],
+    axes: [{ ...axisLook(), size: timeAxisHeight, space: 80, values: timeLabels }, ...units.map(unitAxis)],
     series: [
       {},
       ...lines.flatMap((track) => {

@@ -1,7 +1,8 @@
 import { useState } from "preact/hooks";
-import { get, path, toJSON } from "../../lib/api";
+import { get, toJSON } from "../../lib/api";
 import { instant, plural } from "../../lib/format";
 import { useLoad } from "../../lib/hooks";
+import { seriesQuery } from "../../lib/route";
 import type { Page, Reading, SeriesName } from "../../lib/types";
 import { Button, Tabs } from "../../ui/controls";
 import { Await, Empty, Table } from "../../ui/layout";
@@ -14,9 +15,8 @@ function Readings({ series, span }: { series: SeriesName; span: Span }) {
   // Older pages keep the span that they were opened with, while a live one moves on.
   const [older, setOlder] = useState<{ cursor: string; span: Span }[]>([]);
   const at = older.at(-1) ?? { cursor: undefined, span };
-  const { start, end } = spanQuery({ ...at.span, start: Math.max(0, at.span.start) });
-  const route = path`reading/device/name/${series.deviceName}/resourceName/${series.resourceName}/start/${start}/end/${end}`;
-  const page = useLoad((signal) => get<Page & { readings: Reading[] }>(route, { limit: rowsOnPage, cursor: at.cursor }, signal), [at]);
+  const query = { ...seriesQuery([series]), ...spanQuery(at.span), limit: rowsOnPage, cursor: at.cursor };
+  const page = useLoad((signal) => get<Page & { readings: Reading[] }>("reading", query, signal), [at]);
   return (
     <Await from={{ ...page, stale: false }}>
       {({ readings, totalCount, next }) =>
