@@ -69,10 +69,10 @@ func (b *bench) launch(spec testserver.Spec) (*testserver.Server, error) {
 	return server, err
 }
 
-// launchBroker starts a Mosquitto that drops nothing: feed bounds its queue.
-func (b *bench) launchBroker() (*testserver.Server, error) {
-	return b.launch(testserver.Mosquitto("max_queued_messages 0"))
-}
+// mosquitto drops nothing: feed bounds its queue.
+var mosquitto = testserver.Mosquitto("max_queued_messages 0")
+
+func (b *bench) launchBroker() (*testserver.Server, error) { return b.launch(mosquitto) }
 
 // folder makes an empty folder on the disk under test, which lasts until the end of the workload.
 func (b *bench) folder() (string, error) {

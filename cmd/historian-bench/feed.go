@@ -43,7 +43,7 @@ func (b *bench) newFeed(t *target) (*feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := bus.Settings{Type: bus.MQTT, Host: host, Optional: map[string]string{"Qos": strconv.Itoa(b.qos)}}
+	settings := bus.Settings{Type: t.busType, Host: host, Optional: map[string]string{"Qos": strconv.Itoa(b.qos)}}
 	if settings.Port, err = strconv.Atoi(port); err != nil {
 		return nil, err
 	}

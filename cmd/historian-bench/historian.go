@@ -8,10 +8,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/testserver"
 )
 
-// historian is the service under test, on a Mosquitto of its own.
+// historian is the service under test, on a broker of its own.
 type historian struct {
 	*target
 	server *testserver.Server
@@ -20,14 +21,19 @@ type historian struct {
 // startHistorian runs the service on the store in dir, or on a new one if dir
 // is empty, and waits until it has subscribed. b.env is its environment.
 func (b *bench) startHistorian(dir string) (*historian, error) {
+	broker, err := b.launchBroker()
+	if err != nil {
+		return nil, err
+	}
+	return b.startOnBus(dir, bus.MQTT, broker)
+}
+
+// startOnBus is startHistorian on a broker of any type.
+func (b *bench) startOnBus(dir, busType string, broker *testserver.Server) (*historian, error) {
 	binary, err := filepath.Abs(b.binary)
 	if err == nil && dir == "" {
 		dir, err = b.folder()
 	}
-	if err != nil {
-		return nil, err
-	}
-	broker, err := b.launchBroker()
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +42,7 @@ func (b *bench) startHistorian(dir string) (*historian, error) {
 		Args:    func(*testserver.Server) ([]string, error) { return nil, nil },
 		Prepare: func(s *testserver.Server, cmd *exec.Cmd) error {
 			cmd.Env = slices.Concat(b.env, serviceEnv(s, broker), []string{
+				"MESSAGEBUS_TYPE=" + busType,
 				"HISTORIAN_STORE_DIR=" + dir,
 				"HISTORIAN_STORE_KEEPREADINGIDS=" + strconv.FormatBool(!b.noIDs),
 			})
@@ -47,7 +54,7 @@ func (b *bench) startHistorian(dir string) (*historian, error) {
 		return nil, err
 	}
 	h := &historian{b.coreDataTarget("app-historian", "http://"+server.Addr(), broker.Addr()), server}
-	h.dir, h.fidelity = dir, fidelity{exact: true, readingIDs: !b.noIDs}
+	h.busType, h.dir, h.fidelity = busType, dir, fidelity{exact: true, readingIDs: !b.noIDs}
 	h.pids = func() []int { return []int{server.PID()} }
 	h.settle = func() error {
 		return b.awaitStatus(h, "the merges to end", func(s status) bool {
@@ -55,6 +62,13 @@ func (b *bench) startHistorian(dir string) (*historian, error) {
 		})
 	}
 	return h, b.awaitSubscribed(h)
+}
+
+// withEnv adds to the environment of the services that start before undo is called.
+func (b *bench) withEnv(variables ...string) (undo func()) {
+	before := b.env
+	b.env = slices.Concat(before, variables)
+	return func() { b.env = before }
 }
 
 // serviceEnv puts an EdgeX service on its port and its broker.

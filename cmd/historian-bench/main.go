@@ -50,6 +50,10 @@ var suites = []suite{
 	browseSuite,
 	consoleSuite,
 	filesSuite,
+	busesSuite,
+	targetsSuite,
+	commandsSuite,
+	changesSuite,
 }
 
 func main() {

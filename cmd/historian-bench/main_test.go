@@ -19,6 +19,11 @@ func TestMain(m *testing.M) {
 	e2e.Main(m)
 }
 
+var furtherPrograms = map[string]string{
+	"bridge": "victoria-metrics", "forward": "victoria-metrics", "history": "victoria-metrics influxd", "console": "chromium",
+	"buses": "redis-server nats-server", "targets": "victoria-metrics influxd postgres",
+}
+
 // Each suite checks the service's answers itself, so a small run is a test of both.
 func TestSuitesRunSmall(t *testing.T) {
 	for args, want := range map[string]string{
@@ -35,21 +40,20 @@ func TestSuitesRunSmall(t *testing.T) {
 		"console -workloads fast":                    "A trend of 5,000 readings",
 		"browse -workloads B":                        "A chart",
 		"forward -baseline 1k -duration 1s":          "Following a history of",
+		"buses -workloads B":                         "nats-jetstream",
+		"targets -readings 2k -baseline 1k":          "PostgreSQL, aggregates",
+		"commands -baseline 1k":                      "repair",
+		"changes -baseline 1k":                       "Replay",
 		"bridge -workloads B":                        "SDK and VictoriaMetrics",
 	} {
 		t.Run(strings.Fields(args)[0], func(t *testing.T) {
 			t.Parallel()
-			testserver.Need(t, "mosquitto")
-			if strings.HasPrefix(args, "bridge") || strings.HasPrefix(args, "forward") {
-				testserver.Need(t, "victoria-metrics")
+			suite := strings.Fields(args)[0]
+			for _, program := range strings.Fields("mosquitto " + furtherPrograms[suite]) {
+				testserver.Need(t, program)
 			}
-			if strings.HasPrefix(args, "console") {
+			if suite == "console" {
 				e2e.NeedConsole(t)
-				testserver.Need(t, "chromium")
-			}
-			if args == "history" {
-				testserver.Need(t, "victoria-metrics")
-				testserver.Need(t, "influxd")
 			}
 			var out strings.Builder
 			common := []string{"-binary", e2e.Binary(t), "-dir", t.TempDir(), "-readings", "5k", "-repeats", "1"}

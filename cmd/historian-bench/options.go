@@ -46,7 +46,7 @@ func (o *options) declare(f *flag.FlagSet) {
 	})
 	f.StringVar(&o.workloads, "workloads", "", "comma-separated; each suite has its own default")
 	f.Func("readings", "how many, such as 200k or 30M (default 1M)", parseCount(&o.readings))
-	f.Func("baseline", "readings in the smaller store of the growth suite (default 100k)", parseCount(&o.baseline))
+	f.Func("baseline", "readings in the smaller store, where a suite compares two (default 100k)", parseCount(&o.baseline))
 	f.IntVar(&o.qos, "qos", 0, "the publisher's QoS, 0 or 1")
 	f.Float64Var(&o.rate, "rate", 0, "send this many events a second for -duration, instead of -readings as fast as they are taken")
 	f.DurationVar(&o.duration, "duration", time.Minute, "how long a steady rate lasts")

@@ -2,7 +2,10 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -63,6 +66,33 @@ func (u *usage) addWork(process procfs.Proc) error {
 	u.cpu += time.Duration(int(stat.UTime+stat.STime)+stat.CUTime+stat.CSTime) * clockTick
 	u.written += int64(io.WChar)
 	return nil
+}
+
+// command runs the binary to its end. It polls the peak of its memory, since the
+// kernel's figure for an ended child includes that of the parent which started it.
+func (b *bench) command(out io.Writer, args ...string) (took time.Duration, peakRSS int64, err error) {
+	var complaint strings.Builder
+	cmd := exec.CommandContext(b.ctx, b.binary, args...) //nolint:gosec // the binary under test
+	cmd.Stdout, cmd.Stderr = out, &complaint
+	began := time.Now()
+	if err := cmd.Start(); err != nil {
+		return 0, 0, err
+	}
+	process, _ := procfs.NewProc(cmd.Process.Pid) // it is there until it has been waited for
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for poll := time.Tick(3 * time.Millisecond); ; {
+		select {
+		case <-poll:
+			status, _ := process.NewStatus() // zero once it has ended
+			peakRSS = max(peakRSS, int64(status.VmHWM))
+		case err := <-ended:
+			if err != nil {
+				err = fmt.Errorf("%s: %w: %s", strings.Join(args, " "), err, &complaint)
+			}
+			return time.Since(began), peakRSS, err
+		}
+	}
 }
 
 func descendants(pids []int) ([]procfs.Proc, error) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/dustin/go-humanize"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
 	"github.com/edgehistorian/app-historian/pkg/store"
@@ -30,6 +31,28 @@ func (b *bench) startLoaded(d dataset) (*historian, dataset, error) {
 		err = b.checkCounts(h.target, d)
 	}
 	return h, d, err
+}
+
+// smallAndLarge prints a column for -baseline readings and one for -readings.
+func (b *bench) smallAndLarge(large dataset, measure func(dataset) ([]figure, error)) error {
+	var columns []column
+	for _, d := range []dataset{newDataset(large.Workload, b.baseline), large} {
+		figures, err := measure(d)
+		if err != nil {
+			return err
+		}
+		columns = append(columns, column{humanize.Comma(d.readings()), figures})
+	}
+	b.print("Readings", columns...)
+	return nil
+}
+
+// loadAnew returns a folder of its own with a store of the dataset, for a suite that changes it.
+func (b *bench) loadAnew(d dataset) (dir string, err error) {
+	if dir, err = b.folder(); err == nil {
+		_, err = b.load(dir, d)
+	}
+	return dir, err
 }
 
 // storeFolder is a new folder or, with -stores, the one kept for the dataset under that name.

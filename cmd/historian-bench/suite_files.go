@@ -2,11 +2,8 @@ package main
 
 import (
 	"fmt"
-	"os/exec"
+	"io"
 	"path/filepath"
-	"time"
-
-	"github.com/dustin/go-humanize"
 )
 
 var filesSuite = suite{
@@ -15,30 +12,22 @@ var filesSuite = suite{
 }
 
 func runFiles(b *bench, large dataset) error {
-	var columns []column
-	for _, d := range []dataset{newDataset(large.Workload, b.baseline), large} {
+	return b.smallAndLarge(large, func(d dataset) (all []figure, err error) {
 		from, d, err := b.startLoaded(d)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		c := column{name: humanize.Comma(d.readings())}
+		defer from.server.Stop()
 		for _, format := range [][2]string{{"long CSV", "--layout=long"}, {"wide CSV", "--layout=wide"}, {"JSON Lines", "--format=jsonl"}} {
 			figures, err := b.roundTrip(from, d, format[0], format[1])
 			if err != nil {
-				return err
+				return nil, err
 			}
-			c.figures = append(c.figures, figures...)
+			all = append(all, figures...)
 		}
 		used, err := from.usage()
-		if err != nil {
-			return err
-		}
-		from.server.Stop()
-		c.figures = append(c.figures, mebibytes("Peak RSS of the exporting service", used.peakRSS))
-		columns = append(columns, c)
-	}
-	b.print("Readings", columns...)
-	return nil
+		return append(all, mebibytes("Peak RSS of the exporting service", used.peakRSS)), err
+	})
 }
 
 // roundTrip exports the dataset, and imports it twice into an empty store.
@@ -61,11 +50,11 @@ func (b *bench) roundTrip(from *historian, d dataset, name, flag string) (figure
 		{"Import " + name, []string{"import", "--url", to.url, file}},
 		{"Import " + name + " again", []string{"import", "--url", to.url, file}},
 	} {
-		began := time.Now()
-		if output, err := exec.CommandContext(b.ctx, b.binary, step.args...).CombinedOutput(); err != nil { //nolint:gosec // the binary under test
-			return nil, fmt.Errorf("%s: %w: %s", step.name, err, output)
+		took, _, err := b.command(io.Discard, step.args...)
+		if err != nil {
+			return nil, err
 		}
-		figures = append(figures, figure{name: step.name + ", readings a second", value: float64(d.readings()) / time.Since(began).Seconds(), moreIsBetter: true})
+		figures = append(figures, figure{name: step.name + ", readings a second", value: float64(d.readings()) / took.Seconds(), moreIsBetter: true})
 	}
 	if got, err := b.count(to.api + "/reading/count"); err != nil {
 		return nil, err

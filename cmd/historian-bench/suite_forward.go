@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
@@ -30,7 +29,7 @@ const (
 )
 
 func runForward(b *bench, large dataset) error {
-	defer func(rate float64, env []string) { b.rate, b.env = rate, env }(b.rate, b.env)
+	defer func(rate float64) { b.rate = rate }(b.rate)
 	b.rate = cmp.Or(b.rate, liveRate)
 	var drains, follows []column
 	for _, d := range []dataset{large, newDataset(large.Workload, b.baseline)} {
@@ -55,36 +54,13 @@ func runForward(b *bench, large dataset) error {
 	return nil
 }
 
-// forwarding is a service whose one forwarder sends to VictoriaMetrics.
-type forwarding struct {
-	*bench
-	*historian
-}
-
-// awaitCursor waits until that many events have been sent.
-func (f forwarding) awaitCursor(events int64) (forward.Status, error) {
-	var reply struct{ Forwarder forward.Status }
-	for deadline := time.Now().Add(time.Hour); ; {
-		err := f.getJSON(f.api+"/forwarder/name/bench", &reply)
-		if s := reply.Forwarder; err == nil && (s.Failures+s.SetAside > 0 || time.Now().After(deadline)) {
-			err = fmt.Errorf("the forwarder is in trouble: %+v", s)
-		}
-		if err != nil || reply.Forwarder.Cursor >= uint64(events) {
-			return reply.Forwarder, err
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
-}
-
 func (b *bench) measureForwarder(d dataset) (drain, follow []figure, err error) {
 	database, err := b.launchVictoriaMetrics()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer database.Stop()
-	// A kept store has a cursor, and a new one starts from now, so nothing goes before the rewind.
-	const prefix = "HISTORIAN_FORWARDERS_BENCH_"
-	b.env = append(slices.Clip(b.env), prefix+"TYPE=influx", prefix+"URL="+database.url, prefix+"START=now", "HISTORIAN_FORWARDING_GATEWAY=bench")
+	defer b.withForwarder(forward.Influx, database.url, 0)()
 	h, d, err := b.startLoaded(d)
 	if err != nil {
 		return nil, nil, err
@@ -111,11 +87,7 @@ func (f forwarding) drain(d dataset) ([]figure, dataset, error) {
 		return nil, d, err
 	}
 	live, err := f.whileFeeding(f.target, d, func() (err error) {
-		began := time.Now()
-		if _, err = f.request(http.MethodPost, f.api+"/forwarder/name/bench/rewind?to=beginning", new(bytes.Buffer)); err == nil {
-			sent, err = f.awaitCursor(d.events())
-		}
-		if took = time.Since(began); err == nil {
+		if sent, took, err = f.sendAll(d); err == nil {
 			stored, err = f.stored()
 		}
 		return err

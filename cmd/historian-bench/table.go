@@ -23,6 +23,11 @@ func milliseconds(name string, d time.Duration) figure {
 	return figure{name: name + ", ms", value: d.Seconds() * 1000}
 }
 
+// each is the time that one of many takes.
+func each(name string, d time.Duration, count int64) figure {
+	return figure{name: name + ", µs", value: d.Seconds() * 1e6 / float64(count)}
+}
+
 func mebibytes(name string, bytes int64) figure {
 	return figure{name: name + ", MiB", value: float64(bytes) / (1 << 20)}
 }

@@ -6,16 +6,19 @@ import (
 	"time"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
+
+	"github.com/edgehistorian/app-historian/pkg/bus"
 )
 
 // target is a running system that takes events from a broker.
 type target struct {
-	name   string
-	url    string
-	api    string // url with /api/v3
-	broker string
-	pids   func() []int
-	dir    string // its data, if known
+	name    string
+	url     string
+	api     string // url with /api/v3
+	broker  string
+	busType string
+	pids    func() []int
+	dir     string // its data, if known
 
 	// window is how many events may be on their way to it; 0 is ampleWindow.
 	window int64
@@ -33,7 +36,7 @@ func (t *target) usage() (usage, error) { return measureProcesses(t.pids()) }
 
 // coreDataTarget is anything with core-data's routes.
 func (b *bench) coreDataTarget(name, url, broker string) *target {
-	t := &target{name: name, url: url, api: strings.TrimSuffix(url, "/") + common.ApiBase, broker: broker}
+	t := &target{name: name, url: url, api: strings.TrimSuffix(url, "/") + common.ApiBase, broker: broker, busType: bus.MQTT}
 	t.stored = func() (int64, error) { return b.count(t.api + "/event/count") }
 	return t
 }
