@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
 // Contains reports which events the store holds: the same device, origin and
@@ -115,20 +116,26 @@ func (v *version) findIn(ref Ref, indexes []int, events []*event.Event, known []
 	if err != nil {
 		return err
 	}
-	var ids []string
-	for n, i := range indexes {
-		origin := events[i].Origin
-		if n == 0 || origin != events[indexes[n-1]].Origin {
-			ids = nil
-			if from, to := b.EventsIn(event.At(origin)); from < to {
-				if ids, err = b.EventIDs(from, to); err != nil {
-					return err
-				}
-				slices.Sort(ids)
-			}
+	// It leaps through both lists, since a device's other streams may bring far more events than the block holds.
+	for origins, from := b.Origins(), 0; from < len(origins) && len(indexes) > 0; {
+		origin := events[indexes[0]].Origin
+		if origin < origins[from] {
+			indexes = indexes[sort.Search(len(indexes), func(i int) bool { return events[indexes[i]].Origin >= origins[from] }):]
+			continue
 		}
-		if _, ok := slices.BinarySearch(ids, events[i].ID); ok {
-			known[i] = true
+		first, end := block.Within(origins, event.At(origin))
+		if from = end; first == end {
+			continue
+		}
+		ids, err := b.EventIDs(first, end)
+		if err != nil {
+			return err
+		}
+		slices.Sort(ids)
+		for ; len(indexes) > 0 && events[indexes[0]].Origin == origin; indexes = indexes[1:] {
+			if _, ok := slices.BinarySearch(ids, events[indexes[0]].ID); ok {
+				known[indexes[0]] = true
+			}
 		}
 	}
 	return nil
