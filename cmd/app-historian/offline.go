@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -155,12 +156,12 @@ func printStats(w io.Writer, s *store.Store, view *store.View) error {
 }
 
 func dumpCommand() *cli.Command {
-	command := offlineCommand("dump", "print a stopped store's events as JSON Lines, in order of arrival", func(ctx context.Context, c *cli.Command, dir string) error {
+	command := offlineCommand("dump", "print a stopped store's events as JSON Lines, a few devices at a time", func(ctx context.Context, c *cli.Command, dir string) error {
 		if c.Bool("records") && c.IsSet("device") {
 			return usageError(c, "--records cannot be narrowed by --device")
 		}
 		return viewStopped(dir, nil, func(_ *store.Store, view *store.View) (err error) {
-			out := bufio.NewWriter(c.Root().Writer)
+			out := bufio.NewWriterSize(c.Root().Writer, 64<<10)
 			if c.Bool("records") {
 				err = view.EachRecord(func(key, value []byte) error {
 					_, err := fmt.Fprintf(out, "%c %x %x\n", key[0], key[1:], value)
@@ -179,21 +180,19 @@ func dumpCommand() *cli.Command {
 	return command
 }
 
-func dumpEvents(ctx context.Context, out *bufio.Writer, view *store.View, devices []string) error {
-	for after := uint64(0); after < view.LastSeq(); {
-		events, through, err := view.Follow(after, store.FollowLimits{Events: 20_000, Bytes: 8 << 20})
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return err
+// dumpEvents sweeps, since keeping to the order of arrival would open every stream's block again and again.
+func dumpEvents(ctx context.Context, out *bufio.Writer, view *store.View, devices []string) (err error) {
+	const steps = 4096
+	wanted := func(device string) bool { return len(devices) == 0 || slices.Contains(devices, device) }
+	for sweep := new(store.Sweep); err == nil && (!sweep.Done() || sweep.Through < view.LastSeq()); {
+		if sweep.Done() {
+			err = sweep.Plan(view, store.FollowLimits{Events: 1 << 24, Bytes: 8 << 20}, steps, wanted)
+			continue
 		}
-		for _, e := range events {
-			if len(devices) > 0 && !slices.Contains(devices, e.Device) {
-				continue
-			}
-			if _, err := out.Write(append(wire.AppendEvent(out.AvailableBuffer(), e, false), '\n')); err != nil {
-				return err
-			}
-		}
-		after = through
+		err = sweep.Step(view, func(e *event.Event) {
+			_, _ = out.Write(append(wire.AppendEvent(out.AvailableBuffer(), e, false), '\n')) // Flush returns the error
+		})
+		err = cmp.Or(err, out.Flush(), ctx.Err())
 	}
-	return nil
+	return err
 }

@@ -83,7 +83,9 @@ func (d dataset) checkPage(data []byte, total, rows int64) error {
 }
 
 func (d dataset) checkChart(data []byte) error {
-	var reply struct{ Series [1]struct{ Count, Skipped []int64 } }
+	var reply struct {
+		Series [1]struct{ Count, Skipped []int64 }
+	}
 	err := json.Unmarshal(data, &reply)
 	var readings int64
 	for _, count := range slices.Concat(reply.Series[0].Count, reply.Series[0].Skipped) {

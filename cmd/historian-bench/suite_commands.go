@@ -47,8 +47,8 @@ func (b *bench) measureCommands(d dataset) (figures []figure, err error) {
 		{"repair", fmt.Sprintf("Repaired. The store holds %d events with %d readings", d.events(), d.readings()), []string{"repair", "--dir", copied}, 0},
 		{"verify", "is sound", []string{"verify", "--dir", copied}, 0},
 		{"stats", fmt.Sprintf(`Events +%d\nReadings +%d\n`, d.events(), d.readings()), []string{"stats", "--dir", original}, 0},
-		{"dump", d.Event(0).ID, []string{"dump", "--dir", original}, d.events()},
-		{"dump of one device", d.Event(0).ID, []string{"dump", "--dir", original, "--device", d.Device(0)}, d.events() / int64(d.Devices)},
+		{"dump", d.Device(0), []string{"dump", "--dir", original}, d.events()},
+		{"dump of one device", d.Device(0), []string{"dump", "--dir", original, "--device", d.Device(0)}, d.events() / int64(d.Devices)},
 	} {
 		if step.name == "repair" { // damage that costs no event, and has it rebuild everything
 			if err := os.Remove(filepath.Join(copied, "CURRENT")); err != nil {

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/google/uuid"
 
@@ -28,17 +27,24 @@ type seriesName struct{ device, resource string }
 
 // changed is a bucket that has yet to be sent as it now is.
 type changed struct {
-	seq uint64 // of the first event that changed it
-	due time.Time
+	start int64
+	seq   uint64        // of the first event that changed it
+	due   time.Duration // from buckets.began
 }
 
-// tracked is a series with such buckets, or with one that a backlog may still touch.
+// tracked is a series with such buckets, or with some that a backlog may still touch.
 type tracked struct {
 	seriesName
-	changed map[int64]changed // by start
-	// The latest bucket that was worked out counts the events up to latestThrough.
-	latest        int64
-	latestThrough uint64
+	changed []changed // in order of start
+	// The buckets that were last worked out count the events up to doneThrough.
+	done        event.Span
+	doneThrough uint64
+}
+
+// run is buckets of one series that follow each other.
+type run struct {
+	*tracked
+	span event.Span
 }
 
 // buckets turns events into the buckets that they change. It keeps no values: each
@@ -50,11 +56,13 @@ type buckets struct {
 	names     []string
 	functions []query.Function
 	series    map[seriesName]*tracked
-	count     int // of changed buckets
+	waiting   []*tracked // those with changed buckets; a device's tend to lie together
+	count     int        // of changed buckets
+	began     time.Time
 }
 
 func newBuckets(f *forwarder) *buckets {
-	b := &buckets{forwarder: f, interval: query.Every(f.settings.Interval, 0, nil), series: map[seriesName]*tracked{}}
+	b := &buckets{forwarder: f, interval: query.Every(f.settings.Interval, 0, nil), series: map[seriesName]*tracked{}, began: time.Now()}
 	b.names, b.functions, _ = f.settings.functions() // Validate has checked them
 	b.label = strings.Replace(strings.Replace(f.settings.Interval.String(), "m0s", "m", 1), "h0m", "h", 1)
 	return b
@@ -70,19 +78,26 @@ func (b *buckets) mark(e *event.Event) {
 		}
 		s := b.series[seriesName{e.Device, r.Resource}]
 		if s == nil {
-			s = &tracked{seriesName: seriesName{strings.Clone(e.Device), strings.Clone(r.Resource)}, changed: map[int64]changed{}}
+			s = &tracked{seriesName: seriesName{unique.Make(e.Device).Value(), unique.Make(r.Resource).Value()}}
 			b.series[s.seriesName] = s
 		}
-		span := b.interval.At(r.Origin)
-		if c, known := s.changed[span.Start]; known && e.Seq < c.seq {
-			s.changed[span.Start] = changed{e.Seq, c.due}
-		} else if !known && (span.Start != s.latest || e.Seq > s.latestThrough) {
-			now := time.Now()
-			received := min(e.Received, now.UnixNano())
-			due := min(max(span.End, received), received+int64(b.settings.Interval))
-			s.changed[span.Start] = changed{e.Seq, now.Add(time.Duration(due-now.UnixNano()) + b.shared.BucketDelay)}
-			b.count++
+		if e.Seq <= s.doneThrough && s.done.Has(r.Origin) {
+			continue
 		}
+		span := b.interval.At(r.Origin)
+		at, known := slices.BinarySearchFunc(s.changed, span.Start, func(c changed, start int64) int { return cmp.Compare(c.start, start) })
+		if known {
+			s.changed[at].seq = min(s.changed[at].seq, e.Seq)
+			continue
+		}
+		if len(s.changed) == 0 {
+			b.waiting = append(b.waiting, s)
+		}
+		now := time.Now()
+		received := min(e.Received, now.UnixNano())
+		due := min(max(span.End, received), received+int64(b.settings.Interval))
+		s.changed = slices.Insert(s.changed, at, changed{span.Start, e.Seq, now.Sub(b.began) + time.Duration(due-now.UnixNano()) + b.shared.BucketDelay})
+		b.count++
 	}
 }
 
@@ -91,117 +106,106 @@ func (b *buckets) held() (seq uint64, next time.Time, holds bool) {
 	if b == nil || b.count == 0 {
 		return 0, next, false
 	}
-	seq = math.MaxUint64
-	for _, s := range b.series {
+	least := b.waiting[0].changed[0]
+	for _, s := range b.waiting {
 		for _, c := range s.changed {
-			if seq = min(seq, c.seq); !holds || c.due.Before(next) {
-				next, holds = c.due, true
-			}
+			least.seq, least.due = min(least.seq, c.seq), min(least.due, c.due)
 		}
 	}
-	return seq, next, holds
+	return least.seq, b.began.Add(least.due), true
 }
 
 // isCrowded bounds memory: beyond two buckets a series, a batch goes before its time.
 func (b *buckets) isCrowded() bool { return b.count >= 2*len(b.series)+bucketsAtOnce }
 
-// due returns the starts of up to a batch of buckets.
-func (b *buckets) due() (starts map[*tracked][]int64, isFull bool) {
-	starts = map[*tracked][]int64{}
-	now, crowded, count := time.Now(), b.isCrowded(), 0
-	for _, s := range b.series {
-		var ready []int64
-		for start, c := range s.changed {
-			if !c.due.After(now) || crowded && len(s.changed) > 2 {
-				ready = append(ready, start)
+// due returns up to a batch of buckets.
+func (b *buckets) due() (runs []run, isFull bool) {
+	now, crowded, count := time.Since(b.began), b.isCrowded(), 0
+	for _, s := range b.waiting {
+		for _, c := range s.changed {
+			if c.due > now && (!crowded || len(s.changed) <= 2) {
+				continue
+			}
+			span := b.interval.At(c.start)
+			if last := len(runs) - 1; last >= 0 && runs[last].tracked == s && runs[last].span.End+1 == span.Start {
+				runs[last].span.End = span.End
+			} else {
+				runs = append(runs, run{s, span})
+			}
+			if count++; count == bucketsAtOnce {
+				return runs, true
 			}
 		}
-		if slices.Sort(ready); len(ready) > 0 {
-			starts[s] = ready[:min(len(ready), bucketsAtOnce-count)]
-		}
-		if count += len(starts[s]); count == bucketsAtOnce {
-			return starts, true
-		}
 	}
-	return starts, false
+	return runs, false
 }
 
-// collect works out buckets, and adds an event for each.
-func (b *buckets) collect(ctx context.Context, due map[*tracked][]int64, to *batch) error {
-	for _, s := range slices.SortedFunc(maps.Keys(due), func(a, b *tracked) int {
-		return cmp.Or(strings.Compare(a.device, b.device), strings.Compare(a.resource, b.resource))
-	}) {
-		for starts := due[s]; len(starts) > 0; {
-			run := 1
-			for run < len(starts) && starts[run]-starts[run-1] == int64(b.settings.Interval) {
-				run++
-			}
-			if err := b.collectRun(ctx, s, starts[:run], to); err != nil {
+// collect works out buckets, and adds an event for each. One query serves the runs that share a device and a span.
+func (b *buckets) collect(ctx context.Context, runs []run, to *batch) error {
+	order := func(a, b run) int {
+		return cmp.Or(strings.Compare(a.device, b.device), cmp.Compare(a.span.Start, b.span.Start), cmp.Compare(a.span.End, b.span.End))
+	}
+	slices.SortFunc(runs, order)
+	var resources []string
+	for i, r := range runs {
+		b.count -= len(r.changed)
+		r.changed = slices.DeleteFunc(r.changed, func(c changed) bool { return r.span.Has(c.start) })
+		if b.count += len(r.changed); len(r.changed) == 0 {
+			r.changed = nil
+		}
+		r.done, r.doneThrough, resources = r.span, b.Store.LastSeq(), append(resources, r.resource)
+		if i+1 == len(runs) || order(r, runs[i+1]) != 0 {
+			if err := b.workOut(ctx, event.Filter{Devices: []string{r.device}, Resources: resources, Span: r.span}, to); err != nil {
 				return err
 			}
-			starts = starts[run:]
+			resources = nil
 		}
 	}
+	b.waiting = slices.DeleteFunc(b.waiting, func(s *tracked) bool { return s.changed == nil })
 	return nil
 }
 
-// collectRun works out buckets that follow each other.
-func (b *buckets) collectRun(ctx context.Context, s *tracked, starts []int64, to *batch) error {
-	s.latest, s.latestThrough = starts[len(starts)-1], b.Store.LastSeq()
-	for _, start := range starts {
-		delete(s.changed, start)
-		b.count--
-	}
-	span := event.Span{Start: starts[0], End: b.interval.At(s.latest).End}
-	var events []*event.Event
-	coarse := event.Never // rollups that do not fit into buckets
-	err := b.Query.Aggregate(ctx, query.Aggregation{
-		Filter: event.Filter{Devices: []string{s.device}, Resources: []string{s.resource}, Span: span}, Interval: b.interval, Functions: b.functions,
-	}, func(g *query.Group) error {
-		for i := range g.Buckets {
-			if e := b.eventOf(g, &g.Buckets[i]); len(e.Readings) > 0 {
-				events = append(events, e)
-			}
+// workOut adds the buckets of one device that the filter selects.
+func (b *buckets) workOut(ctx context.Context, filter event.Filter, to *batch) error {
+	return b.Query.Aggregate(ctx, query.Aggregation{Filter: filter, Interval: b.interval, Functions: b.functions}, func(g *query.Group) error {
+		holes, err := b.holesOf(g) // from a later view than the query's, so that no purge goes unseen
+		if err != nil {
+			return err
 		}
+		coarse := event.Never // rollups that do not fit into buckets
 		if g.RollupWidth > 0 && b.settings.Interval%g.RollupWidth != 0 {
 			coarse = g.Rollups
 		}
+		for i := range g.Buckets {
+			e := b.eventOf(g, &g.Buckets[i])
+			switch bucket := b.interval.At(e.Origin); {
+			case len(e.Readings) == 0:
+			case !holes.Overlaps(bucket) && !coarse.Overlaps(bucket):
+				b.add(to, e)
+			default:
+				to.readings += int64(len(e.Readings))
+				to.rejections = append(to.rejections, rejection{
+					record{sender: to.senderOf(e, b.shared.Gateway, len(e.Readings)), resource: e.Source, origin: e.Origin},
+					"retention has removed readings from the time of this bucket, so its values would be partial",
+				})
+			}
+		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	holes, err := b.holesOf(s) // after the query, so that no purge goes unseen
-	if err != nil {
-		return err
-	}
-	for _, e := range events {
-		if bucket := b.interval.At(e.Origin); !holes.Overlaps(bucket) && !coarse.Overlaps(bucket) {
-			b.add(to, e)
-			continue
-		}
-		to.readings += int64(len(e.Readings))
-		to.rejections = append(to.rejections, rejection{
-			record{sender: to.senderOf(e, b.shared.Gateway, len(e.Readings)), resource: e.Source, origin: e.Origin},
-			"retention has removed readings from the time of this bucket, so its values would be partial",
-		})
-	}
-	return nil
 }
 
-func (b *buckets) holesOf(s *tracked) (store.Holes, error) {
+func (b *buckets) holesOf(g *query.Group) (store.Holes, error) {
 	view, err := b.Store.Tables()
 	if err != nil {
 		return nil, err
 	}
 	defer view.Close()
-	return view.Holes(s.device, s.resource)
+	return view.Holes(g.Device, g.Resource)
 }
 
-// eventOf derives ids from the content, so that a receiver drops a mere resend and keeps a change.
 func (b *buckets) eventOf(g *query.Group, bucket *query.Bucket) *event.Event {
 	e := &event.Event{Device: g.Device, Profile: bucketProfile, Source: g.Resource + "_" + b.label, Origin: bucket.Start}
-	content := fmt.Appendf(nil, "%q %q %q %d", b.shared.Gateway, e.Device, e.Source, e.Origin)
+	e.Readings = make([]event.Reading, 0, len(b.functions))
 	for i, function := range b.functions {
 		n, ok := function.Of(bucket)
 		if !ok {
@@ -211,12 +215,23 @@ func (b *buckets) eventOf(g *query.Group, bucket *query.Bucket) *event.Event {
 		if !isOneOf(b.names[i], "count", "skipped") {
 			r.Units = g.Units
 		}
-		e.Readings, content = append(e.Readings, r), fmt.Appendf(content, " %s=%s", b.names[i], r.Value)
+		e.Readings = append(e.Readings, r)
+	}
+	if kind := b.settings.kind(); kind == EdgeX || kind == MQTT {
+		b.identify(e)
+	}
+	return e
+}
+
+// identify derives ids from the content, so that a receiver drops a mere resend and keeps a change.
+func (b *buckets) identify(e *event.Event) {
+	content := fmt.Appendf(nil, "%q %q %d", b.shared.Gateway, e.Device, e.Origin)
+	for i := range e.Readings {
+		content = fmt.Appendf(content, " %q=%s", e.Readings[i].Resource, e.Readings[i].Value)
 	}
 	id := uuid.NewSHA1(uuid.Nil, content)
 	e.ID = id.String()
 	for i := range e.Readings {
 		e.Readings[i].ID = uuid.NewSHA1(id, []byte(e.Readings[i].Resource)).String()
 	}
-	return e
 }

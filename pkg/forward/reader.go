@@ -49,7 +49,7 @@ func (r *reader) run(ctx context.Context, out chan<- *batch) error {
 			return err
 		}
 		var due <-chan time.Time
-		if b.through, b.reached = r.sweep.Through, r.reached; r.sweep.Next() != nil {
+		if b.through, b.reached = r.sweep.Through, r.reached; !r.sweep.Done() {
 			b.through, b.reached = r.sweep.After, 0
 		}
 		if seq, at, holds := r.buckets.held(); holds {
@@ -102,7 +102,7 @@ func (f *forwarder) add(b *batch, e *event.Event) {
 // read visits the next events that the filters admit, and reports whether the store has more.
 func (r *reader) read(visit func(*event.Event)) (more bool, err error) {
 	var lastSeq uint64
-	if r.sweep.Next() == nil {
+	if r.sweep.Done() {
 		err = r.viewing(nil, r.sweep.Through, func(view *store.View) error {
 			lastSeq = view.LastSeq()
 			limits, steps := r.limits()
@@ -111,8 +111,8 @@ func (r *reader) read(visit func(*event.Event)) (more bool, err error) {
 	} else {
 		more = true
 	}
-	if devices := r.sweep.Next(); err == nil && devices != nil {
-		err = r.viewing(devices, r.sweep.After, func(view *store.View) error {
+	if err == nil && !r.sweep.Done() {
+		err = r.viewing(r.sweep.Next(), r.sweep.After, func(view *store.View) error {
 			return r.sweep.Step(view, func(e *event.Event) {
 				if r.reached = max(r.reached, e.Received); r.settings.narrow(e) {
 					visit(e)
@@ -120,7 +120,7 @@ func (r *reader) read(visit func(*event.Event)) (more bool, err error) {
 			})
 		})
 	}
-	return more || r.sweep.Next() != nil || r.sweep.Through < lastSeq, err
+	return more || !r.sweep.Done() || r.sweep.Through < lastSeq, err
 }
 
 // limits make a step about one request. On a slow link a sweep is one step, so that the cursor keeps moving.

@@ -24,8 +24,11 @@ func firstAfter(view *store.View, after uint64) (*event.Event, error) {
 // lastReceivedBefore returns the sequence that parts the events received before a time from the rest.
 func lastReceivedBefore(view *store.View, received int64) (uint64, error) {
 	low, high := uint64(0), view.LastSeq()
-	if received == math.MaxInt64 {
+	switch received {
+	case math.MaxInt64:
 		return high, nil
+	case math.MinInt64:
+		high = 0
 	}
 	for low < high {
 		middle := low + (high-low)/2

@@ -38,7 +38,7 @@ func (v *View) Find(ctx context.Context, id string) (*event.Event, error) {
 		}
 		return search(ref)
 	}
-	if err := v.eachInTail(0, math.MaxUint64, visit); err != nil {
+	if err := v.eachInTail(nil, 0, math.MaxUint64, visit); err != nil {
 		return nil, err
 	}
 	for i := len(v.segments) - 1; i >= 0; i-- {
@@ -52,10 +52,10 @@ func (v *View) Find(ctx context.Context, id string) (*event.Event, error) {
 	return nil, ErrNotFound
 }
 
-// eachInTail visits the small blocks that may hold a sequence in (after, through], as they are stored.
-func (v *View) eachInTail(after, through uint64, visit func(Ref) error) error {
+// eachInTail visits the small blocks that may hold a sequence in (after, through], as they are stored. A nil wanted is all streams.
+func (v *View) eachInTail(wanted func(streamKey) bool, after, through uint64, visit func(Ref) error) error {
 	for _, stream := range v.Streams {
-		if stream.tail.blocks == 0 || stream.lastSeq <= after || stream.tail.firstSeq > through {
+		if stream.tail.blocks == 0 || stream.lastSeq <= after || stream.tail.firstSeq > through || wanted != nil && !wanted(stream.key) {
 			continue
 		}
 		refs, err := v.tailOf(stream, after)

@@ -26,9 +26,9 @@ const readingOverhead = 224
 // not grow with the history. It needs a view of all devices.
 func (v *View) Follow(after uint64, limits FollowLimits) (events []*event.Event, through uint64, err error) {
 	s := v.newStretch(after, limits.Events)
-	err = v.eachInStretch(s, nil, func(ref Ref) { s.add(ref, ref, limits.Bytes) })
+	err = v.eachInStretch(s, nil, func(ref Ref) { s.add(ref, part{ref: &ref}, limits.Bytes) })
 	for i := 0; i < len(s.parts) && err == nil; i++ {
-		err = v.eachBetween(s.parts[i].ref, s.after, s.through, limits.parts(nil), func(run []event.Event) { events = pointersTo(events, run) })
+		err = v.eachBetween(*s.parts[i].ref, s.after, s.through, limits.parts(nil), func(run []event.Event) { events = pointersTo(events, run) })
 	}
 	slices.SortFunc(events, func(a, b *event.Event) int { return cmp.Compare(a.Seq, b.Seq) })
 	return events, s.through, err
@@ -46,8 +46,8 @@ type stretch struct {
 }
 
 type part struct {
-	ref         Ref // zero if it is not to be read
-	device      string
+	ref         *Ref // for Follow
+	lot         *lot // for a Sweep
 	first, last uint64
 	bytes       int64
 }
@@ -63,8 +63,8 @@ func (s *stretch) share(p *part) int64 {
 }
 
 // add takes in a block, and shortens the stretch to the limit.
-func (s *stretch) add(ref, kept Ref, limit int64) {
-	p := part{kept, ref.Device, ref.FirstSeq, ref.LastSeq, int64(ref.Weight + ref.Readings*readingOverhead)}
+func (s *stretch) add(ref Ref, p part, limit int64) {
+	p.first, p.last, p.bytes = ref.FirstSeq, ref.LastSeq, int64(ref.Weight+ref.Readings*readingOverhead)
 	s.parts, s.bytes = append(s.parts, p), s.bytes+s.share(&p)
 	for s.bytes > limit {
 		if !s.shorten() {
@@ -87,7 +87,7 @@ func (s *stretch) shorten() bool {
 }
 
 // eachInStretch visits the stretch's blocks, of some streams or, if that is nil, of all. visit may shorten it.
-func (v *View) eachInStretch(s *stretch, streams map[streamKey]bool, visit func(Ref)) (err error) {
+func (v *View) eachInStretch(s *stretch, wanted func(streamKey) bool, visit func(Ref)) (err error) {
 	if s.through == s.after {
 		return nil
 	}
@@ -98,12 +98,12 @@ func (v *View) eachInStretch(s *stretch, streams map[streamKey]bool, visit func(
 		return nil
 	})
 	for i := 0; i < len(v.segments) && err == nil; i++ {
-		err = v.eachInSegmentOf(streams, i, s.after, s.through, collect)
+		err = v.eachInSegmentOf(wanted, i, s.after, s.through, collect)
 	}
 	if err != nil {
 		return err
 	}
-	return v.eachInTail(s.after, s.through, collect)
+	return v.eachInTail(wanted, s.after, s.through, collect)
 }
 
 // reusedReadings is about how many readings are decoded into reused buffers at once.

@@ -68,7 +68,7 @@ func (v *version) eachInSegment(i int, after, through uint64, visit func(Ref) er
 }
 
 // eachInSegmentOf is eachInSegment for some streams or, if that is nil, for all.
-func (v *version) eachInSegmentOf(streams map[streamKey]bool, i int, after, through uint64, visit func(Ref) error) error {
+func (v *version) eachInSegmentOf(wanted func(streamKey) bool, i int, after, through uint64, visit func(Ref) error) error {
 	if g := &v.segments[i]; after >= min(g.through, v.foldedSeq) || through <= g.after {
 		return nil
 	}
@@ -76,7 +76,7 @@ func (v *version) eachInSegmentOf(streams map[streamKey]bool, i int, after, thro
 	return v.scan(keys, false, func(key, value []byte) error {
 		if numberIn(key, 1) > through || numberIn(key, 2) <= after {
 			return nil
-		} else if streams != nil && len(value) > len(streamKey{}) && !streams[streamKey(value)] {
+		} else if wanted != nil && len(value) > len(streamKey{}) && !wanted(streamKey(value)) {
 			return nil
 		}
 		ref, err := readRef(key, value)

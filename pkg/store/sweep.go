@@ -2,15 +2,21 @@ package store
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// blocksInStep is about how many blocks one step of a sweep should open.
-const blocksInStep = 2
+const (
+	// blocksInStep is about how many blocks one step of a sweep should open.
+	blocksInStep = 2
+	// fewStreams is the most that a device may have and still be read in one step.
+	fewStreams = 32
+	// leastPerStream is the bytes that a sweep may take for each stream, since it may have to open a block of each.
+	leastPerStream = 2 << 10
+)
 
 // A Sweep reads the events with a sequence in (After, Through] in steps, a few devices at a time.
 // Unlike Follow it gives up commit order, and so takes many events from each block that it opens,
@@ -19,63 +25,103 @@ type Sweep struct {
 	After, Through uint64
 
 	limits  FollowLimits
-	steps   [][]string // the devices of each that is left
+	steps   [][]*lot // those that are left
 	buffers block.Buffers
 }
 
-// Plan starts a sweep from its Through, of the devices that wanted admits, in up to about
-// that many steps. limits.Bytes bounds a step, and limits.Events the whole. It needs a view of all devices.
+// lot is what a step takes whole: a device's streams or, if those are many, one of them.
+type lot struct {
+	device  string
+	streams []streamKey
+	bytes   int64
+}
+
+// Plan starts a sweep from its Through, of the devices that wanted admits, in up to about that many steps, or more if the
+// streams are many. limits.Bytes bounds a step, and limits.Events the whole. It needs a view of all devices.
 func (w *Sweep) Plan(v *View, limits FollowLimits, steps int, wanted func(device string) bool) error {
-	s := v.newStretch(w.Through, limits.Events)
-	err := v.eachInStretch(s, nil, func(ref Ref) {
-		if wanted(ref.Device) {
-			s.add(ref, Ref{}, limits.Bytes*int64(steps))
-		}
+	lots, lotOf := v.lotsAfter(w.Through, wanted)
+	s, most := v.newStretch(w.Through, limits.Events), max(limits.Bytes*int64(steps), leastPerStream*int64(len(lotOf)))
+	err := v.eachInStretch(s, func(key streamKey) bool { _, ok := lotOf[key]; return ok }, func(ref Ref) {
+		s.add(ref, part{lot: lotOf[ref.stream]}, most)
 	})
 	if err != nil {
 		return err
 	}
-	shares := map[string]int64{}
 	for {
-		clear(shares)
+		for _, l := range lots {
+			l.bytes = 0
+		}
 		var largest int64
 		for i := range s.parts {
 			p := &s.parts[i]
-			shares[p.device] += s.share(p)
-			largest = max(largest, shares[p.device])
+			p.lot.bytes += max(1, s.share(p))
+			largest = max(largest, p.lot.bytes)
 		}
 		if largest <= limits.Bytes && s.bytes <= limits.Bytes*int64(1+len(s.parts)/blocksInStep) || !s.shorten() {
 			break
 		}
 	}
 	w.After, w.Through, w.limits, w.steps = w.Through, s.through, limits, nil
+	lots = slices.DeleteFunc(lots, func(l *lot) bool { return l.bytes == 0 })
+	slices.SortStableFunc(lots, func(a, b *lot) int { return strings.Compare(a.device, b.device) })
 	var bytes int64
-	for _, device := range slices.Sorted(maps.Keys(shares)) {
-		if bytes += shares[device]; w.steps == nil || bytes > limits.Bytes {
-			w.steps, bytes = append(w.steps, nil), shares[device]
+	for _, l := range lots {
+		if bytes += l.bytes; w.steps == nil || bytes > limits.Bytes {
+			w.steps, bytes = append(w.steps, nil), l.bytes
 		}
-		w.steps[len(w.steps)-1] = append(w.steps[len(w.steps)-1], device)
+		w.steps[len(w.steps)-1] = append(w.steps[len(w.steps)-1], l)
 	}
 	return nil
 }
 
-// Next gives the devices whose view the next step needs, or nil once the sweep is done.
-func (w *Sweep) Next() []string {
-	if len(w.steps) == 0 {
-		return nil
+// lotsAfter shares out the wanted streams that have an event after a sequence.
+func (v *View) lotsAfter(after uint64, wanted func(device string) bool) (lots []*lot, lotOf map[streamKey]*lot) {
+	lotOf = map[streamKey]*lot{}
+	for rest := v.Streams; len(rest) > 0; {
+		count := 1
+		for count < len(rest) && rest[count].Device == rest[0].Device {
+			count++
+		}
+		var l *lot
+		for _, stream := range rest[:count] {
+			if stream.lastSeq <= after || !wanted(stream.Device) {
+				continue
+			}
+			if l == nil || count > fewStreams {
+				l = &lot{device: stream.Device}
+				lots = append(lots, l)
+			}
+			l.streams, lotOf[stream.key] = append(l.streams, stream.key), l
+		}
+		rest = rest[count:]
 	}
-	return w.steps[0]
+	return lots, lotOf
 }
 
-// Step visits the events of the Next devices, block by block in order of arrival.
+// Done reports whether no step is left.
+func (w *Sweep) Done() bool { return len(w.steps) == 0 }
+
+// Next gives the devices that the view of the next step must have.
+func (w *Sweep) Next() (devices []string) {
+	for _, l := range w.steps[0] {
+		devices = append(devices, l.device)
+	}
+	return slices.Compact(devices)
+}
+
+// Step visits the next step's events, block by block in order of arrival.
 // An event is valid during its visit, and its strings for good.
 func (w *Sweep) Step(v *View, visit func(*event.Event)) error {
-	streams := make(map[streamKey]bool, len(v.Streams))
-	for _, stream := range v.Streams {
-		streams[stream.key] = true
+	streams := map[streamKey]bool{}
+	for _, l := range w.steps[0] {
+		for _, key := range l.streams {
+			streams[key] = true
+		}
 	}
 	var refs []Ref
-	err := v.eachInStretch(&stretch{after: w.After, through: w.Through}, streams, func(ref Ref) { refs = append(refs, ref) })
+	err := v.eachInStretch(&stretch{after: w.After, through: w.Through}, func(key streamKey) bool { return streams[key] }, func(ref Ref) {
+		refs = append(refs, ref)
+	})
 	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.FirstSeq, b.FirstSeq) })
 	for i := 0; i < len(refs) && err == nil; i++ {
 		err = v.eachBetween(refs[i], w.After, w.Through, w.limits.parts(&w.buffers), func(run []event.Event) {

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -36,7 +37,7 @@ func TestSweepsGiveEachEventOnceWhileBlocksMerge(t *testing.T) {
 		for changes := 0; sweep.Through < s.LastSeq(); {
 			limits := store.FollowLimits{Events: 1 + random.IntN(500), Bytes: random.Int64N(100 << 10)}
 			viewing(nil, func(v *store.View) error { return sweep.Plan(v, limits, 1+random.IntN(8), wanted) })
-			for sweep.Next() != nil {
+			for !sweep.Done() {
 				if changes++; changes < 20 {
 					commit()
 					require.NoError(t, s.Settle())
@@ -56,4 +57,37 @@ func TestSweepsGiveEachEventOnceWhileBlocksMerge(t *testing.T) {
 		slices.SortFunc(got, func(a, b *event.Event) int { return cmp.Compare(a.Seq, b.Seq) })
 		require.Equal(t, slices.DeleteFunc(want, func(e *event.Event) bool { return !wanted(e.Device) }), got, "seed %d", seed)
 	}
+}
+
+func TestASweepTakesAWideDeviceAFewStreamsAtATime(t *testing.T) {
+	const resources, rounds = 100, 50
+	s := storetest.OpenWith(t, storetest.Settings(t.TempDir()))
+	var events []*event.Event
+	for n := range int64(resources * rounds) {
+		name := fmt.Sprint("r", n%resources)
+		events = append(events, &event.Event{ID: fmt.Sprint(n), Device: "plc", Source: name, Origin: 1 + n,
+			Readings: []event.Reading{{Origin: 1 + n, Resource: name, Type: "Int8", Value: "1"}}})
+	}
+	_, err := s.Commit(events)
+	require.NoError(t, err)
+	view, err := s.View(nil)
+	require.NoError(t, err)
+	defer view.Close()
+
+	var sweep store.Sweep
+	require.NoError(t, sweep.Plan(view, store.FollowLimits{Events: 1 << 20, Bytes: 64 << 10}, 64, func(string) bool { return true }))
+	require.Equal(t, view.LastSeq(), sweep.Through, "one sweep opens each block once")
+	newest := map[string]int64{}
+	total := 0
+	for !sweep.Done() {
+		before := total
+		require.Equal(t, []string{"plc"}, sweep.Next())
+		require.NoError(t, sweep.Step(view, func(e *event.Event) {
+			require.Greater(t, e.Origin, newest[e.Source])
+			newest[e.Source] = e.Origin
+			total++
+		}))
+		require.LessOrEqual(t, total-before, len(events)/10)
+	}
+	require.Equal(t, len(events), total)
 }
