@@ -181,18 +181,10 @@ func dumpCommand() *cli.Command {
 }
 
 // dumpEvents sweeps, since keeping to the order of arrival would open every stream's block again and again.
-func dumpEvents(ctx context.Context, out *bufio.Writer, view *store.View, devices []string) (err error) {
-	const steps = 4096
+func dumpEvents(ctx context.Context, out *bufio.Writer, view *store.View, devices []string) error {
 	wanted := func(device string) bool { return len(devices) == 0 || slices.Contains(devices, device) }
-	for sweep := new(store.Sweep); err == nil && (!sweep.Done() || sweep.Through < view.LastSeq()); {
-		if sweep.Done() {
-			err = sweep.Plan(view, store.FollowLimits{Events: 1 << 24, Bytes: 8 << 20}, steps, wanted)
-			continue
-		}
-		err = sweep.Step(view, func(e *event.Event) {
-			_, _ = out.Write(append(wire.AppendEvent(out.AvailableBuffer(), e, false), '\n')) // Flush returns the error
-		})
-		err = cmp.Or(err, out.Flush(), ctx.Err())
-	}
-	return err
+	return new(store.Sweep).Run(view, store.FollowLimits{Events: 1 << 24, Bytes: 8 << 20}, wanted, func(e *event.Event) error {
+		_, err := out.Write(append(wire.AppendEvent(out.AvailableBuffer(), e, false), '\n'))
+		return cmp.Or(err, ctx.Err())
+	})
 }

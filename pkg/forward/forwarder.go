@@ -32,9 +32,10 @@ type forwarder struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
-	mu      sync.Mutex // guards the fields below it
+	oldest oldestUnsent
+
+	mu      sync.Mutex // guards trouble
 	trouble trouble
-	oldest  oldestUnsent
 }
 
 func newForwarder(services *Services, name string, shared Shared, settings Settings, l *ledger) *forwarder {
@@ -111,7 +112,7 @@ func (f *forwarder) skipTaken() error {
 		return err
 	}
 	var received int64
-	if next, _ := firstAfter(view, taken); next != nil { // the gap counts with or without its end
+	if next, _ := view.FirstAfter(taken); next != nil { // the gap counts with or without its end
 		received = next.Received
 	}
 	f.Log.Errorf("The forwarder %q has a gap: the size quota took %d events before they were sent", f.name, taken-f.ledger.Cursor)

@@ -3,6 +3,7 @@ package forward
 import (
 	"encoding/json"
 	"fmt"
+	"sync"
 	"time"
 )
 
@@ -46,8 +47,9 @@ type trouble struct {
 	at, nextTry time.Time // nextTry is zero once the target has answered
 }
 
-// oldestUnsent remembers when the event after a cursor was received.
+// oldestUnsent remembers when the event after a cursor was received. One caller looks it up for all.
 type oldestUnsent struct {
+	sync.Mutex
 	cursor   uint64
 	received int64
 }
@@ -115,24 +117,20 @@ func (f *forwarder) status() Status {
 
 // lag leaves out the time that a bucket takes to fill.
 func (f *forwarder) lag(cursor uint64) time.Duration {
-	f.mu.Lock()
-	oldest := f.oldest
-	f.mu.Unlock()
-	if oldest.cursor != cursor || oldest.received == 0 {
+	f.oldest.Lock()
+	defer f.oldest.Unlock()
+	if f.oldest.cursor != cursor || f.oldest.received == 0 {
 		view, err := f.Store.View(nil)
 		if err != nil {
 			return 0
 		}
-		e, _ := firstAfter(view, cursor) // the forwarder meets and reports the same error
+		e, _ := view.FirstAfter(cursor) // the forwarder meets and reports the same error
 		if view.Close(); e == nil {
 			return 0
 		}
-		oldest = oldestUnsent{cursor, e.Received}
-		f.mu.Lock()
-		f.oldest = oldest
-		f.mu.Unlock()
+		f.oldest.cursor, f.oldest.received = cursor, e.Received
 	}
-	lag := time.Since(time.Unix(0, oldest.received))
+	lag := time.Since(time.Unix(0, f.oldest.received))
 	if f.settings.Interval > 0 {
 		lag -= f.settings.Interval + f.shared.BucketDelay
 	}

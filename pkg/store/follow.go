@@ -1,14 +1,14 @@
 package store
 
 import (
-	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// FollowLimits bound one call of Follow. One event is returned whatever its size.
+// FollowLimits bound a Sweep. It takes one event whatever its size.
 type FollowLimits struct {
 	Events int
 	// Bytes is roughly the memory that the events may take.
@@ -20,23 +20,32 @@ type FollowLimits struct {
 // readingOverhead is the memory that a decoded reading takes beside its text.
 const readingOverhead = 224
 
-// Follow returns, in commit order, every stored event with a sequence in
-// (after, through]. Call it again with through, until that is LastSeq; a call
-// over deleted data returns none. Merges do not affect it, and its cost does
-// not grow with the history. It needs a view of all devices.
-func (v *View) Follow(after uint64, limits FollowLimits) (events []*event.Event, through uint64, err error) {
-	s := v.newStretch(after, limits.Events)
-	err = v.eachInStretch(s, nil, func(ref Ref) { s.add(ref, part{ref: &ref}, limits.Bytes) })
-	for i := 0; i < len(s.parts) && err == nil; i++ {
-		err = v.eachBetween(*s.parts[i].ref, s.after, s.through, limits.parts(nil), func(run []event.Event) { events = pointersTo(events, run) })
+// FirstAfter returns the first stored event after a sequence, without its ids, or nil. It needs a view of all devices.
+func (v *View) FirstAfter(after uint64) (first *event.Event, err error) {
+	for stride := 1; first == nil && err == nil && after < v.lastSeq; stride = min(16*stride, 1<<24) {
+		s := v.newStretch(after, stride)
+		after = s.through
+		err = v.eachInStretch(s, nil, func(ref Ref) error {
+			err := v.eachBetween(ref, s.after, s.through, block.Parts{NoEventIDs: true, NoReadingIDs: true}, func(run []event.Event) {
+				for i := range run {
+					if run[i].Seq <= s.through {
+						first, s.through = &run[i], run[i].Seq-1
+					}
+				}
+			})
+			if err == nil && s.through == s.after {
+				return errFound
+			}
+			return err
+		})
 	}
-	slices.SortFunc(events, func(a, b *event.Event) int { return cmp.Compare(a.Seq, b.Seq) })
-	return events, s.through, err
+	if errors.Is(err, errFound) {
+		err = nil
+	}
+	return first, err
 }
 
-func (l FollowLimits) parts(reuse *block.Buffers) block.Parts {
-	return block.Parts{NoEventIDs: l.NoIDs, NoReadingIDs: l.NoIDs, Reuse: reuse}
-}
+var errFound = errors.New("found")
 
 // stretch is the sequences in (after, through], and the blocks that may hold them.
 type stretch struct {
@@ -46,8 +55,7 @@ type stretch struct {
 }
 
 type part struct {
-	ref         *Ref // for Follow
-	lot         *lot // for a Sweep
+	lot         *lot
 	first, last uint64
 	bytes       int64
 }
@@ -63,8 +71,8 @@ func (s *stretch) share(p *part) int64 {
 }
 
 // add takes in a block, and shortens the stretch to the limit.
-func (s *stretch) add(ref Ref, p part, limit int64) {
-	p.first, p.last, p.bytes = ref.FirstSeq, ref.LastSeq, int64(ref.Weight+ref.Readings*readingOverhead)
+func (s *stretch) add(ref Ref, to *lot, limit int64) {
+	p := part{to, ref.FirstSeq, ref.LastSeq, int64(ref.Weight + ref.Readings*readingOverhead)}
 	s.parts, s.bytes = append(s.parts, p), s.bytes+s.share(&p)
 	for s.bytes > limit {
 		if !s.shorten() {
@@ -87,13 +95,13 @@ func (s *stretch) shorten() bool {
 }
 
 // eachInStretch visits the stretch's blocks, of some streams or, if that is nil, of all. visit may shorten it.
-func (v *View) eachInStretch(s *stretch, wanted func(streamKey) bool, visit func(Ref)) (err error) {
+func (v *View) eachInStretch(s *stretch, wanted func(streamKey) bool, visit func(Ref) error) (err error) {
 	if s.through == s.after {
 		return nil
 	}
 	collect := v.live(func(ref Ref) error {
 		if ref.LastSeq > s.after && ref.FirstSeq <= s.through {
-			visit(ref)
+			return visit(ref)
 		}
 		return nil
 	})

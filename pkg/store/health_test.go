@@ -158,7 +158,7 @@ func TestQueriesAreUndisturbedWhileTheDiskFails(t *testing.T) {
 				require.ErrorIs(t, s.Health(), syscall.EIO)
 				time.Sleep(10 * time.Millisecond)
 			}
-			held, _, err := view.Follow(0, everything)
+			held, err := storetest.ReadView(view, everything)
 			require.NoError(t, err)
 			require.Len(t, held, 100)
 			view.Close()
@@ -285,7 +285,7 @@ func TestTheManifestIsShortenedAmongQueriesThatOverlap(t *testing.T) {
 				var view *store.View
 				if view, failures[i] = s.View(nil); failures[i] == nil {
 					time.Sleep(20 * time.Millisecond)
-					_, _, failures[i] = view.Follow(0, store.FollowLimits{Events: 1})
+					_, failures[i] = view.FirstAfter(0)
 					view.Close()
 				}
 			}

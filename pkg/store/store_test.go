@@ -75,6 +75,7 @@ func TestFollowingAndDedupeAgreeWithAPlainList(t *testing.T) {
 					got, err := storetest.ReadAll(s, store.FollowLimits{Events: storetest.Pick(r, 300, 5000), Bytes: 1 << 20})
 					require.NoError(t, err)
 					require.True(t, reflect.DeepEqual(model, got))
+					requireFirstAfter(t, s, model, r.Uint64N(s.LastSeq()+1))
 				}
 			}
 		})
@@ -192,5 +193,19 @@ func TestTheCheckerMissesNoKindOfRecord(t *testing.T) {
 			require.ErrorIs(t, s.Check(t.Context()), store.ErrDamaged)
 			require.NoError(t, s.Close())
 		})
+	}
+}
+
+func requireFirstAfter(t *testing.T, s *store.Store, model storetest.Model, after uint64) {
+	t.Helper()
+	view, err := s.View(nil)
+	require.NoError(t, err)
+	defer view.Close()
+	got, err := view.FirstAfter(after)
+	require.NoError(t, err)
+	if i := slices.IndexFunc(model, func(e *event.Event) bool { return e.Seq > after }); i < 0 {
+		require.Nil(t, got)
+	} else {
+		require.Equal(t, []any{model[i].Seq, model[i].Received}, []any{got.Seq, got.Received})
 	}
 }

@@ -19,7 +19,7 @@ const (
 )
 
 // A Sweep reads the events with a sequence in (After, Through] in steps, a few devices at a time.
-// Unlike Follow it gives up commit order, and so takes many events from each block that it opens,
+// It gives up commit order, and so takes many events from each block that it opens,
 // and makes little garbage. No view stays open between steps.
 type Sweep struct {
 	After, Through uint64
@@ -41,8 +41,9 @@ type lot struct {
 func (w *Sweep) Plan(v *View, limits FollowLimits, steps int, wanted func(device string) bool) error {
 	lots, lotOf := v.lotsAfter(w.Through, wanted)
 	s, most := v.newStretch(w.Through, limits.Events), max(limits.Bytes*int64(steps), leastPerStream*int64(len(lotOf)))
-	err := v.eachInStretch(s, func(key streamKey) bool { _, ok := lotOf[key]; return ok }, func(ref Ref) {
-		s.add(ref, part{lot: lotOf[ref.stream]}, most)
+	err := v.eachInStretch(s, func(key streamKey) bool { _, ok := lotOf[key]; return ok }, func(ref Ref) error {
+		s.add(ref, lotOf[ref.stream], most)
+		return nil
 	})
 	if err != nil {
 		return err
@@ -119,17 +120,38 @@ func (w *Sweep) Step(v *View, visit func(*event.Event)) error {
 		}
 	}
 	var refs []Ref
-	err := v.eachInStretch(&stretch{after: w.After, through: w.Through}, func(key streamKey) bool { return streams[key] }, func(ref Ref) {
+	err := v.eachInStretch(&stretch{after: w.After, through: w.Through}, func(key streamKey) bool { return streams[key] }, func(ref Ref) error {
 		refs = append(refs, ref)
+		return nil
 	})
 	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.FirstSeq, b.FirstSeq) })
+	parts := block.Parts{NoEventIDs: w.limits.NoIDs, NoReadingIDs: w.limits.NoIDs, Reuse: &w.buffers}
 	for i := 0; i < len(refs) && err == nil; i++ {
-		err = v.eachBetween(refs[i], w.After, w.Through, w.limits.parts(&w.buffers), func(run []event.Event) {
+		err = v.eachBetween(refs[i], w.After, w.Through, parts, func(run []event.Event) {
 			for i := range run {
 				visit(&run[i])
 			}
 		})
 	}
 	w.steps = w.steps[1:]
+	return err
+}
+
+// Run sweeps to the end of a view of all devices, or until visit fails.
+func (w *Sweep) Run(v *View, limits FollowLimits, wanted func(device string) bool, visit func(*event.Event) error) (err error) {
+	const steps = 4096
+	for err == nil && (!w.Done() || w.Through < v.lastSeq) {
+		if w.Done() {
+			err = w.Plan(v, limits, steps, wanted)
+			continue
+		}
+		var visitErr error
+		err = w.Step(v, func(e *event.Event) {
+			if visitErr == nil {
+				visitErr = visit(e)
+			}
+		})
+		err = cmp.Or(err, visitErr)
+	}
 	return err
 }

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -66,16 +67,23 @@ func (r *Random) Deletion(lastSeq uint64) store.Deletion {
 }
 
 // ReadAll returns a store's events in commit order, fetched a few at a time.
-func ReadAll(s *store.Store, limits store.FollowLimits) (all Model, err error) {
+func ReadAll(s *store.Store, limits store.FollowLimits) (Model, error) {
 	view, err := s.View(nil)
 	if err != nil {
 		return nil, err
 	}
 	defer view.Close()
-	for after := uint64(0); after < view.LastSeq() && err == nil; {
-		var events []*event.Event
-		events, after, err = view.Follow(after, limits)
-		all = append(all, events...)
-	}
+	return ReadView(view, limits)
+}
+
+// ReadView is ReadAll for a view of all devices.
+func ReadView(view *store.View, limits store.FollowLimits) (all Model, err error) {
+	err = new(store.Sweep).Run(view, limits, func(string) bool { return true }, func(e *event.Event) error {
+		kept := *e
+		kept.Readings = slices.Clone(e.Readings)
+		all = append(all, &kept)
+		return nil
+	})
+	slices.SortFunc(all, func(a, b *event.Event) int { return cmp.Compare(a.Seq, b.Seq) })
 	return all, err
 }
