@@ -14,6 +14,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
 var seeds = flag.Uint64("seeds", 6, "how many seeds the model test runs")
@@ -27,7 +28,7 @@ type trial struct {
 }
 
 func TestRoutesAgreeWithModel(t *testing.T) {
-	for seed := range *seeds {
+	for seed := range storetest.Cases(*seeds) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}

@@ -196,7 +196,7 @@ func TestEveryFunctionAgreesWithAPlainReference(t *testing.T) {
 			return time.Date(y, m, 1, 0, 0, 0, 0, berlin).UnixNano(), time.Date(y, m+1, 1, 0, 0, 0, 0, berlin).UnixNano()
 		}},
 	}
-	for seed := range uint64(4) {
+	for seed := range storetest.Cases(uint64(4)) {
 		r, settings := storetest.NewRandom(seed, 0), storetest.Settings(t.TempDir())
 		settings.SegmentSize = []int64{20 << 10, 64 << 20}[seed%2]
 		s, events := storetest.OpenWith(t, settings), meters(r)

@@ -16,7 +16,7 @@ import (
 )
 
 func TestAnswersAgreeWithAPlainList(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range storetest.Cases(uint64(12)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := storetest.NewRandom(seed, []float64{0, 0.002, 0.1}[seed%3])
 			settings := storetest.Settings(t.TempDir())

@@ -85,7 +85,7 @@ func (m *model) delete(f event.Filter) {
 func sorted(lines []string) []string { return slices.Sorted(slices.Values(lines)) }
 
 func TestAgesRollupsAndTheArchiveAgreeWithAPlainModel(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range storetest.Cases(uint64(8)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := storetest.NewRandom(seed, []float64{0, 0.003, 0.1, 0.02}[seed%4])
 			m := model{arrived: map[uint64]time.Time{}, rollups: totals{}, archive: map[uint64]*event.Event{}}
@@ -134,7 +134,7 @@ func TestAgesRollupsAndTheArchiveAgreeWithAPlainModel(t *testing.T) {
 }
 
 func TestAnImportedArchiveIsNeverCountedTwice(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range storetest.Cases(uint64(4)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := storetest.NewRandom(seed, 0.02)
 			g := newGateway(t, retention.Settings{MaxAge: day, Rollups: retention.Rollups{Enabled: true, MinuteAge: 10 * day}})

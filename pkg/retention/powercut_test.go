@@ -123,8 +123,8 @@ func TestAPowerCutAtAnyWriteOfAPurgeLosesAndDoublesNothing(t *testing.T) {
 	require.Empty(t, g.rollups(store.Minutes))
 	require.Greater(t, len(outages), 50)
 
-	for i, o := range outages {
-		after := o.restart(t, settings)
+	for i := range storetest.Cases(len(outages)) {
+		after := outages[i].restart(t, settings)
 		require.NoError(t, after.store.Check(t.Context()), "cut %d", i)
 		requireTotals(t, want, after.everything(), false)
 		after.step()
@@ -221,14 +221,15 @@ func TestAPowerCutWhileTheQuotaPurgesLosesAndDoublesNothing(t *testing.T) {
 	}
 	want, lines := totals{}.add(events, store.Hours), sorted(linesOf(events))
 
-	outages := recordOutages(disk, settings.ArchiveDir, func() time.Time { return g.wall })
+	stop := recordOutages(disk, settings.ArchiveDir, func() time.Time { return g.wall })
 	g.settings.MaxSize = size
 	g.Update(g.settings)
 	require.NoError(t, g.Step(t.Context()))
 	require.Positive(t, g.Status().BySize.Events)
 
-	for i, o := range outages() {
-		after := o.restart(t, settings)
+	outages := stop()
+	for i := range storetest.Cases(len(outages)) {
+		after := outages[i].restart(t, settings)
 		require.NoError(t, after.store.Check(t.Context()), "cut %d", i)
 		requireTotals(t, want, after.everything(), false)
 		after.step()

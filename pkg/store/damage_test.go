@@ -164,7 +164,8 @@ func TestDamageGivesRightAnswersOrAClearErrorAndIsRepaired(t *testing.T) {
 		for range 4 {
 			places = append(places, r.IntN(len(data)), len(data)-1-r.IntN(min(len(data), 12<<10)))
 		}
-		for _, at := range places {
+		for i := range storetest.Cases(len(places)) {
+			at := places[i]
 			each(name, fmt.Sprint("flipped at ", at), func(t *testing.T) {
 				lost, report := stopped.examine(t, name, flipped(data, at))
 				require.Less(t, len(lost), len(stopped.model)/4)

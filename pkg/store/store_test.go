@@ -35,7 +35,7 @@ func eventOf(id string, resources ...string) *event.Event {
 }
 
 func TestFollowingAndDedupeAgreeWithAPlainList(t *testing.T) {
-	for seed := range uint64(9) {
+	for seed := range storetest.Cases(uint64(9)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := storetest.NewRandom(seed, []float64{0, 0.002, 0.1}[seed%3])
 			settings := storetest.Settings(t.TempDir())

@@ -14,7 +14,7 @@ import (
 )
 
 func TestSweepsGiveEachEventOnceWhileBlocksMerge(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range storetest.Cases(uint64(4)) {
 		random, settings := storetest.NewRandom(seed, 0.2), storetest.Settings(t.TempDir())
 		settings.SegmentSize = 32 << 10
 		s := storetest.OpenWith(t, settings)

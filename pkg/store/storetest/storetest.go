@@ -4,6 +4,7 @@ package storetest
 import (
 	"context"
 	"errors"
+	"iter"
 	"testing"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
@@ -36,4 +37,16 @@ func OpenWith(t testing.TB, settings store.Settings) *store.Store {
 		}
 	})
 	return s
+}
+
+// Cases counts from 0 to n. With -short it gives every fifth, which is enough
+// for the race detector: the other cases run the same goroutines.
+func Cases[N int | uint64](n N) iter.Seq[N] {
+	return func(yield func(N) bool) {
+		for i := N(0); i < n; i++ {
+			if (!testing.Short() || i%5 == 1) && !yield(i) {
+				return
+			}
+		}
+	}
 }
