@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"strconv"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v3"
@@ -36,7 +35,7 @@ func backupCommand() *cli.Command {
 }
 
 func backUpRunning(ctx context.Context, c *cli.Command) error {
-	reply, err := client.Service{URL: c.String("url"), Token: c.String("token")}.Call(ctx, http.MethodGet, api.Base+"/backup", nil)
+	reply, err := serviceOf(c).Call(ctx, http.MethodGet, api.Base+"/backup", nil)
 	if _, refused := errors.AsType[*client.RefusalError](err); refused {
 		return err
 	} else if err != nil {
@@ -58,26 +57,24 @@ func backUpStopped(ctx context.Context, c *cli.Command) error {
 }
 
 func saveBackup(c *cli.Command, from io.Reader, size int64) error {
-	shown := &byteProgress{to: c.Root().ErrWriter, of: size, shown: time.Now()}
-	if err := backup.Save(c.Args().First(), io.TeeReader(from, shown)); err != nil {
+	meter := &byteMeter{progress: newProgress(c.Root().ErrWriter), of: size}
+	err := backup.Save(c.Args().First(), io.TeeReader(from, meter))
+	if meter.clear(); err != nil {
 		return fmt.Errorf("no backup was written: %w", err)
 	}
-	_, err := fmt.Fprintf(c.Root().Writer, "Wrote %s, %s; its checksum is good.\n", c.Args().First(), humanize.IBytes(uint64(shown.done)))
+	_, err = fmt.Fprintf(c.Root().Writer, "Wrote %s, %s; its checksum is good.\n", c.Args().First(), humanize.IBytes(uint64(meter.done)))
 	return err
 }
 
-// byteProgress prints a line every few seconds about the bytes written to it.
-type byteProgress struct {
-	to       io.Writer
+// byteMeter counts the bytes that pass.
+type byteMeter struct {
+	*progress
 	done, of int64
-	shown    time.Time
 }
 
-func (p *byteProgress) Write(data []byte) (int, error) {
-	if p.done += int64(len(data)); time.Since(p.shown) >= 2*time.Second {
-		p.shown = time.Now()
-		fmt.Fprintf(p.to, "%s of about %s\n", humanize.IBytes(uint64(p.done)), humanize.IBytes(uint64(max(p.of, p.done))))
-	}
+func (m *byteMeter) Write(data []byte) (int, error) {
+	m.done += int64(len(data))
+	m.show("%s of about %s", humanize.IBytes(uint64(m.done)), humanize.IBytes(uint64(max(m.of, m.done))))
 	return len(data), nil
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/edgehistorian/app-historian/pkg/api"
-	"github.com/edgehistorian/app-historian/pkg/client"
 )
 
 func exportCommand() *cli.Command {
@@ -52,7 +51,7 @@ func runExport(ctx context.Context, c *cli.Command) error {
 			query.Set(name, fmt.Sprint(c.Value(name)))
 		}
 	}
-	reply, err := client.Service{URL: c.String("url"), Token: c.String("token")}.Call(ctx, http.MethodGet, api.Base+"/export?"+query.Encode(), nil)
+	reply, err := serviceOf(c).Call(ctx, http.MethodGet, api.Base+"/export?"+query.Encode(), nil)
 	if err != nil {
 		return err
 	}
@@ -80,7 +79,7 @@ func save(path string, content io.Reader) (err error) {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		draft = path
 	}
-	file, err := os.Create(draft) //nolint:gosec // the user's own choice
+	file, err := os.Create(draft)
 	if err != nil {
 		return err
 	}

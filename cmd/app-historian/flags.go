@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/edgehistorian/app-historian/pkg/client"
 	"github.com/edgehistorian/app-historian/pkg/config"
 )
 
@@ -35,6 +36,11 @@ func clientFlags() []cli.Flag {
 		&cli.StringFlag{Name: "url", Value: "http://localhost:59760", Sources: cli.EnvVars("HISTORIAN_URL"), Usage: "the service's `URL`"},
 		&cli.StringFlag{Name: "token", Sources: cli.EnvVars("HISTORIAN_TOKEN"), Usage: "a `TOKEN`, if the service asks for one"},
 	}
+}
+
+// serviceOf reads the clientFlags.
+func serviceOf(c *cli.Command) client.Service {
+	return client.Service{URL: c.String("url"), Token: c.String("token")}
 }
 
 // choiceFlag takes one of a few words.

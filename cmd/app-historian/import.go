@@ -71,7 +71,7 @@ func runImport(ctx context.Context, c *cli.Command) (err error) {
 			return fmt.Errorf("--timezone: %w", err)
 		}
 	}
-	service := client.Service{URL: c.String("url"), Token: c.String("token")}
+	service := serviceOf(c)
 	if !c.Bool("dry-run") {
 		if err := importer.Reach(ctx, service); err != nil {
 			return err

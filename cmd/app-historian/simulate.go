@@ -55,7 +55,7 @@ func runSimulation(ctx context.Context, c *cli.Command) error {
 		return err
 	}
 
-	send := simulate.Poster{URL: c.String("url"), Token: c.String("token")}.Send
+	send := simulate.Poster(serviceOf(c)).Send
 	if c.IsSet("broker") {
 		publisher, err := connectBroker(ctx, c)
 		if err != nil {

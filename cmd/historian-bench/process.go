@@ -72,7 +72,7 @@ func (u *usage) addWork(process procfs.Proc) error {
 // kernel's figure for an ended child includes that of the parent which started it.
 func (b *bench) command(out io.Writer, args ...string) (took time.Duration, peakRSS int64, err error) {
 	var complaint strings.Builder
-	cmd := exec.CommandContext(b.ctx, b.binary, args...) //nolint:gosec // the binary under test
+	cmd := exec.CommandContext(b.ctx, b.binary, args...) // the binary under test
 	cmd.Stdout, cmd.Stderr = out, &complaint
 	began := time.Now()
 	if err := cmd.Start(); err != nil {

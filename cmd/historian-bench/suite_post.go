@@ -22,7 +22,7 @@ func runPost(b *bench, d dataset) error {
 }
 
 func (b *bench) post(t *target, d dataset) error {
-	poster := simulate.Poster{URL: t.url, Client: client}
+	poster := simulate.Poster{URL: t.url, HTTP: client}
 	senders, ctx := errgroup.WithContext(b.ctx)
 	var taken atomic.Int64
 	for range b.posters {

@@ -78,7 +78,7 @@ func (a *API) export(w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Content-Length", strconv.Itoa(len(page)))
 	w.Header().Set("Content-Type", contentType)
-	_, _ = w.Write(page) //nolint:gosec // it is no HTML, and a failure means that the caller has left
+	_, _ = w.Write(page) // it is no HTML, and a failure means that the caller has left
 	return nil
 }
 

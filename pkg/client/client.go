@@ -14,11 +14,12 @@ import (
 
 // Service is where to call, and as whom.
 type Service struct {
-	URL   string // such as http://localhost:59760
-	Token string // may be empty
+	URL   string       // such as http://localhost:59760
+	Token string       // may be empty
+	HTTP  *http.Client // nil is http.DefaultClient
 }
 
-// RefusalError is an answer other than 200.
+// RefusalError is an answer that is no success.
 type RefusalError struct {
 	Status  int
 	Message string
@@ -28,7 +29,7 @@ func (r *RefusalError) Error() string {
 	return fmt.Sprintf("the service answered %d %s: %s", r.Status, http.StatusText(r.Status), r.Message)
 }
 
-// Call sends a request, and returns an answer of 200 for the caller to close. Any other is a *RefusalError.
+// Call sends a request, and returns a 2xx answer for the caller to close. Any other is a *RefusalError.
 func (s Service) Call(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
 	base := strings.TrimSuffix(strings.TrimSuffix(s.URL, "/"), "/api/v3")
 	if !strings.Contains(base, "://") {
@@ -38,11 +39,14 @@ func (s Service) Call(ctx context.Context, method, path string, body []byte) (*h
 	if err != nil {
 		return nil, err
 	}
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
 	if s.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+s.Token)
 	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil || reply.StatusCode == http.StatusOK {
+	reply, err := cmp.Or(s.HTTP, http.DefaultClient).Do(request)
+	if err != nil || reply.StatusCode/100 == 2 {
 		return reply, err
 	}
 	defer reply.Body.Close()

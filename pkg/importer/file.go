@@ -59,7 +59,7 @@ func OpenFile(ctx context.Context, path string, options Options) (*Source, error
 func openSeekable(path string) (f *os.File, size int64, closeFile func(), err error) {
 	in := os.Stdin
 	if path != "-" {
-		if in, err = os.Open(path); err != nil { //nolint:gosec // the user's own choice
+		if in, err = os.Open(path); err != nil {
 			return nil, 0, nil, err
 		}
 	}

@@ -69,7 +69,7 @@ func (a *archive) open() error {
 	if err != nil {
 		return err
 	}
-	if a.file, err = os.OpenFile(a.next.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640); err != nil { //nolint:gosec // for the owner's group to collect
+	if a.file, err = os.OpenFile(a.next.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640); err != nil { // for the owner's group to collect
 		return err
 	}
 	a.landed, a.buffer = a.next, bufio.NewWriterSize(a.file, 64<<10)

@@ -70,7 +70,7 @@ func TestPosterSendsWhatEdgeXAccepts(t *testing.T) {
 		e := request.Event
 		switch {
 		case r.Header.Get("Authorization") != "Bearer key":
-			http.Error(w, "no token", http.StatusUnauthorized)
+			http.Error(w, `{"message":"no token"}`, http.StatusUnauthorized)
 		case err != nil || r.URL.Path != "/api/v3/event/device-simulator/"+e.ProfileName+"/"+e.DeviceName+"/"+e.SourceName:
 			http.Error(w, fmt.Sprint(err, r.URL), http.StatusBadRequest)
 		case seen[e.Id]:

@@ -87,7 +87,7 @@ func decodeDocument(text string, at level, memory *Recycler) (*event.Event, erro
 }
 
 // asString shares b's memory, so b must not change afterwards.
-func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) } //nolint:gosec // see above
+func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // asBytes shares s's memory, so the result is only to be read.
-func asBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) } //nolint:gosec // see above
+func asBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
