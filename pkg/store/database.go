@@ -44,7 +44,7 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 			return nil, err
 		}
 	}
-	db, err := leveldb.Open(in.Guarded(), fitToQuota(quota, &opt.Options{
+	db, err := leveldb.Open(in.Guarded(), fitToMemory(fitToQuota(quota, &opt.Options{
 		ReadOnly:               readOnly,
 		Strict:                 opt.StrictAll,
 		Compression:            opt.NoCompression, // blocks are packed already
@@ -58,13 +58,25 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 		// compacting after seeks would make queries wear the flash.
 		DisableLargeBatchTransaction: true,
 		DisableSeeksCompaction:       true,
-	}))
+	})))
 	if err != nil {
 		return nil, classify(err)
 	}
 	d := &database{DB: db, readOnly: readOnly, onDamage: func(error) {}}
 	d.memo.Store(newMemo())
 	return d, nil
+}
+
+// fitToMemory bounds the two write buffers, and the tables, as LevelDB allocates a table's size to write one.
+// Level 0 then takes more of them, since each of its compactions rewrites the whole tail.
+func fitToMemory(options *opt.Options) *opt.Options {
+	const largest = 2 << 20
+	if options.WriteBuffer > largest {
+		tables := opt.DefaultCompactionL0Trigger * options.WriteBuffer / largest
+		options.CompactionL0Trigger, options.WriteL0SlowdownTrigger, options.WriteL0PauseTrigger = tables, tables+4, tables+8
+		options.WriteBuffer, options.CompactionTableSize = largest, largest
+	}
+	return options
 }
 
 func (d *database) tableBytes() (int64, error) {
@@ -119,6 +131,8 @@ type snapshot struct {
 	db    *database
 	state *leveldb.Snapshot
 	memo  *memo // see View.Remember
+	// passing keeps a scan of what is about to be deleted out of LevelDB's cache.
+	passing bool
 }
 
 // get returns a value that the caller may keep, or ErrNotFound.
@@ -146,7 +160,7 @@ func (s snapshot) scan(keys *util.Range, descending bool, visit func(key, value 
 	if err := s.db.err(); err != nil {
 		return err
 	}
-	records := s.state.NewIterator(keys, nil)
+	records := s.state.NewIterator(keys, &opt.ReadOptions{DontFillCache: s.passing})
 	defer records.Release()
 	first, next := records.First, records.Next
 	if descending {

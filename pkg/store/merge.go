@@ -52,7 +52,10 @@ func (t *tail) isBehind() bool {
 
 // sortedTail returns a stream's small blocks in commit order.
 func (t *Tx) sortedTail(stream *Stream) ([]Ref, error) {
-	refs, err := t.tailOf(stream, 0)
+	// A short tail shares LevelDB's blocks with its neighbours, which will want them next.
+	from := t.snapshot
+	from.passing = stream.tail.bytes >= 64<<10
+	refs, err := from.tailOf(stream, 0)
 	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.LastSeq, b.LastSeq) })
 	return refs, err
 }
