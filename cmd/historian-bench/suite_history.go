@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"runtime"
 	"slices"
 	"time"
 
@@ -105,33 +106,40 @@ func runHistory(b *bench, d dataset) error {
 	return nil
 }
 
-// timeDialects has each answer the same -repeats questions, after as many others that warm it up.
+// warmUp is how long each database answers other questions first, so that it has its files open and its memory in use.
+const warmUp = 300 * time.Millisecond
+
+// timeDialects has each answer the same -repeats questions.
 func (b *bench) timeDialects(dialects []dialect, query historyQuery) ([][]time.Duration, error) {
 	times, random := make([][]time.Duration, len(dialects)), rand.New(rand.NewPCG(1, 2))
-	for range 2 {
-		questions, answers := make([]question, b.repeats), make([]points, b.repeats)
-		for i := range questions {
-			questions[i] = query.make(random)
-		}
-		for i, dialect := range dialects {
-			replies := make([]bytes.Buffer, b.repeats)
-			times[i] = make([]time.Duration, b.repeats)
-			var reply bytes.Buffer
-			for j, q := range questions {
-				var err error
-				if times[i][j], err = b.request(http.MethodGet, dialect.url(q), &reply); err != nil {
-					return nil, err
-				}
-				replies[j].Write(reply.Bytes())
+	questions, answers := make([]question, b.repeats), make([]points, b.repeats)
+	for i := range questions {
+		questions[i] = query.make(random)
+	}
+	for i, dialect := range dialects {
+		replies := make([]bytes.Buffer, b.repeats)
+		times[i] = make([]time.Duration, b.repeats)
+		var reply bytes.Buffer
+		runtime.GC() // or collecting what the last check left would compete with the database
+		for began := time.Now(); time.Since(began) < warmUp; {
+			if _, err := b.request(http.MethodGet, dialect.url(query.make(random)), &reply); err != nil {
+				return nil, err
 			}
-			for j, q := range questions {
-				got, err := dialect.read(q, replies[j].Bytes())
-				if i == 0 {
-					answers[j] = got
-				}
-				if err = cmp.Or(err, samePoints(answers[j], got)); err != nil {
-					return nil, fmt.Errorf("%s: wrong answer to GET %s: %w", dialect.name, dialect.url(q), err)
-				}
+		}
+		for j, q := range questions {
+			var err error
+			if times[i][j], err = b.request(http.MethodGet, dialect.url(q), &reply); err != nil {
+				return nil, err
+			}
+			replies[j].Write(reply.Bytes())
+		}
+		for j, q := range questions {
+			got, err := dialect.read(q, replies[j].Bytes())
+			if i == 0 {
+				answers[j] = got
+			}
+			if err = cmp.Or(err, samePoints(answers[j], got)); err != nil {
+				return nil, fmt.Errorf("%s: wrong answer to GET %s: %w", dialect.name, dialect.url(q), err)
 			}
 		}
 	}

@@ -18,7 +18,6 @@ const maxCells = 400_000
 type result struct {
 	start int64
 	value any
-	seen  query.Sighting // for plan.selector
 }
 
 // bucketCount holds the table to the limits.
@@ -73,19 +72,19 @@ func (t *table) writeBuckets() error {
 }
 
 func (t *table) writeOneRow(results [][]result) error {
-	row := result{seen: query.Sighting{Origin: t.Start}}
+	row := reading{at: t.Start}
 	if t.Start == event.Always.Start {
-		row.seen.Origin = 0
+		row.at = 0
 	}
 	if at, ok := t.selector(); ok {
-		if row.value = results[at][0].value; results[at][0].seen.Device != "" {
-			row.seen = results[at][0].seen
+		if row.value = results[at][0].value; t.seen.Device != "" {
+			row.device, row.at = t.seen.Device, t.seen.Origin
 		}
 	}
 	for i, term := range t.terms {
 		switch {
 		case term.isTag:
-			t.values[i] = row.seen.Device
+			t.values[i] = row.device
 		case !term.isAggregate():
 			t.values[i] = row.value
 		case results[i] == nil:
@@ -94,7 +93,7 @@ func (t *table) writeOneRow(results [][]result) error {
 			t.values[i] = results[i][0].value
 		}
 	}
-	return t.row(row.seen.Origin)
+	return t.row(row.at)
 }
 
 // widened adds buckets on the side that the statement's order starts from.

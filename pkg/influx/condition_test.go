@@ -70,6 +70,9 @@ func TestConditionsOnTheValue(t *testing.T) {
 		require.Equal(t, want[:5], rows("SELECT value FROM level WHERE "+condition+" ORDER BY time DESC LIMIT 5"), condition)
 	}
 
+	require.Equal(t, [][2]int64{{0, 32_000}}, rows("SELECT count(value) FROM state WHERE value = 'on' AND device = 'a' OR value = 'off'"))
+	require.Empty(t, rows("SELECT value FROM state WHERE value = 'off'"))
+
 	for _, from := range []string{"level WHERE value >= 0", "state WHERE value = 'on'"} {
 		body := string(ask(c, fmt.Sprintf("SELECT value%s FROM %s", strings.Repeat(", value", 31), from), "s").Body)
 		require.Contains(t, body[:min(len(body), 200)], "more than 2000000 values", "the refusal must come before any row")

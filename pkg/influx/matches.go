@@ -2,7 +2,6 @@ package influx
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 
@@ -20,12 +19,13 @@ type matches struct {
 	spans   []event.Span // in order
 }
 
-// findMatches asks the engine, which goes through numbers many times faster than through whole readings.
+// findMatches asks the engine, which goes through a column many times faster than through whole readings.
 func (t *table) findMatches() (*matches, error) {
 	if t.matches != nil {
 		return t.matches, nil
 	}
-	q := query.Aggregation{Filter: t.filter(t.Span), Functions: []query.Function{query.Count}, Keep: condition(t.rest, t.class)}
+	q := t.aggregation(t.Span)
+	q.Functions = []query.Function{query.Count}
 	if parts := matchParts / len(t.series); parts > 1 {
 		q.Points = parts
 	}
@@ -61,22 +61,4 @@ func joinSpans(spans []event.Span, reach uint64) (joined []event.Span) {
 		}
 	}
 	return joined
-}
-
-// countMatches stops counting text once it is past any limit.
-func (t *table) countMatches() (count int64, err error) {
-	if t.class != event.Other {
-		found, err := t.findMatches()
-		return found.count, err
-	}
-	err = t.eachReading(t.Span, true, 0, func(reading) error {
-		if count++; count > query.MaxValues/2 {
-			return errEnough
-		}
-		return nil
-	})
-	if errors.Is(err, errEnough) {
-		err = nil
-	}
-	return count, err
 }

@@ -42,7 +42,7 @@ func (t *table) writeReadings() error {
 			t.out.note = "some readings have expired, and are left only in rollups; GROUP BY time to see them"
 		}
 	}
-	return t.eachReading(t.Span, t.TimeAscending(), t.Limit, func(r reading) error {
+	return t.eachReading(t.TimeAscending(), t.Limit, func(r reading) error {
 		for i, term := range t.terms {
 			if t.values[i] = chains[i].apply(r.at, r.value); term.isTag {
 				t.values[i] = r.device
@@ -53,13 +53,13 @@ func (t *table) writeReadings() error {
 }
 
 // eachReading reads a page at a time, so that it holds little while the caller is slow. wanted is a guess, or 0.
-func (t *table) eachReading(span event.Span, ascending bool, wanted int, visit func(reading) error) error {
-	filter, page := t.filter(span), query.Page{Limit: usualPage, Ascending: ascending, SkipCount: true}
+func (t *table) eachReading(ascending bool, wanted int, visit func(reading) error) error {
+	filter, page := t.filter(t.Span), query.Page{Limit: usualPage, Ascending: ascending, SkipCount: true}
 	if wanted > 0 {
 		page.Limit = min(wanted, page.Limit)
 	}
 	var later []event.Span
-	for narrowed := !t.byValue || t.class == event.Other; ; {
+	for narrowed := !t.byValue; ; {
 		result, err := t.engine.Readings(t.ctx, filter, page)
 		for i := 0; i < len(result.Items) && err == nil; i++ {
 			if r, ok := t.selected(result.Items[i]); ok {
@@ -106,29 +106,27 @@ func (t *table) notForText() error {
 	return fmt.Errorf("%s holds text, whose only functions are count, first and last", t.resource)
 }
 
-// aggregateText works out a term that the engine, which reads numbers, cannot.
-func (t *table) aggregateText(term term, span event.Span) (results []result, err error) {
-	if term.transforms != nil && term.name != "count" || term.name != "count" && term.name != "first" && term.name != "last" {
+// aggregateText works out first and last, as the engine can only count texts.
+func (t *table) aggregateText(term term) (results []result, err error) {
+	if term.transforms != nil || term.name != "first" && term.name != "last" {
 		if len(t.Sources) == 1 && t.Sources.Measurements()[0].Regex == nil {
 			return nil, t.notForText()
 		}
 		return nil, nil // one among many measurements
 	}
-	bucket, once := event.Never, t.every == 0 && term.name != "count"
+	bucket, once := event.Never, t.every == 0
 	wanted := map[bool]int{true: 1}[once]
-	err = t.eachReading(span, !once || term.name == "first", wanted, func(r reading) error {
+	err = t.eachReading(!once || term.name == "first", wanted, func(r reading) error {
 		fresh := !bucket.Has(r.at)
 		if fresh {
 			bucket = t.interval.At(r.at)
-			results = append(results, result{start: bucket.Start, value: int64(0)})
+			results = append(results, result{start: bucket.Start})
 		}
-		switch last := &results[len(results)-1]; {
-		case term.name == "count":
-			last.value = last.value.(int64) + 1
-		case fresh || term.name == "last":
-			last.value, last.seen = strings.Clone(r.value.(string)), query.Sighting{Device: strings.Clone(r.device), Origin: r.at}
+		if last := &results[len(results)-1]; (fresh || term.name == "last") && last.value != r.value {
+			last.value = strings.Clone(r.value.(string))
 		}
 		if once {
+			t.seen = query.Sighting{Device: strings.Clone(r.device), Origin: r.at}
 			return errEnough
 		}
 		return nil

@@ -20,13 +20,13 @@ func (t *table) results() (results [][]result, err error) {
 	results = make([][]result, len(t.terms))
 	if t.latest != nil && t.latest.value != nil {
 		at, _ := t.selector()
-		results[at] = []result{{value: t.latest.value, seen: query.Sighting{Device: t.latest.device, Origin: t.latest.at}}}
+		results[at], t.seen = []result{{value: t.latest.value}}, query.Sighting{Device: t.latest.device, Origin: t.latest.at}
 		return results, nil
 	}
 	passes := map[pass][]int{}
 	for i, term := range t.terms {
-		if term.isAggregate() && t.class == event.Other && err == nil {
-			results[i], err = t.aggregateText(term, t.widened(t.Span, term.lookback))
+		if term.isAggregate() && t.class == event.Other && term.name != "count" && err == nil {
+			results[i], err = t.aggregateText(term)
 		} else if term.isAggregate() {
 			p := pass{term.lookback, term.name == "integral"}
 			passes[p] = append(passes[p], i)
@@ -40,13 +40,20 @@ func (t *table) results() (results [][]result, err error) {
 	return results, err
 }
 
-func (t *table) aggregate(p pass, terms []int, results [][]result) error {
-	q := query.Aggregation{
-		Filter: t.filter(t.widened(t.Span, p.lookback)), Interval: t.interval, Combine: true, Linear: p.integrates, Confined: p.integrates,
-	}
-	if t.byValue {
+// aggregation selects what the statement does, in a span.
+func (t *table) aggregation(span event.Span) query.Aggregation {
+	q := query.Aggregation{Filter: t.filter(span)}
+	if t.class == event.Other {
+		q.Texts = func(device, text string) bool { return !t.byValue || t.admits(device, text) }
+	} else if t.byValue {
 		q.Keep = condition(t.rest, t.class)
 	}
+	return q
+}
+
+func (t *table) aggregate(p pass, terms []int, results [][]result) error {
+	q := t.aggregation(t.widened(t.Span, p.lookback))
+	q.Interval, q.Combine, q.Linear, q.Confined = t.interval, true, p.integrates, p.integrates
 	for _, i := range terms {
 		q.Functions = append(q.Functions, t.terms[i].function)
 	}
@@ -71,7 +78,7 @@ func (t *table) aggregate(p pass, terms []int, results [][]result) error {
 		q.Span = event.At(whole.LastAt)
 	}
 	n, _ := numberOf(results[at][0].value)
-	results[at][0].seen, err = t.engine.Locate(t.ctx, q, n)
+	t.seen, err = t.engine.Locate(t.ctx, q, n)
 	return err
 }
 

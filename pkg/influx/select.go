@@ -24,8 +24,9 @@ type table struct {
 	series   []query.Series
 	class    event.Class
 
-	latest  *reading // see fetchLatest
-	matches *matches // see findMatches
+	latest  *reading       // see fetchLatest
+	seen    query.Sighting // of the reading that plan.selector picks
+	matches *matches       // see findMatches
 
 	rows   int // so far, with those that OFFSET skips
 	values []any
@@ -99,7 +100,8 @@ func (t *table) mostRows(share int64) (rows int64, err error) {
 	if rows, err = t.engine.CountReadings(t.ctx, t.filter(t.Span)); err != nil || rows <= share || !t.byValue {
 		return rows, err
 	}
-	return t.countMatches()
+	found, err := t.findMatches()
+	return found.count, err
 }
 
 func (t *table) filter(span event.Span) event.Filter {

@@ -29,6 +29,8 @@ type Aggregation struct {
 	Confined bool
 	// Keep, unless nil, leaves out the numbers that it refuses, and all rollups.
 	Keep Condition
+	// Texts, unless nil, makes each text that it admits the number 1, to be counted, and leaves out all else.
+	Texts func(device, text string) bool
 }
 
 // Group is the buckets of one series, or of one resource across devices.
@@ -69,7 +71,7 @@ func (e *Engine) aggregate(ctx context.Context, view *store.View, q *Aggregation
 	}
 	f.calendar.Interval = q.Interval
 	groups := q.groups(all)
-	weight, err := f.weigh(groups)
+	weight, mostBuckets, err := f.weigh(groups)
 	if err != nil {
 		return err
 	}
@@ -79,7 +81,7 @@ func (e *Engine) aggregate(ctx context.Context, view *store.View, q *Aggregation
 	}
 	defer leave()
 	list := bucketLists.Get().(*[]Bucket)
-	f.buckets = *list
+	f.buckets = slices.Grow((*list)[:0], int(min(mostBuckets, usualBuckets)))
 	defer func() { *list = f.buckets; bucketLists.Put(list) }()
 	ctx, f.stop = context.WithCancelCause(ctx)
 	defer f.stop(nil)
@@ -143,7 +145,7 @@ func (f *filler) fill(r *reader, members []series) (*Group, error) {
 	if f.Combine {
 		group.Device = ""
 	}
-	f.begin(group, len(members) == 1 && first.rolledUp == 0 && f.needs&needsArea == 0)
+	f.begin(group)
 	for i := range members {
 		s := &members[i]
 		if s.Type != group.Type {
@@ -164,13 +166,15 @@ func (f *filler) fill(r *reader, members []series) (*Group, error) {
 }
 
 func (f *filler) fillFrom(r *reader, s *series) (err error) {
-	f.device, f.previous = s.device, point{}
+	if f.device, f.previous = s.device, (point{}); f.Texts != nil {
+		r.points.Admit = func(text string) bool { return f.Texts(s.device, text) }
+	}
 	if f.needs&(needsArea|needsIncrease) != 0 && !f.Confined && s.Span.Start < f.Start {
 		if f.previous, err = r.nearest(s, event.Span{Start: s.Span.Start, End: f.Start - 1}, store.Descending); err != nil {
 			return err
 		}
 	}
-	if s.rolledUp > 0 && f.Keep == nil {
+	if s.rolledUp > 0 && f.Keep == nil && f.Texts == nil {
 		if err := f.addRollups(r, s); err != nil {
 			return err
 		}

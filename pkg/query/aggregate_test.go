@@ -218,6 +218,9 @@ func TestEveryFunctionAgreesWithAPlainReference(t *testing.T) {
 			if round >= 12 {
 				names = names[:8] // block headers can answer these
 			}
+			if round >= 21 {
+				names = [][]string{{"count", "skipped", "sum"}, {"avg", "stddev"}}[round%7%2] // in any order
+			}
 			if round >= 30 {
 				names = [][]string{{"min"}, {"max"}, {"min", "max"}}[round%3] // and can rule blocks out for these
 			}

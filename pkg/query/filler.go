@@ -37,14 +37,16 @@ type point struct {
 	ok     bool
 }
 
+// usualBuckets is the most that room is made for in advance.
+const usualBuckets = 4096
+
 var bucketLists = sync.Pool{New: func() any { return new([]Bucket) }}
 
-func (f *filler) begin(group *Group, inOrder bool) {
+func (f *filler) begin(group *Group) {
 	f.group, f.buckets, f.places, f.current = group, f.buckets[:0], nil, nil
-	if !inOrder {
-		f.places = map[int64]int{}
-	}
 }
+
+func (f *filler) needsOrder() bool { return slices.ContainsFunc(f.Functions, Function.needsOrder) }
 
 // finish returns the buckets in order.
 func (f *filler) finish() []Bucket {
@@ -66,6 +68,12 @@ func (f *filler) bucketAt(origin int64) *Bucket {
 		return f.current
 	}
 	span := f.calendar.at(origin)
+	if n := len(f.buckets); f.places == nil && n > 0 && span.Start <= f.buckets[n-1].Start {
+		f.places = make(map[int64]int, n)
+		for place := range f.buckets {
+			f.places[f.buckets[place].Start] = place
+		}
+	}
 	if f.places != nil {
 		if place, ok := f.places[span.Start]; ok {
 			f.current, f.place = &f.buckets[place], place

@@ -30,11 +30,16 @@ type Function struct {
 	// side is -1 for the least value, 1 for the greatest, and 0 for any other function.
 	side int
 	rank *Rank
+	// ties says that commit order decides among equal origins.
+	ties bool
 }
 
 // Rank picks from a bucket's n values in ascending order. The result is the
 // mean of those at the two places, and there is none if low is not a place.
 type Rank func(n int) (low, high int)
+
+// needsOrder reports whether the function must meet the numbers of a series in order.
+func (f Function) needsOrder() bool { return f.ties || f.needs&^needsDeviation != 0 }
 
 // Of reports false where the function has no finite value for the bucket.
 func (f Function) Of(b *Bucket) (event.Number, bool) {
@@ -53,8 +58,8 @@ var (
 	Max     = Function{side: 1, of: func(b *Bucket) (event.Number, bool) { return b.Max, b.Count > 0 }}
 	Spread  = Function{of: func(b *Bucket) (event.Number, bool) { return b.Max.Sub(b.Min), b.Count > 0 }}
 	Sum     = Function{of: func(b *Bucket) (event.Number, bool) { return b.Sum, b.Count > 0 }}
-	First   = Function{of: func(b *Bucket) (event.Number, bool) { return b.First, b.Count > 0 }}
-	Last    = Function{of: func(b *Bucket) (event.Number, bool) { return b.Last, b.Count > 0 }}
+	First   = Function{ties: true, of: func(b *Bucket) (event.Number, bool) { return b.First, b.Count > 0 }}
+	Last    = Function{ties: true, of: func(b *Bucket) (event.Number, bool) { return b.Last, b.Count > 0 }}
 	Avg     = Function{of: func(b *Bucket) (event.Number, bool) { return event.Float(b.mean()), b.Count > 0 }}
 	Median  = Ranked(func(n int) (int, int) { return (n - 1) / 2, n / 2 })
 	// Stddev is the sample standard deviation.
@@ -99,14 +104,18 @@ func Percentile(percent float64) Function {
 	})
 }
 
+var functionsByName = map[string]Function{
+	"count": Count, "skipped": Skipped, "min": Min, "max": Max, "sum": Sum, "avg": Avg, "first": First, "last": Last,
+	"stddev": Stddev, "median": Median, "twavg": TimeWeightedAvg, "increase": Increase,
+}
+
 // ParseFunction reads one of FunctionNames. unit is that of an integral's time.
 func ParseFunction(name string, unit time.Duration) (Function, error) {
-	f, ok := map[string]Function{
-		"count": Count, "skipped": Skipped, "min": Min, "max": Max, "sum": Sum, "avg": Avg, "first": First, "last": Last,
-		"stddev": Stddev, "median": Median, "twavg": TimeWeightedAvg, "integral": Integral(unit), "increase": Increase,
-	}[name]
+	f, ok := functionsByName[name]
 	if ok {
 		return f, nil
+	} else if name == "integral" {
+		return Integral(unit), nil
 	}
 	if digits, ok := strings.CutPrefix(name, "p"); ok && strings.Trim(digits, "0123456789.") == "" {
 		if percent, err := strconv.ParseFloat(digits, 64); err == nil && percent <= 100 {

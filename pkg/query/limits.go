@@ -41,8 +41,8 @@ func tooManyBuckets[N int | int64](count N) error {
 		ErrTooLarge, count, MaxBuckets)
 }
 
-// weigh holds the query to the limits without reading values, and returns the bytes that it may need.
-func (f *filler) weigh(groups [][]series) (weight int64, err error) {
+// weigh holds the query to the limits without reading values, and returns the bytes, and the buckets of a group, that it may need.
+func (f *filler) weigh(groups [][]series) (weight, mostBuckets int64, err error) {
 	var values int64
 	for _, members := range groups {
 		span, readings := f.extent(members)
@@ -51,20 +51,20 @@ func (f *filler) weigh(groups [][]series) (weight int64, err error) {
 			buckets = min(buckets, readings)
 		}
 		if buckets > MaxBuckets {
-			return 0, tooManyBuckets(buckets)
+			return 0, 0, tooManyBuckets(buckets)
 		}
 		values += buckets * int64(len(f.Functions)+1)
 		bytes := buckets * int64(unsafe.Sizeof(Bucket{}))
 		if f.needs&needsValues != 0 {
 			bytes += 8 * min(readings, MaxRankedValues)
 		}
-		weight = max(weight, bytes)
+		weight, mostBuckets = max(weight, bytes), max(mostBuckets, buckets)
 	}
 	if values > MaxValues {
-		return 0, fmt.Errorf("%w: its answer has up to %d values, and the limit is %d; use a longer interval, or fewer series or functions",
+		return 0, 0, fmt.Errorf("%w: its answer has up to %d values, and the limit is %d; use a longer interval, or fewer series or functions",
 			ErrTooLarge, values, MaxValues)
 	}
-	return weight, nil
+	return weight, mostBuckets, nil
 }
 
 // checkRanked refuses a query whose percentiles would hold more than most numbers at once.

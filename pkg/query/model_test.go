@@ -114,7 +114,7 @@ func requireSummaries(t *testing.T, engine *query.Engine, f event.Filter, rows [
 	for _, row := range rows {
 		key, one := [2]string{row.Event.Device, row.Reading.Resource}, event.Summary{Skipped: 1}
 		if n, ok := row.Reading.Number(); ok {
-			one = event.Summary{Count: 1, Min: n, Max: n, Sum: n, First: n, Last: n, FirstAt: row.Reading.Origin, LastAt: row.Reading.Origin}
+			one = event.Summary{Count: 1, Min: n, Max: n, Sum: n, FirstAt: row.Reading.Origin, LastAt: row.Reading.Origin}
 		}
 		summary := want[key]
 		summary.Merge(one)

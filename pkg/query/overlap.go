@@ -12,6 +12,7 @@ import (
 // overlap sorts the points of blocks that overlap in time, holding each until no later block can precede it.
 type overlap struct {
 	points []sortedPoint
+	end    int64 // the last of their origins
 	sorted bool
 }
 
@@ -22,11 +23,35 @@ type sortedPoint struct {
 	hasNumber bool
 }
 
-func (o *overlap) add(p *block.Points, seqs []uint64) {
-	for i, value := range p.Values {
-		point := sortedPoint{time: p.Times[i], seq: seqs[i], hasNumber: !math.IsNaN(value)}
+// pass takes a block's points, and hands over all those before the next block's origin, or all if it is the last.
+// Blocks mostly overlap only at their edges, so what lies between those goes straight through.
+func (o *overlap) pass(sink pointSink, p *block.Points, seqs []uint64, next int64, last bool) {
+	from, to := 0, len(p.Times)
+	if len(o.points) > 0 {
+		_, from = block.Within(p.Times, event.Span{Start: math.MinInt64, End: o.end})
+	}
+	if !last {
+		to, _ = slices.BinarySearch(p.Times, next)
+	}
+	if from < to {
+		o.add(p, seqs, 0, from)
+		o.flush(sink, 0, true)
+		sink.points(new(p.Slice(from, to)))
+		o.add(p, seqs, to, len(p.Times))
+		return
+	}
+	o.add(p, seqs, 0, len(p.Times))
+	o.flush(sink, next, last)
+}
+
+func (o *overlap) add(p *block.Points, seqs []uint64, from, to int) {
+	for i := from; i < to; i++ {
+		point := sortedPoint{time: p.Times[i], seq: seqs[i], hasNumber: !math.IsNaN(p.Values[i])}
 		if point.hasNumber {
 			point.number = p.Number(i)
+		}
+		if len(o.points) == 0 || point.time > o.end {
+			o.end = point.time
 		}
 		o.points, o.sorted = append(o.points, point), false
 	}

@@ -11,11 +11,13 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// pointSink takes a series in order of origin. It must not wait for anything slow.
+// pointSink takes a series. It must not wait for anything slow.
 type pointSink interface {
+	// needsOrder reports whether blocks that overlap must be merged. If not, they come one after another.
+	needsOrder() bool
 	// ignores reports whether no part of a stretch of numbers could change the sink.
 	ignores(span event.Span, s *event.Summary) bool
-	// summary offers a whole stretch, which no other reading falls into. If it is declined, the points follow.
+	// summary offers a whole stretch. If it is declined, the points follow.
 	summary(span event.Span, s event.Summary) (taken bool)
 	// takesHours reports whether summary would take any UTC hour of a stretch.
 	takesHours(span event.Span) bool
@@ -44,12 +46,15 @@ func (e *Engine) newReader(ctx context.Context, view *store.View) *reader {
 	return &reader{ctx, view, e.gate, spareBuffers.Get().(*readBuffers)}
 }
 
-func (r *reader) close() { spareBuffers.Put(r.readBuffers) }
+func (r *reader) close() {
+	r.points.Admit = nil
+	spareBuffers.Put(r.readBuffers)
+}
 
 // read feeds the series' numbers in span to sink.
 func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 	blocks := r.view.Walk(s.streams, s.selection(span), store.Ascending).ToTheEnd()
-	var waiting overlap
+	waiting, ordered := overlap{}, sink.needsOrder()
 	next, nextAt, more, err := blocks.Next(store.End)
 	for more && err == nil {
 		ref := next
@@ -58,10 +63,11 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		}
 		index, _ := ref.Find(s.Resource)
 		column := &ref.Columns[index]
-		alone := len(waiting.points) == 0 && (!more || column.Span.End < nextAt.Origin)
+		alone := !ordered || len(waiting.points) == 0 && (!more || column.Span.End < nextAt.Origin)
 		summary, summed := column.Summary()
-		done := summed && alone && (sink.ignores(column.Span, &summary) || span.Covers(column.Span) && sink.summary(column.Span, summary))
-		if !done && summed && alone && sink.takesHours(column.Span) {
+		summed = summed && alone && r.points.Admit == nil
+		done := summed && (sink.ignores(column.Span, &summary) || span.Covers(column.Span) && sink.summary(column.Span, summary))
+		if !done && summed && sink.takesHours(column.Span) {
 			done, err = r.offerHours(column, span, sink)
 		}
 		if err = cmp.Or(err, r.ctx.Err()); done || err != nil {
@@ -69,8 +75,7 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		}
 		err = r.inBlock(ref, index, span, !alone, func(part *block.Points, seqs []uint64) {
 			if !alone {
-				waiting.add(part, seqs)
-				waiting.flush(sink, nextAt.Origin, !more)
+				waiting.pass(sink, part, seqs, nextAt.Origin, !more)
 			} else if len(part.Times) > 0 {
 				sink.points(part)
 			}

@@ -25,6 +25,13 @@ func rise(from, to event.Number) event.Number {
 	return to.Sub(from)
 }
 
+func floatRise(from, to float64) float64 {
+	if to < from {
+		return to
+	}
+	return to - from
+}
+
 // stepAll is step for the points of one bucket. Only the way to the first can lie in others.
 func (f *filler) stepAll(p *block.Points) {
 	for i, value := range p.Values {
@@ -41,7 +48,8 @@ func (f *filler) stepAll(p *block.Points) {
 
 // stepWithin goes from one point to the last.
 func (f *filler) stepWithin(b *Bucket, p *block.Points, from int) {
-	var area, covered float64
+	var area, covered, risen float64
+	increases, floats := f.needs&needsIncrease != 0, !p.Integer && p.Exact == nil
 	for to := from + 1; to < len(p.Values); to++ {
 		if math.IsNaN(p.Values[to]) {
 			continue
@@ -53,10 +61,15 @@ func (f *filler) stepWithin(b *Bucket, p *block.Points, from int) {
 			}
 			area, covered = area+length*level, covered+length
 		}
-		if f.needs&needsIncrease != 0 {
+		if increases && floats {
+			risen += floatRise(p.Values[from], p.Values[to])
+		} else if increases {
 			b.increase = b.increase.Add(rise(p.Number(from), p.Number(to)))
 		}
 		from = to
+	}
+	if risen != 0 {
+		b.increase = b.increase.Add(event.Float(risen))
 	}
 	if f.previous = (point{p.Times[from], p.Number(from), true}); f.needs&needsArea != 0 {
 		b.area, b.covered = b.area+area, b.covered+covered

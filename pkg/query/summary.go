@@ -11,6 +11,7 @@ import (
 )
 
 // SeriesSummary describes one series over a span. Profile, Type and Units are those of its newest reading there.
+// First and Last are left out, which spares merging blocks that overlap.
 type SeriesSummary struct {
 	Device, Profile, Resource, Type, Units string
 	event.Summary
@@ -35,6 +36,7 @@ func (e *Engine) Summaries(ctx context.Context, f event.Filter) ([]SeriesSummary
 			if err := numbers.read(s, f.Span, &total); err != nil {
 				return nil, err
 			}
+			total.First, total.Last = event.Number{}, event.Number{}
 			// Copies, so that the answer does not pin a block for each series.
 			r := newest.Reading
 			profile := strings.Clone(cmp.Or(r.Profile, newest.Event.Profile))
@@ -50,6 +52,8 @@ type summarySink struct {
 	keep   Condition
 	device string
 }
+
+func (*summarySink) needsOrder() bool { return false }
 
 func (s *summarySink) ignores(_ event.Span, part *event.Summary) bool {
 	return s.keep.of(s.device, part) == None

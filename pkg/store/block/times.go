@@ -89,8 +89,10 @@ func (b *Block) sortTimes(c *column, owners []int32) {
 		c.order[row] = int32(row)
 	}
 	slices.SortFunc(c.order, func(x, y int32) int {
-		return cmp.Or(cmp.Compare(c.times[x], c.times[y]),
-			cmp.Compare(seqs[owner(owners, int(x))], seqs[owner(owners, int(y))]), cmp.Compare(x, y))
+		if c.times[x] != c.times[y] {
+			return cmp.Compare(c.times[x], c.times[y])
+		}
+		return cmp.Or(cmp.Compare(seqs[owner(owners, int(x))], seqs[owner(owners, int(y))]), cmp.Compare(x, y))
 	})
 	c.times = arrange(c.times, c.order)
 }
