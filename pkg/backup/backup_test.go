@@ -49,7 +49,7 @@ func TestABackupIsTheStoreAsItWasWhenItBegan(t *testing.T) {
 		require.LessOrEqual(t, len(data), 1<<20, "it must stream")
 		_, err := s.Commit(later.Events(100))
 		require.NoError(t, err)
-		require.NoError(t, s.DeleteEvents(event.Filter{Devices: storetest.Devices[:1], Span: event.Always}))
+		require.NoError(t, s.Delete(store.Deletion{Selection: store.Events(event.Filter{Devices: storetest.Devices[:1], Span: event.Always})}))
 		require.NoError(t, s.Settle())
 		return file.Write(data)
 	}), s))

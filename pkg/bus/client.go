@@ -36,7 +36,6 @@ type Client struct {
 	// These do not change after Start.
 	topics    []string
 	handler   Handler
-	watches   []subscription
 	abandoned []string
 	lends     bool
 	wrap      func(net.Conn) net.Conn // see Connect
@@ -59,12 +58,6 @@ type Client struct {
 	ready   chan struct{} // closed while connected
 }
 
-type subscription struct {
-	filter  string
-	handler Handler
-	acked   bool // false for a watch
-}
-
 // New checks the settings and does not connect. With Disabled set, the client never connects and
 // all its methods still work. secrets may be nil when AuthMode is none.
 func New(settings Settings, secrets Secrets, log logger.LoggingClient) (*Client, error) {
@@ -83,26 +76,11 @@ func New(settings Settings, secrets Secrets, log logger.LoggingClient) (*Client,
 	return c, nil
 }
 
-// Watch adds a subscription for notices, before Start. Its messages need no Ack, and those sent during
-// an outage may be missed. The handler shares the reader with Start's, so it must be quick.
-func (c *Client) Watch(filter string, handler Handler) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.started {
-		return errors.New("a bus watch must be added before the start")
-	}
-	if err := ValidateFilter(filter); err != nil {
-		return err
-	}
-	c.watches = append(c.watches, subscription{filter: filter, handler: handler})
-	return nil
-}
-
 // Abandon names, before Start, the topics of an earlier run that are no longer wanted. An MQTT session
 // or JetStream would keep them. They are gone once the client is connected.
 func (c *Client) Abandon(topics []string) { c.abandoned = topics }
 
-// LendPayloads says, before Start, that all handlers copy what they keep of a message that is Lent.
+// LendPayloads says, before Start, that the handler copies what it keeps of a message that is Lent.
 func (c *Client) LendPayloads() { c.lends = true }
 
 // Start connects in the background and hands every message on the topics to the handler. Topics are
@@ -120,7 +98,7 @@ func (c *Client) Start(topics []string, handler Handler) error {
 		return errors.New("the bus client is already started")
 	case c.config == nil:
 		return nil
-	case len(topics)+len(c.watches) > 0 && c.config.clientID == "":
+	case len(topics) > 0 && c.config.clientID == "":
 		return errors.New("MessageBus.Optional.ClientId is empty; it names our session on the broker")
 	}
 	c.started, c.topics, c.handler = true, slices.Compact(slices.Sorted(slices.Values(topics))), handler

@@ -27,7 +27,7 @@ var deliverPolicies = map[string]jetstream.DeliverPolicy{
 	"last": jetstream.DeliverLastPolicy, "lastpersubject": jetstream.DeliverLastPerSubjectPolicy,
 }
 
-// jetStream reads each topic through a durable pull consumer. Watches use NATS core.
+// jetStream reads each topic through a durable pull consumer.
 type jetStream struct {
 	*natsSession
 	js      jetstream.JetStream
@@ -130,17 +130,13 @@ func (s *jetStream) consumeFailed(_ jetstream.ConsumeContext, err error) {
 }
 
 func (s *jetStream) receive() error {
-	if err := s.subscribe(s.client.watches, "NATS JetStream"); err != nil {
-		return err
-	}
+	go s.confirm("NATS JetStream")
 	for {
 		select {
 		case msg := <-s.pulled:
 			if s.receiving() {
 				s.unacked.deliver(s.client, natsMessage(msg.Subject(), msg.Headers(), msg.Data()), msg.Reply(), time.Now())
 			}
-		case msg := <-s.inbox:
-			s.receiveCore(msg)
 		case <-s.ctx.Done():
 			return s.ctx.Err()
 		}

@@ -23,7 +23,7 @@ type Message struct {
 	Payload []byte
 	// Lent says that Payload is overwritten once the handler returns. See Client.LendPayloads.
 	Lent bool
-	// Size is the payload's size as sent. See Oversized.
+	// Size is the payload's size as sent. Past MaxPayload, only its start is here.
 	Size int
 	// ContentType is set when the envelope came as headers (NATS). Payload is then the bare content.
 	ContentType string
@@ -35,9 +35,6 @@ type Message struct {
 	// acknowledge without waiting for more.
 	Waiting bool
 }
-
-// Oversized reports whether the payload was past MaxPayload, so that only its start is here.
-func (m *Message) Oversized() bool { return m.Size > len(m.Payload) }
 
 // A Receipt stands for a message that the broker sends again unless it is acknowledged.
 // Receipts grow in the order of delivery, also from one connection to the next.

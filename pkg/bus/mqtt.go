@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +17,6 @@ import (
 type mqttSession struct {
 	*link
 	v5            bool
-	subscriptions []subscription
 	pingEvery     time.Duration
 	publishQoS    byte
 	largestPacket int
@@ -36,7 +36,7 @@ func (s *mqttSession) receive() error {
 	if err := s.unsubscribe(); err != nil {
 		return err
 	}
-	if len(s.subscriptions) == 0 {
+	if len(s.client.topics) == 0 {
 		s.subscribed(s.protocol())
 	} else if err := s.subscribe(); err != nil {
 		return err
@@ -69,27 +69,16 @@ func (s *mqttSession) receivePublish(first byte, size int) error {
 	if err != nil || id != 0 && !s.receiving() {
 		return err
 	}
-	var watched bool
-	var handler Handler
-	for _, sub := range s.subscriptions {
-		switch {
-		case !matches(sub.filter, m.Topic):
-		case sub.acked:
-			handler = sub.handler
-		default:
-			watched = true
-			s.deliver(sub.handler, m)
-		}
-	}
-	if id != 0 && handler != nil {
+	wanted := slices.ContainsFunc(s.client.topics, func(filter string) bool { return matches(filter, m.Topic) })
+	switch {
+	case !wanted: // it comes from an earlier subscription of a resumed session
+		s.client.ignored.Add(1)
+	case id == 0:
+		s.deliver(m)
+	default:
 		s.unacked.deliver(s.client, m, id, s.socket.lastRead)
-		return nil
 	}
-	// With no handler, the message comes from an earlier subscription of a resumed session.
-	if handler != nil || !watched {
-		s.deliver(handler, m)
-	}
-	if id == 0 {
+	if wanted || id == 0 {
 		return nil
 	}
 	s.unacked.add(0, id, s.socket.lastRead)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"syscall"
 	"time"
 
@@ -41,7 +40,7 @@ func connectMQTT(l *link, v5 bool) (session, error) {
 		return nil, err
 	}
 	s := &mqttSession{
-		link: l, v5: v5, socket: socket, subscriptions: l.subscriptions(),
+		link: l, v5: v5, socket: socket,
 		reader: bufio.NewReaderSize(conn, readBuffer), writer: bufio.NewWriterSize(conn, writeBuffer),
 		pingEvery: l.keepAlive, publishQoS: l.qos, largestPacket: maxPacket,
 	}
@@ -151,17 +150,12 @@ func (s *mqttSession) unsubscribe() error {
 }
 
 // subscribe also runs in a resumed session, whose subscriptions may be older than our settings.
-// Watches are at QoS 0, as nobody acknowledges them.
 func (s *mqttSession) subscribe() error {
 	v5 := packets.Subscribe{PacketID: subscribeID, Properties: &packets.Properties{}}
 	v3 := packets3.SubscribePacket{MessageID: subscribeID, FixedHeader: packets3.FixedHeader{MessageType: packets3.Subscribe, Qos: 1}}
-	for _, sub := range s.subscriptions {
-		var qos byte
-		if sub.acked || slices.Contains(s.client.topics, sub.filter) {
-			qos = 1
-		}
-		v5.Subscriptions = append(v5.Subscriptions, packets.SubOptions{Topic: sub.filter, QoS: qos, RetainHandling: packets.RetainSendOnSubscribeIfNew})
-		v3.Topics, v3.Qoss = append(v3.Topics, sub.filter), append(v3.Qoss, qos)
+	for _, filter := range s.client.topics {
+		v5.Subscriptions = append(v5.Subscriptions, packets.SubOptions{Topic: filter, QoS: 1, RetainHandling: packets.RetainSendOnSubscribeIfNew})
+		v3.Topics, v3.Qoss = append(v3.Topics, filter), append(v3.Qoss, 1)
 	}
 	if s.v5 {
 		return s.send(writeTo(&v5))
@@ -171,12 +165,12 @@ func (s *mqttSession) subscribe() error {
 
 // checkSuback reads the result codes, which end the packet in both versions.
 func (s *mqttSession) checkSuback(body []byte) error {
-	if len(body) < 2+len(s.subscriptions) {
+	if len(body) < 2+len(s.client.topics) {
 		return errMalformedPacket
 	}
-	for i, code := range body[len(body)-len(s.subscriptions):] {
+	for i, code := range body[len(body)-len(s.client.topics):] {
 		if code >= 0x80 {
-			return fmt.Errorf("the broker refused the subscription to %s (code %#x)", s.subscriptions[i].filter, code)
+			return fmt.Errorf("the broker refused the subscription to %s (code %#x)", s.client.topics[i], code)
 		}
 	}
 	return nil

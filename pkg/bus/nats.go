@@ -23,10 +23,9 @@ const natsInbox = 8192
 // natsSession speaks NATS core, and is the base of JetStream.
 type natsSession struct {
 	*link
-	conn     *nats.Conn
-	inbox    chan *nats.Msg
-	taken    chan struct{}
-	handlers map[*nats.Subscription]Handler
+	conn  *nats.Conn
+	inbox chan *nats.Msg
+	taken chan struct{}
 	// awaiting counts publishers that wait for the server, whom a paced read would slow.
 	awaiting atomic.Int32
 	// send publishes and waits for the server's confirmation.
@@ -39,7 +38,7 @@ func openNATS(l *link) (session, error) {
 }
 
 func connectNATS(l *link) (*natsSession, error) {
-	s := &natsSession{link: l, inbox: make(chan *nats.Msg, natsInbox), taken: make(chan struct{}, 1), handlers: map[*nats.Subscription]Handler{}}
+	s := &natsSession{link: l, inbox: make(chan *nats.Msg, natsInbox), taken: make(chan struct{}, 1)}
 	s.send = s.sendAndFlush
 	socket, err := s.dialGated()
 	if err != nil {
@@ -109,9 +108,10 @@ type dialled struct{ conn net.Conn }
 func (d dialled) Dial(_, _ string) (net.Conn, error) { return d.conn, nil }
 
 func (s *natsSession) receive() error {
-	if err := s.subscribe(s.subscriptions(), "NATS core"); err != nil {
+	if err := s.subscribe(); err != nil {
 		return err
 	}
+	go s.confirm("NATS core")
 	for {
 		msg, err := await(s.ctx, s.link, s.inbox)
 		if err != nil {
@@ -121,29 +121,28 @@ func (s *natsSession) receive() error {
 	}
 }
 
-// subscribe confirms in the background, as messages may fill the inbox before the server's answer.
-func (s *natsSession) subscribe(subscriptions []subscription, protocol string) error {
-	for _, sub := range subscriptions {
-		subjects := []string{subject(sub.filter)}
-		if parent, ok := strings.CutSuffix(sub.filter, "/#"); ok {
+func (s *natsSession) subscribe() error {
+	for _, filter := range s.client.topics {
+		subjects := []string{subject(filter)}
+		if parent, ok := strings.CutSuffix(filter, "/#"); ok {
 			subjects = append(subjects, subject(parent))
 		}
 		for _, subject := range subjects {
-			handle, err := s.conn.ChanSubscribe(subject, s.inbox)
-			if err != nil {
+			if _, err := s.conn.ChanSubscribe(subject, s.inbox); err != nil {
 				return err
 			}
-			s.handlers[handle] = sub.handler
 		}
 	}
-	go func() {
-		// A refused subscription is reported before the answer to the flush.
-		if err := cmp.Or(s.conn.FlushTimeout(math.MaxInt64), s.conn.LastError()); err != nil {
-			s.fail(err)
-		}
-		s.subscribed(protocol)
-	}()
 	return nil
+}
+
+// confirm runs beside the reader, as messages may fill the inbox before the server's answer.
+// A refused subscription is reported before the answer to the flush.
+func (s *natsSession) confirm(protocol string) {
+	if err := cmp.Or(s.conn.FlushTimeout(math.MaxInt64), s.conn.LastError()); err != nil {
+		s.fail(err)
+	}
+	s.subscribed(protocol)
 }
 
 func (s *natsSession) receiveCore(msg *nats.Msg) {
@@ -153,7 +152,7 @@ func (s *natsSession) receiveCore(msg *nats.Msg) {
 		default:
 		}
 	}
-	s.deliver(s.handlers[msg.Sub], natsMessage(msg.Subject, msg.Header, msg.Data))
+	s.deliver(natsMessage(msg.Subject, msg.Header, msg.Data))
 }
 
 func natsMessage(subject string, header nats.Header, data []byte) Message {

@@ -16,32 +16,31 @@ func openRedisPubSub(l *link) (session, error) {
 }
 
 func (s redisPubSub) receive() error {
-	handlers := map[string][]Handler{}
-	for _, sub := range s.subscriptions() {
-		for _, pattern := range redisPatterns(sub.filter) {
-			handlers[dotted(pattern)] = append(handlers[dotted(pattern)], sub.handler)
+	patterns := map[string]bool{}
+	for _, filter := range s.client.topics {
+		for _, pattern := range redisPatterns(filter) {
+			patterns[dotted(pattern)] = true
 		}
 	}
 	c := s.listener
 	c.socket.urgent = func() bool { return false }
-	if len(handlers) == 0 {
+	if len(patterns) == 0 {
 		s.subscribed(pubSubProtocol)
 	} else {
-		c.call(slices.AppendSeq([]string{"PSUBSCRIBE"}, maps.Keys(handlers))...)
+		c.call(slices.AppendSeq([]string{"PSUBSCRIBE"}, maps.Keys(patterns))...)
 	}
 	go s.keepPinging(s.keepAlive, func() error { return c.send("PING") })
-	for unconfirmed := len(handlers); c.err == nil; {
+	for unconfirmed := len(patterns); c.err == nil; {
 		kind, items, _ := c.header()
 		if kind != '*' {
 			continue // with no subscription, PING gets a plain PONG
 		}
 		switch c.text() {
 		case "pmessage":
-			to, m := handlers[c.text()], Message{Topic: slashed(c.text())}
+			c.skip(1) // the pattern
+			m := Message{Topic: slashed(c.text())}
 			if m.Payload, m.Size = c.payload(); c.err == nil {
-				for _, handler := range to {
-					s.deliver(handler, m)
-				}
+				s.deliver(m)
 			}
 			continue
 		case "psubscribe":

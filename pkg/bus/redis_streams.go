@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/edgexfoundry/go-mod-messaging/v3/pkg/types"
+
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 const (
@@ -35,7 +37,6 @@ type redisStreams struct {
 }
 
 type stream struct {
-	subscription
 	key, topic string
 	cursor     string
 	// resumed is where the last read of pending entries began.
@@ -55,8 +56,8 @@ func (s *redisStreams) receive() error {
 		if began := time.Now(); !began.Before(nextSearch) {
 			found := s.search()
 			rest := max(searchPause, searchShare*time.Since(began))
-			for key, sub := range found {
-				s.join(key, sub)
+			for key := range found {
+				s.join(key)
 			}
 			if s.listener.err != nil {
 				break
@@ -64,37 +65,34 @@ func (s *redisStreams) receive() error {
 			nextSearch = time.Now().Add(rest)
 			s.subscribed("Redis Streams")
 		}
-		pause := time.Until(nextSearch)
+		wait := time.Until(nextSearch)
 		if len(s.streams) > 0 && s.receiving() {
 			before := s.client.traffic.in.Load()
-			s.read(min(pause, s.keepAlive))
+			s.read(min(wait, s.keepAlive))
 			if s.client.traffic.in.Load()-before >= pausedBytes {
 				continue
 			}
-			pause = readPace + streamPace*time.Duration(len(s.streams))
+			wait = readPace + streamPace*time.Duration(len(s.streams))
 		}
-		select {
-		case <-time.After(pause):
-		case <-s.ctx.Done():
-		}
+		pause.For(s.ctx, wait)
 	}
 	return s.listener.err
 }
 
 // search finds new streams. Their keys may part levels with dots, as EdgeX does on Redis, or with slashes.
-func (s *redisStreams) search() map[string]subscription {
-	found := map[string]subscription{}
+func (s *redisStreams) search() map[string]bool {
+	found := map[string]bool{}
 	c := s.listener
 	c.do("PING") // with nothing to search, this alone shows a lost connection
-	for _, sub := range s.subscriptions() {
-		for _, pattern := range redisPatterns(sub.filter) {
+	for _, filter := range s.client.topics {
+		for _, pattern := range redisPatterns(filter) {
 			for cursor := ""; cursor != "0" && c.err == nil; {
 				c.call("SCAN", max(cursor, "0"), "MATCH", strings.ReplaceAll(pattern, "/", "[./]"), "COUNT", "1000", "TYPE", "stream")
 				c.array()
 				cursor = c.text()
 				c.each(func() {
-					if key := c.text(); s.streams[key] == nil && !found[key].acked {
-						found[key] = sub
+					if key := c.text(); s.streams[key] == nil {
+						found[key] = true
 					}
 				})
 			}
@@ -105,9 +103,9 @@ func (s *redisStreams) search() map[string]subscription {
 
 // join starts a new group at the stream's first entry, so finding a stream late loses nothing.
 // In an existing group it claims what any consumer has left pending.
-func (s *redisStreams) join(key string, sub subscription) {
+func (s *redisStreams) join(key string) {
 	c := s.listener
-	s.streams[key] = &stream{subscription: sub, key: key, topic: slashed(key), cursor: "0"}
+	s.streams[key] = &stream{key: key, topic: slashed(key), cursor: "0"}
 	c.do("XGROUP", "CREATE", key, s.clientID, "0")
 	if !c.forgive("BUSYGROUP") {
 		return
@@ -172,11 +170,8 @@ func (s *redisStreams) readEntry(st *stream) {
 	case fields == 0: // trimmed away while pending
 		s.client.ignored.Add(1)
 		c.err = s.xack([]streamEntry{entry})
-	case st.acked:
-		s.unacked.deliver(s.client, m, entry, c.socket.lastRead)
 	default:
-		s.deliver(st.handler, m)
-		c.err = s.xack([]streamEntry{entry})
+		s.unacked.deliver(s.client, m, entry, c.socket.lastRead)
 	}
 }
 

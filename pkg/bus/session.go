@@ -51,21 +51,12 @@ func (l *link) subscribed(protocol string) { l.client.up(l.ctx, protocol) }
 func (l *link) receiving() bool { return !l.client.stopped.Load() && l.ctx.Err() == nil }
 
 // deliver hands over a message that the broker will not send again.
-func (l *link) deliver(handler Handler, m Message) {
-	if handler == nil || l.client.stopped.Load() {
+func (l *link) deliver(m Message) {
+	if l.client.stopped.Load() {
 		l.client.ignored.Add(1)
 		return
 	}
-	handler(m)
-}
-
-// subscriptions are the topics given to Start, then the watches.
-func (l *link) subscriptions() []subscription {
-	var all []subscription
-	for _, filter := range l.client.topics {
-		all = append(all, subscription{filter: filter, handler: l.client.handler, acked: true})
-	}
-	return append(all, l.client.watches...)
+	l.client.handler(m)
 }
 
 // keepPinging runs beside the reader, so the broker hears from us while a handler blocks.

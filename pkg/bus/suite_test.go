@@ -39,23 +39,20 @@ func TestDelivery(t *testing.T) {
 	})
 }
 
-func TestWildcardsAndWatches(t *testing.T) {
+func TestWildcards(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
 		b := k.start(t)
-		var in, notices inbox
+		var in inbox
 		c := b.client("historian")
-		require.NoError(t, c.Watch("edgex/configs/#", notices.add))
 		require.NoError(t, c.Start([]string{"edgex/events/device/+/profile/boiler/#", "edgex/events/core"}, in.add))
 		awaitConnected(t, c)
 		sender := b.publisher()
 		publish(t, sender, "edgex/events/device/service/profile/pump/temp", "other device")
-		publish(t, sender, "edgex/configs/edgex/v4/app-historian/Writable/LogLevel", "notice")
+		publish(t, sender, "edgex/configs/edgex/v4/app-historian/Writable/LogLevel", "other topic")
 		publish(t, sender, "edgex/events/device/service/profile/boiler/pm2.5", "dotted")
 		publish(t, sender, "edgex/events/core", "exact")
 
 		require.ElementsMatch(t, []string{"dotted", "exact"}, payloads(in.await(t, 2)))
-		require.Equal(t, []string{"notice"}, payloads(notices.await(t, 1)))
-		require.Zero(t, notices.all()[0].Receipt)
 	})
 }
 
@@ -184,10 +181,10 @@ func TestOversizedMessageIsCut(t *testing.T) {
 				in.drain(t, c, i+1)
 			}
 			got := in.all()
-			require.True(t, got[0].Oversized())
+			require.Greater(t, got[0].Size, len(got[0].Payload))
 			require.Equal(t, len(huge), got[0].Size)
 			require.True(t, bytes.Equal(huge[:bus.CutPayload], got[0].Payload))
-			require.False(t, got[1].Oversized())
+			require.Len(t, got[1].Payload, got[1].Size)
 			require.True(t, bytes.Equal(huge[:bus.MaxPayload], got[1].Payload))
 			require.Equal(t, "next", string(got[2].Payload))
 		})

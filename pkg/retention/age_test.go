@@ -214,7 +214,7 @@ func TestDeletingOneEventLeavesRollupsAndDeletingADeviceDoesNot(t *testing.T) {
 	g.commit(late)
 	require.NoError(t, g.store.DeleteEvent(t.Context(), late.ID))
 	require.Len(t, g.everything(), 2)
-	require.NoError(t, g.store.DeleteEvents(event.Filter{Devices: []string{"a"}, Span: event.Always}))
+	require.NoError(t, g.store.Delete(store.Deletion{Selection: store.Events(event.Filter{Devices: []string{"a"}, Span: event.Always})}))
 	require.Len(t, g.everything(), 1)
 	require.Contains(t, g.everything(), bucketOf("b", "t", origin, store.Hours))
 }

@@ -246,7 +246,7 @@ func TestVerifyListsEveryProblemAndRepairKeepsTablesAndLogs(t *testing.T) {
 	value, err := view.Get("rules", "a")
 	require.NoError(t, err)
 	require.Equal(t, "b", string(value))
-	require.Len(t, view.Segments(), 2)
+	require.Equal(t, 3, repaired.Stats().Segments)
 }
 
 // A lost batch of the merger leaves events both in the tail and in no large block, or the other way round.

@@ -14,9 +14,6 @@ type Deletion struct {
 	FirstSeq, LastSeq uint64
 }
 
-// DeleteEvents deletes whole events by their device and origin.
-func (s *Store) DeleteEvents(f event.Filter) error { return s.Delete(Deletion{Selection: Events(f)}) }
-
 // DeleteReadings deletes readings by their device, resource and own origin.
 func (s *Store) DeleteReadings(f event.Filter) error {
 	return s.Delete(Deletion{Selection: Readings(f)})

@@ -144,17 +144,3 @@ func (v *View) eachBetween(ref Ref, after, through uint64, parts block.Parts, vi
 	}
 	return nil
 }
-
-// Segment is a closed stretch of commit order, for whoever frees the oldest data.
-type Segment struct {
-	LastSeq uint64
-	Bytes   int64
-}
-
-// Segments lists the closed segments, oldest first.
-func (v *version) Segments() (closed []Segment) {
-	for _, g := range v.segments[:len(v.segments)-1] {
-		closed = append(closed, Segment{g.through, g.bytes})
-	}
-	return closed
-}

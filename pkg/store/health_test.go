@@ -94,7 +94,7 @@ func TestADeleteFreesSpaceWhenOthersHaveTakenTheReserve(t *testing.T) {
 	commit(t, s, storetest.NewRandom(1, 0).Events(20_000)...)
 	disk.Resize(12 << 20)
 	require.ErrorIs(t, s.Health(), store.ErrFull)
-	require.NoError(t, s.DeleteEvents(event.Filter{Span: event.Always}))
+	require.NoError(t, s.Delete(store.Deletion{Selection: store.Events(event.Filter{Span: event.Always})}))
 	require.Eventually(t, func() bool { now, _ := s.Room(); return now.Used < 100<<10 }, time.Minute, 10*time.Millisecond)
 }
 
@@ -108,7 +108,7 @@ func TestScatteredDeletesFitOnAFullDisk(t *testing.T) {
 	// The first rewrites every block, and the second drops every third.
 	require.NoError(t, s.DeleteReadings(event.Filter{Resources: []string{"on"}, Span: event.Always}))
 	require.NoError(t, s.Settle())
-	require.NoError(t, s.DeleteEvents(event.Filter{Devices: storetest.Devices[:1], Span: event.Always}))
+	require.NoError(t, s.Delete(store.Deletion{Selection: store.Events(event.Filter{Devices: storetest.Devices[:1], Span: event.Always})}))
 	require.NoError(t, s.Settle())
 	require.Less(t, s.Stats().Events, before*3/4)
 	require.NoError(t, s.Health())

@@ -141,10 +141,7 @@ func cutEverywhere(t *testing.T, disk *storetest.Disk, rounds int) (failures []e
 		return nil
 	})
 	l.run(rounds)
-	view, err := l.store.Tables()
-	require.NoError(t, err)
-	require.NotEmpty(t, view.Segments(), "no segment was closed")
-	view.Close()
+	require.Greater(t, l.store.Stats().Segments, 1, "no segment was closed")
 	require.NoError(t, l.store.Close())
 	for _, kind := range []string{"journal", "table", "manifest"} {
 		for _, name := range []string{"create", "write", "sync", "remove"} {

@@ -140,7 +140,7 @@ func TestDeletingFreesTheDisk(t *testing.T) {
 	commit(t, s, storetest.NewRandom(1, 0).Events(20_000)...)
 	require.NoError(t, s.Settle())
 	require.Greater(t, s.Stats().Bytes, int64(1<<20))
-	require.NoError(t, s.DeleteEvents(event.Filter{Span: event.Always}))
+	require.NoError(t, s.Delete(store.Deletion{Selection: store.Events(event.Filter{Span: event.Always})}))
 	require.Eventually(t, func() bool { return s.Stats().Bytes < 100<<10 }, time.Minute, 20*time.Millisecond)
 	require.Zero(t, s.Stats().Series)
 }
