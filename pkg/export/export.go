@@ -87,7 +87,7 @@ func (r Request) Rows(ctx context.Context, engine *query.Engine) (int64, error) 
 }
 
 func (r Request) traversal(after string) query.Traversal {
-	return query.Traversal{Filter: r.Filter, WholeEvents: r.Format == Lines, After: after}
+	return query.Traversal{Filter: r.Filter, WholeEvents: r.Format == Lines, NoIDs: r.Format != Lines, After: after}
 }
 
 func (r Request) begin(ctx context.Context, engine *query.Engine) (rows layout, start []byte, err error) {

@@ -54,7 +54,7 @@ func (t *table) writeReadings() error {
 
 // eachReading reads a page at a time, so that it holds little while the caller is slow. wanted is a guess, or 0.
 func (t *table) eachReading(ascending bool, wanted int, visit func(reading) error) error {
-	filter, page := t.filter(t.Span), query.Page{Limit: usualPage, Ascending: ascending, SkipCount: true}
+	filter, page := t.filter(t.Span), query.Page{Limit: usualPage, Ascending: ascending, SkipCount: true, NoIDs: true}
 	if wanted > 0 {
 		page.Limit = min(wanted, page.Limit)
 	}

@@ -129,6 +129,7 @@ func (c *presences) complete(ctx context.Context, view *store.View, streams []*s
 func rhythmOf(ctx context.Context, view *store.View, stream *store.Stream) (seen, interval int64, err error) {
 	span := event.Span{Start: event.Always.Start, End: max(stream.LastOrigin, stream.LastReceived+clockSlack)}
 	recent := newScan(ctx, view, []*store.Stream{stream}, store.Events(event.Filter{Span: span}), store.Descending, nil, recentEvents-1)
+	recent.noIDs, recent.noReadings = true, true
 	var origins, arrivals []int64
 	for len(origins) < recentEvents {
 		row, _, ok, err := recent.next()

@@ -28,6 +28,7 @@ type Traversal struct {
 	// WholeEvents selects by the event's origin, and gives rows with no Reading.
 	// Resources then only spares streams that have none of them.
 	WholeEvents bool
+	NoIDs       bool
 	After       string
 }
 
@@ -86,7 +87,7 @@ func (t Traversal) read(ctx context.Context, view *store.View, after *store.Posi
 		selection = store.Events(t.Filter)
 	}
 	rows := newScan(ctx, view, streams, selection, store.Ascending, after, 0)
-	rows.mostRows = min(mostRowsAtOnce, mostRowsHeld/max(len(streams), 1)+1)
+	rows.mostRows, rows.noIDs = min(mostRowsAtOnce, mostRowsHeld/max(len(streams), 1)+1), t.NoIDs
 	for n, began := 1, time.Now(); n%64 != 0 || time.Since(began) < longestView; n++ {
 		row, at, ok, err := rows.next()
 		if !ok {

@@ -33,6 +33,7 @@ type Page struct {
 	Ascending bool
 	After     string
 	SkipCount bool
+	NoIDs     bool
 	// BeforeLarge, unless nil, is called whenever the page is about to hold much memory. It may wait, or refuse.
 	BeforeLarge func() error
 }
@@ -100,7 +101,7 @@ func list[T any](ctx context.Context, view *store.View, selection store.Selectio
 	}
 	rows := newScan(ctx, view, view.Streams, selection, direction, after, page.Offset+int64(page.Limit)+1)
 	result.buffers = spareRows.Get().(*block.Buffers)
-	rows.beforeLarge, rows.buffers = page.BeforeLarge, result.buffers
+	rows.beforeLarge, rows.buffers, rows.noIDs = page.BeforeLarge, result.buffers, page.NoIDs
 	result.Items = make([]T, 0, min(page.Limit, 1024))
 	var last store.Position
 	for bytes := 0; ; page.Offset-- {

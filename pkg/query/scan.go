@@ -26,6 +26,8 @@ type scan struct {
 	mostRows  int   // to take from a block at once
 
 	buffers *block.Buffers // unless nil, holds the rows
+	// What a reader can do without need not be read: ids are most of a block.
+	noIDs, noReadings bool
 
 	beforeLarge func() error // see Page
 }
@@ -106,7 +108,13 @@ func (s *scan) open(ref store.Ref) (err error) {
 	if p.block, p.reach, err = openRows(s.view, ref, &s.selection); err != nil {
 		return err
 	}
-	p.reach.Parts.Reuse = s.buffers
+	parts := &p.reach.Parts
+	if parts.Reuse = s.buffers; s.noIDs {
+		parts.NoEventIDs, parts.NoReadingIDs = true, true
+	}
+	if s.noReadings {
+		parts.Columns = make([]bool, len(ref.Columns))
+	}
 	p.from, p.to = p.reach.Events(s.selection.Span)
 	s.addUndecoded(p)
 	return nil

@@ -27,7 +27,7 @@ func (e *Engine) States(ctx context.Context, f event.Filter, parts int) (states 
 	partOf := func(origin int64) uint64 { return uint64(origin-first) / width }
 	states = []State{}
 	for {
-		page, err := e.Readings(ctx, f, Page{Limit: stateReadings, Ascending: true, SkipCount: true})
+		page, err := e.Readings(ctx, f, Page{Limit: stateReadings, Ascending: true, SkipCount: true, NoIDs: true})
 		if err != nil || len(page.Items) == 0 {
 			return states, sampled, err
 		}
