@@ -69,20 +69,25 @@ func (s *mqttSession) receivePublish(first byte, size int) error {
 	if err != nil || id != 0 && !s.receiving() {
 		return err
 	}
-	wanted := slices.ContainsFunc(s.client.topics, func(filter string) bool { return matches(filter, m.Topic) })
 	switch {
-	case !wanted: // it comes from an earlier subscription of a resumed session
-		s.client.ignored.Add(1)
+	case !slices.ContainsFunc(s.client.topics, func(filter string) bool { return matches(filter, m.Topic) }):
+		return s.ignore(id)
 	case id == 0:
 		s.deliver(m)
 	default:
 		s.unacked.deliver(s.client, m, id, s.socket.lastRead)
 	}
-	if wanted || id == 0 {
-		return nil
+	return nil
+}
+
+// ignore passes over a message for an earlier subscription of a resumed session.
+func (s *mqttSession) ignore(id uint16) (err error) {
+	if id != 0 {
+		s.unacked.add(0, id, s.socket.lastRead)
+		err = s.ack(0)
 	}
-	s.unacked.add(0, id, s.socket.lastRead)
-	return s.ack(0)
+	s.client.ignored.Add(1)
+	return err
 }
 
 func (s *mqttSession) receiveControl(kind byte, size int) error {

@@ -135,7 +135,7 @@ func TestAlertRoutes(t *testing.T) {
 func TestAlertsOnAndAboutTheBus(t *testing.T) {
 	broker, hook := e2e.StartBroker(t, bus.MQTT), alerttest.NewWebhook(t, nil)
 	s := e2e.StartOn(t, broker, noDiskAlert, "HISTORIAN_CHANNELS_OPS_TYPE=webhook", "HISTORIAN_CHANNELS_OPS_URL="+hook.URL(),
-		"HISTORIAN_ALERTS_BUILTIN_BUSDOWN_FOR=1s", "HISTORIAN_ALERTS_BUILTIN_BUSDOWN_CLEARFOR=0")
+		"HISTORIAN_ALERTS_BUILTIN_BUSDOWN_FOR=5s", "HISTORIAN_ALERTS_BUILTIN_BUSDOWN_CLEARFOR=0")
 	listener, err := bus.New(bus.Settings{
 		Type: bus.MQTT, Host: testserver.Host, Port: broker.Port, Optional: map[string]string{"ClientId": "listener", "Qos": "0"},
 	}, nil, logger.NewMockClient())
