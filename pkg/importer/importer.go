@@ -76,7 +76,7 @@ func (s *Source) Send(ctx context.Context, service client.Service) (total Tally,
 	batches := make(chan batch) // the next is made while one is stored
 	group.Go(func() error {
 		defer close(batches)
-		b := batcher{send: func(lines []byte) error {
+		b := batcher{devices: map[string]int{}, send: func(lines []byte) error {
 			select {
 			case batches <- batch{lines, s.share()}:
 				return nil

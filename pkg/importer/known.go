@@ -19,19 +19,26 @@ func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, events
 	if len(events) == 0 {
 		return 0, nil
 	}
-	stored, err := s.Contains(events)
-	if err != nil {
-		return 0, err
-	}
 	type kind struct {
 		device string
 		whole  bool
 	}
 	groups := map[kind][]*event.Event{}
+	var whole []*event.Event
 	for i, e := range events {
-		if len(e.Readings) > 0 && (excerpts[i] || !stored[i] && !isPart(e.ID)) {
-			k := kind{e.Device, !excerpts[i]}
-			groups[k] = append(groups[k], e)
+		if len(e.Readings) > 0 && excerpts[i] {
+			groups[kind{e.Device, false}] = append(groups[kind{e.Device, false}], e)
+		} else if len(e.Readings) > 0 && !isPart(e.ID) {
+			whole = append(whole, e)
+		}
+	}
+	stored, err := s.Contains(whole) // which also fails while the store may show what is not synced
+	if err != nil {
+		return 0, err
+	}
+	for i, e := range whole {
+		if !stored[i] {
+			groups[kind{e.Device, true}] = append(groups[kind{e.Device, true}], e)
 		}
 	}
 	for k, group := range groups {
