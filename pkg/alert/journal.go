@@ -59,7 +59,7 @@ type journal struct {
 func (j *journal) set(table, key string, value any) {
 	j.last++
 	j.unsaved[place{table, key}] = change{j.last, value}
-	signal(j.wake)
+	pause.Wake(j.wake)
 }
 
 func (j *journal) remove(table, key string) { j.set(table, key, nil) }
@@ -148,7 +148,7 @@ func (j *journal) run(ctx context.Context) {
 		rest := savePause
 		if j.save() != nil {
 			rest = saveRetry
-			signal(j.wake)
+			pause.Wake(j.wake)
 		}
 		pause.For(ctx, rest)
 	}
@@ -185,10 +185,3 @@ func load[T any](j *journal, view *store.View, table string, visit func(key stri
 
 // numberKey sorts as the number does.
 func numberKey(number uint64) string { return fmt.Sprintf("%016x", number) }
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}

@@ -88,7 +88,7 @@ func (e *Engine) openOutbox(name string) *outbox {
 	if o == nil {
 		o = &outbox{status: ChannelStatus{Name: name}, filled: make(chan struct{}, 1), mended: make(chan struct{}, 1)}
 		e.outboxes = append(e.outboxes, o)
-		signal(e.opened)
+		pause.Wake(e.opened)
 	}
 	return o
 }
@@ -114,7 +114,7 @@ func (e *Engine) setChannels(channels Channels) {
 	}
 	for _, o := range e.outboxes {
 		e.trimOutbox(o)
-		signal(o.mended)
+		pause.Wake(o.mended)
 	}
 }
 
@@ -143,8 +143,8 @@ func (e *Engine) post(n Notice, channels []string) {
 func (o *outbox) push(p *parcel) {
 	o.queue = append(o.queue, p)
 	o.status.WaitingBytes += p.Notice.size()
-	if signal(o.filled); o.queue[0].Left != nil { // the other addresses need not wait
-		signal(o.mended)
+	if pause.Wake(o.filled); o.queue[0].Left != nil { // the other addresses need not wait
+		pause.Wake(o.mended)
 	}
 }
 
@@ -301,7 +301,7 @@ func (e *Engine) TestChannel(ctx context.Context, name string) error {
 	if err := send(ctx, n, n.render()); err != nil {
 		return fmt.Errorf("%w: %s", ErrChannel, err.Error())
 	}
-	signal(o.mended)
+	pause.Wake(o.mended)
 	return nil
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
 	"github.com/edgexfoundry/go-mod-messaging/v3/pkg/types"
 	"github.com/nats-io/nats.go"
+
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 // natsInbox holds more messages than fit into one read of nats.go, so the library never drops one.
@@ -147,10 +149,7 @@ func (s *natsSession) confirm(protocol string) {
 
 func (s *natsSession) receiveCore(msg *nats.Msg) {
 	if len(s.inbox) == 0 {
-		select {
-		case s.taken <- struct{}{}:
-		default:
-		}
+		pause.Wake(s.taken)
 	}
 	s.deliver(natsMessage(msg.Subject, msg.Header, msg.Data))
 }

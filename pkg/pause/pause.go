@@ -18,3 +18,11 @@ func OrUntil(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
 	}
 	return ctx.Err() == nil
 }
+
+// Wake signals on a channel with room for one, unless a signal is waiting there already.
+func Wake(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
+	"github.com/edgehistorian/app-historian/pkg/pause"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
@@ -120,10 +121,7 @@ func TakenThrough(view *store.View) (uint64, error) {
 // Update applies other settings, from the next step on.
 func (k *Keeper) Update(settings Settings) {
 	k.settings.Store(&settings)
-	select {
-	case k.changed <- struct{}{}:
-	default:
-	}
+	pause.Wake(k.changed)
 }
 
 // Run takes steps until ctx ends, and then closes k.

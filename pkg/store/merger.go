@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 const (
@@ -80,10 +82,7 @@ func (s *Store) isUnsettled() bool {
 }
 
 func (s *Store) wakeMerger() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	pause.Wake(s.wake)
 }
 
 func (s *Store) runMerger() {
