@@ -15,6 +15,8 @@ const (
 	longestBatchBytes = 3 << 20
 	// The lines that wait to be sorted grow with their devices, up to a bound.
 	heldPerDevice, mostHeld = 4 << 10, 16 << 20
+	// fewDevices keep their order, which decides among equal origins. An export keeps it for as many.
+	fewDevices = 128
 )
 
 type batch struct {
@@ -85,6 +87,9 @@ func (b *batcher) add(e *event.Event, excerpt bool) error {
 }
 
 func (b *batcher) flush() error {
+	for i := 0; i < len(b.held) && len(b.devices) <= fewDevices; i++ {
+		b.held[i].device = 0
+	}
 	slices.SortFunc(b.held, func(x, y heldLine) int { return cmp.Or(cmp.Compare(x.device, y.device), cmp.Compare(x.start, y.start)) })
 	for rest := b.held; len(rest) > 0; {
 		next := nextBatch(rest)
