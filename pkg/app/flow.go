@@ -36,8 +36,10 @@ func (a *App) makeQueue() (err error) {
 		return err
 	}
 	a.settings.Follow(func(s *Settings) {
-		_ = a.queue.Update(s.Historian.Ingest) // fails only on invalid settings
-	}, "Historian.Ingest")
+		settings := s.Historian.Ingest
+		settings.GroupSize = s.Historian.Retention.FitGroup(settings.GroupSize)
+		_ = a.queue.Update(settings) // fails only on invalid settings
+	}, "Historian.Ingest", "Historian.Retention.MaxSize")
 	return nil
 }
 

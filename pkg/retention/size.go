@@ -14,8 +14,16 @@ import (
 // A purge starts a little under the quota, as freeing space first takes some: at least a few commits' worth.
 func (s *Settings) trigger() int64 { return s.MaxSize - max(s.MaxSize/50, min(s.MaxSize/12, 1280<<10)) }
 
-// target is where a purge stops.
-func (s *Settings) target() int64 { return s.trigger() - s.MaxSize/100*3 }
+// target is where a purge stops. It may go on to the end of a segment, which is 3% more.
+func (s *Settings) target() int64 { return min(s.MaxSize/100*95, s.trigger()-s.MaxSize/100) }
+
+// FitGroup lowers the size of a commit under a small quota, as the folder holds several twice while it is purged.
+func (s *Settings) FitGroup(size int64) int64 {
+	if s.MaxSize == 0 {
+		return size
+	}
+	return min(size, s.MaxSize/128)
+}
 
 // quarter is the most that rollups keep once the folder is full, and the least that is left to readings.
 func (s *Settings) quarter() int64 { return s.MaxSize / 4 }

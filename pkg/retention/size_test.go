@@ -179,3 +179,9 @@ func TestAgeFreesTheDisk(t *testing.T) {
 	require.NoError(t, g.store.Settle())
 	g.awaitSize(100 << 10)
 }
+
+func TestOnlyASmallQuotaShrinksCommits(t *testing.T) {
+	for quota, want := range map[int64]int64{0: 2 << 20, retention.LeastMaxSize: 256 << 10, 512 << 20: 2 << 20} {
+		require.Equal(t, want, (&retention.Settings{MaxSize: quota}).FitGroup(2<<20))
+	}
+}
