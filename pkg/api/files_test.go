@@ -276,7 +276,7 @@ func TestWholeEventsWithMadeUpIDsAfterAPartOfThemAddOnlyTheRest(t *testing.T) {
 
 func TestAReadingThatARuleChangedIsKnownAsItWasSent(t *testing.T) {
 	r := newRig(t)
-	r.Call(http.MethodPost, "rule", `{"name": "tenths", "resource": "a", "set": {"resource": "'speed'", "value": "value / 10"}}`).Expect(http.StatusCreated)
+	r.Call(http.MethodPost, "rule", `{"name": "tenths", "resource": "a", "set": {"resource": "'speed'", "value": "value / 10", "origin": "origin - 3600e9"}}`).Expect(http.StatusCreated)
 	require.Equal(t, importer.Tally{Stored: 1}, r.importText("time,a\n2025-03-14 08:00,15\n"))
 	require.Equal(t, importer.Tally{Stored: 1, Duplicates: 1}, r.importText("time,a,b\n2025-03-14 08:00,15,2\n"))
 }

@@ -15,7 +15,7 @@ import (
 // dropKnown takes out the readings that the store has under another event's id, where the pipeline would not find them.
 // An excerpt's may be in any event. A whole event's may be only in a table's row or an excerpt,
 // since two whole events are two however alike they are.
-func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, events []*event.Event, excerpts []bool) (dropped int64, err error) {
+func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, rules *rule.Engine, events []*event.Event, excerpts []bool) (dropped int64, err error) {
 	if len(events) == 0 {
 		return 0, nil
 	}
@@ -41,14 +41,22 @@ func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, events
 			groups[kind{e.Device, true}] = append(groups[kind{e.Device, true}], e)
 		}
 	}
+	moved := map[string][]*event.Event{}
+	if !events[0].Restored && slices.ContainsFunc(rules.List(), movesReadings) {
+		for _, e := range rules.Preview(events) {
+			moved[e.Device] = append(moved[e.Device], e)
+		}
+	}
 	for k, group := range groups {
-		n, err := dropEqual(ctx, engine, k.device, group, k.whole)
+		n, err := dropEqual(ctx, engine, k.device, group, moved[k.device], k.whole)
 		if dropped += n; err != nil {
 			return 0, err
 		}
 	}
 	return dropped, nil
 }
+
+func movesReadings(r rule.Listed) bool { return r.Set != nil && r.Set.Origin != "" }
 
 // isPart reports whether an event's id is that of a table's row or an excerpt.
 func isPart(id string) bool {
@@ -58,10 +66,10 @@ func isPart(id string) bool {
 
 // dropEqual takes out the readings that are stored with the same resource,
 // origin and value, and no other id. One stored reading accounts for only one of them,
-// as it is or as it was before the rules.
-func dropEqual(ctx context.Context, engine *query.Engine, device string, events []*event.Event, onlyParts bool) (dropped int64, err error) {
+// as it is or as it was before the rules. moved is the events with the origins that rules give them.
+func dropEqual(ctx context.Context, engine *query.Engine, device string, events, moved []*event.Event, onlyParts bool) (dropped int64, err error) {
 	origins, withIDs := make([]int64, 0, len(events)), false
-	for _, e := range events {
+	for _, e := range slices.Concat(events, moved) {
 		for i := range e.Readings {
 			withIDs = withIDs || e.Readings[i].ID != ""
 			if origin := e.Readings[i].Origin; i == 0 || origin != e.Readings[i-1].Origin {

@@ -44,7 +44,7 @@ func Store(ctx context.Context, s *store.Store, engine *query.Engine, rules *rul
 	if err != nil {
 		return Tally{}, fmt.Errorf("%w: %w", ingest.ErrInvalid, err)
 	}
-	known, err := dropKnown(ctx, s, engine, events, excerpts)
+	known, err := dropKnown(ctx, s, engine, rules, events, excerpts)
 	if err != nil {
 		return Tally{}, err
 	}
