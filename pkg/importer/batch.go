@@ -75,7 +75,7 @@ func (b *batcher) add(e *event.Event, excerpt bool) error {
 	if start >= longestBatchBytes && cap(b.text) < mostHeld {
 		b.text = slices.Grow(b.text, mostHeld) // once, instead of in many copies
 	}
-	if excerpt && !b.split {
+	if (excerpt || isPart(e.ID)) && !b.split {
 		b.text = wire.AppendExcerpt(b.text, e, "")
 	} else {
 		b.text = wire.AppendEvent(b.text, e, false)
