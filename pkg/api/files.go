@@ -19,17 +19,15 @@ const (
 
 func (a *API) fileRoutes() []Route {
 	// Imports take turns: only one body is in memory, and each sees what the one before has stored.
-	turn := make(chan struct{}, 1)
+	turn := make(turns, 1)
 	return []Route{
 		{http.MethodGet, Base + "/export", Viewer, a.export},
 		{http.MethodPost, importer.Route, Operator, func(w http.ResponseWriter, r *http.Request) error {
-			select {
-			case turn <- struct{}{}:
-				defer func() { <-turn }()
-				return a.importBatch(w, r)
-			case <-r.Context().Done():
-				return r.Context().Err()
+			if err := turn.take(r.Context()); err != nil {
+				return err
 			}
+			defer turn.give()
+			return a.importBatch(w, r)
 		}},
 	}
 }
