@@ -100,12 +100,12 @@ type victoriaMetrics struct {
 	url string
 }
 
-func (b *bench) launchVictoriaMetrics(flags ...string) (*victoriaMetrics, error) {
+func (b *bench) launchVictoriaMetrics() (*victoriaMetrics, error) {
 	dir, err := b.folder()
 	if err != nil {
 		return nil, err
 	}
-	server, err := b.launch(testserver.VictoriaMetrics(dir, flags...))
+	server, err := b.launch(testserver.VictoriaMetrics(dir))
 	if err != nil {
 		return nil, err
 	}
