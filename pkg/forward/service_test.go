@@ -102,22 +102,24 @@ func TestAgeWaitsForUnsentData(t *testing.T) {
 func TestTheQuotaLeavesAGapOnRecord(t *testing.T) {
 	t.Parallel()
 	v := startInfluxDB(t)
-	g := startGateway(t, v.settings(), "HISTORIAN_RETENTION_MAXSIZE=32MiB")
+	g := startGateway(t, v.settings(), "HISTORIAN_RETENTION_MAXSIZE=64MiB")
 	images, err := simulate.FindWorkload("images")
 	require.NoError(t, err)
 	var events []*event.Event
-	store := func() {
-		n := int64(len(events))
-		e := images.Event(n)
-		e.Readings = append(e.Readings, event.Reading{Resource: "n", Type: "Int64", Value: fmt.Sprint(n), Origin: e.Origin})
-		events = append(events, e)
-		g.store(events[n:])
+	store := func(count int) {
+		for range count {
+			n := int64(len(events))
+			e := images.Event(n)
+			e.Readings = append(e.Readings, event.Reading{Resource: "n", Type: "Int64", Value: fmt.Sprint(n), Origin: e.Origin})
+			events = append(events, e)
+		}
+		g.store(events[len(events)-count:])
 	}
-	store()
+	store(1)
 	g.await("all sent", allSent)
 	v.Stop()
-	for bytes := 0; bytes < 44<<20; bytes += events[0].Size() {
-		store()
+	for len(events)*events[0].Size() < 76<<20 {
+		store(32)
 	}
 	g.await("with a gap", func(s forward.Status) bool { return s.GapEvents > 0 })
 	g.awaitText("alert/all", "forwarder-gap")

@@ -13,7 +13,7 @@ import (
 )
 
 // LeastMaxSize is the smallest quota that the folder stays within a tenth of: a purge and a compaction each take a few commits' worth.
-const LeastMaxSize = 32 << 20
+const LeastMaxSize = 64 << 20
 
 // Settings say what is kept. An age or a size of 0 is no limit.
 type Settings struct {

@@ -15,7 +15,7 @@ import (
 func (s *Settings) trigger() int64 { return s.MaxSize - max(s.MaxSize/50, min(s.MaxSize/12, 1280<<10)) }
 
 // target is where a purge stops. It may go on to the end of a segment, which is 3% more.
-func (s *Settings) target() int64 { return min(s.MaxSize/100*95, s.trigger()-s.MaxSize/100) }
+func (s *Settings) target() int64 { return s.trigger() - s.MaxSize/100*3 }
 
 // FitGroup lowers the size of a commit under a small quota, as the folder holds several twice while it is purged.
 func (s *Settings) FitGroup(size int64) int64 {

@@ -181,7 +181,7 @@ func TestAgeFreesTheDisk(t *testing.T) {
 }
 
 func TestOnlyASmallQuotaShrinksCommits(t *testing.T) {
-	for quota, want := range map[int64]int64{0: 2 << 20, retention.LeastMaxSize: 256 << 10, 512 << 20: 2 << 20} {
+	for quota, want := range map[int64]int64{0: 2 << 20, retention.LeastMaxSize: 512 << 10, 512 << 20: 2 << 20} {
 		require.Equal(t, want, (&retention.Settings{MaxSize: quota}).FitGroup(2<<20))
 	}
 }
