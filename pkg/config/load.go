@@ -86,10 +86,16 @@ func (l *Live[T]) readLocalLayers() (err error) {
 	if l.defaults, err = yamlLayer(s.Defaults, "the built-in defaults"); err != nil {
 		return err
 	}
-	l.defaults = merge(l.defaults, commandLayer(s.Presets))
 	if l.file, err = s.fileLayer(); err != nil {
 		return err
 	}
+	presets := commandLayer(s.Presets)
+	for name := range presets {
+		if l.file[name].text == l.defaults[name].text {
+			delete(l.file, name) // an edited copy of the defaults must not undo a preset
+		}
+	}
+	l.defaults = merge(l.defaults, presets)
 	if l.environment, err = environmentLayer(reflect.TypeFor[T](), s.Environ); err != nil {
 		return err
 	}

@@ -119,6 +119,8 @@ func TestEachLayerBeatsThoseBelow(t *testing.T) {
 	require.Equal(t, "default", host())
 	s.Presets = map[string]string{"MessageBus.Host": "preset"}
 	require.Equal(t, "preset", host())
+	s.Flags.File = writeFile(t, "MessageBus: {Host: default}")
+	require.Equal(t, "preset", host(), "the file only repeats the default")
 	s.Flags.CommonConfig = writeFile(t, "all-services: {MessageBus: {Host: all}, Database: {Port: 1}}")
 	require.Equal(t, "all", host())
 	s.Flags.CommonConfig = writeFile(t, "all-services: {MessageBus: {Host: all}}\napp-services: {MessageBus: {Host: app}}")
