@@ -10,7 +10,7 @@ import (
 
 const (
 	// memoryBudget and the program's code together stay under 64 MiB.
-	memoryBudget = 34 << 20
+	memoryBudget = 32 << 20
 	// seriesBudget is added for each series, which keeps 100,000 of them under 128 MiB.
 	seriesBudget = 448
 	// runtimeOverhead is what the limit counts beside the heap: stacks and the runtime's tables.
@@ -36,7 +36,7 @@ func (a *App) memoryAllowed() int64 {
 func followLiveMemory(ctx context.Context, budget func() int64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetMemoryLimit(max(budget(), int64(live[0].Value.Uint64())*4/3+runtimeOverhead))
+	debug.SetMemoryLimit(max(budget(), int64(live[0].Value.Uint64())*5/4+runtimeOverhead))
 	if ctx.Err() == nil {
 		runtime.AddCleanup(new(*byte), func(ctx context.Context) { followLiveMemory(ctx, budget) }, ctx)
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -20,12 +19,10 @@ const (
 	lastRetry  = 2 * time.Second
 )
 
-// recyclers is a pool, so that the memory of a burst is not kept for good.
-var recyclers = sync.Pool{New: func() any { return new(wire.Recycler) }}
-
 // write is the one goroutine that commits.
 func (q *Queue) write(run pipeline.Runner) {
 	defer close(q.finished)
+	recycler := new(wire.Recycler)
 	for {
 		entries, settings := q.next()
 		if entries == nil {
@@ -33,7 +30,6 @@ func (q *Queue) write(run pipeline.Runner) {
 		}
 		// Decoded, tiny readings take many times their size, so a group may need several commits.
 		for len(entries) > 0 {
-			recycler := recyclers.Get().(*wire.Recycler)
 			n := q.decodeSome(entries, settings.GroupSize, recycler)
 			stopWatch := q.watchForStall(settings.StallTimeout)
 			err := q.process(entries[:n], run)
@@ -48,7 +44,6 @@ func (q *Queue) write(run pipeline.Runner) {
 			q.settle(entries[:n], true)
 			entries = entries[n:]
 			recycler.Reclaim()
-			recyclers.Put(recycler)
 		}
 	}
 }

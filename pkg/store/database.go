@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -49,11 +50,13 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 		Strict:                 opt.StrictAll,
 		Compression:            opt.NoCompression, // blocks are packed already
 		WriteBuffer:            int(tableSize),
-		BlockCacheCapacity:     4 * opt.MiB,
+		BlockCacheCapacity:     2 * opt.MiB,
 		CompactionTableSize:    int(tableSize),
 		CompactionTotalSize:    int(tableSize) * 5 / 2, // level 1 holds ten times this
 		OpenFilesCacheCapacity: 200,
 		NoWriteMerge:           true,
+		// The pool rounds each block up to twice its size, and hands out tables' buffers for their indexes.
+		DisableBufferPool: true,
 		// A failed large-batch transaction keeps the write lock for good, and
 		// compacting after seeks would make queries wear the flash.
 		DisableLargeBatchTransaction: true,
@@ -135,7 +138,7 @@ type snapshot struct {
 	passing bool
 }
 
-// get returns a value that the caller may keep, or ErrNotFound.
+// get returns a value that the caller may keep but not change, or ErrNotFound.
 func (s snapshot) get(key []byte) ([]byte, error) {
 	s.db.readers.Add(1)
 	defer s.db.readers.Add(-1)
@@ -146,7 +149,7 @@ func (s snapshot) get(key []byte) ([]byte, error) {
 	if errors.Is(err, leveldb.ErrNotFound) {
 		return nil, ErrNotFound
 	}
-	return value, s.db.noted(err)
+	return slices.Clip(value), s.db.noted(err)
 }
 
 // errEnough ends a scan early without failing it.
