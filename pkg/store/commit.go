@@ -100,13 +100,15 @@ func (t *Tx) Commit(events []*event.Event) ([]Outcome, error) {
 		}
 	}
 	for _, id := range order {
-		t.appendToTail(t.edit(id), groups[id])
+		if err := t.appendEvents(t.edit(id), groups[id]); err != nil {
+			return nil, err
+		}
 	}
 	return outcomes, t.takeBack(events, outcomes)
 }
 
-// appendToTail writes events, which are in commit order, in as few blocks as hold them.
-func (t *Tx) appendToTail(stream *Stream, events []*event.Event) {
+// appendEvents writes events, which are in commit order, in as few blocks as hold them.
+func (t *Tx) appendEvents(stream *Stream, events []*event.Event) error {
 	stream.arrived(events[len(events)-1])
 	stream.noteGap(events)
 	for len(events) > 0 {
@@ -115,10 +117,22 @@ func (t *Tx) appendToTail(stream *Stream, events []*event.Event) {
 			e := events[chunk.events]
 			chunk.add(1, len(e.Readings), e.Size())
 		}
-		stream.add(t.putSmall(stream.key, events[:chunk.events]))
-		t.unsettled += int64(len(t.scratch))
+		// A block that needs no merge skips the tail, unless it would overtake one there or a closing segment.
+		if (chunk.fills(1) || hasImage(events[0])) && stream.tail.blocks == 0 && t.store.backlog.closingThrough == 0 {
+			large, err := t.putLarge(stream.key, t.nextBlock, events[:chunk.events])
+			if err != nil {
+				return err
+			}
+			t.nextBlock++
+			stream.add(large)
+			t.putStream(stream)
+		} else {
+			stream.add(t.putSmall(stream.key, events[:chunk.events]))
+			t.unsettled += int64(len(t.scratch))
+		}
 		events = events[chunk.events:]
 	}
+	return nil
 }
 
 // seriesQuota holds a commit to Settings.MaxSeries.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
@@ -17,6 +18,8 @@ const (
 	fullWideReadings = 32768
 	fullWeight       = 2 << 20
 
+	// leastImage is the size from which a binary value gains nothing from a merge.
+	leastImage = 32 << 10
 	// mostBlocksBehind is how many merges a stream may be behind before commits wait for the merger.
 	mostBlocksBehind = 3
 	// gatherBlocks is how many tiny blocks are gathered into one, which stays
@@ -40,6 +43,11 @@ func (l *load) add(events, readings, weight int) {
 func (l *load) fills(blocks int) bool {
 	return l.events >= blocks*fullEvents || l.readings >= blocks*fullReadings && l.events >= blocks*leastEvents ||
 		l.readings >= blocks*fullWideReadings || l.weight >= int64(blocks)*fullWeight
+}
+
+// hasImage reports whether the event is worth a large block by itself.
+func hasImage(e *event.Event) bool {
+	return slices.ContainsFunc(e.Readings, func(r event.Reading) bool { return r.Kind == event.Binary && len(r.Value) >= leastImage })
 }
 
 func (t *tail) needsGathering() bool {

@@ -34,6 +34,11 @@ func eventOf(id string, resources ...string) *event.Event {
 	return e
 }
 
+func withImage(e *event.Event) *event.Event {
+	e.Readings[0].Kind, e.Readings[0].Value = event.Binary, strings.Repeat(e.ID, 1+40<<10/len(e.ID))
+	return e
+}
+
 func TestFollowingAndDedupeAgreeWithAPlainList(t *testing.T) {
 	for seed := range storetest.Cases(uint64(9)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -59,6 +64,9 @@ func TestFollowingAndDedupeAgreeWithAPlainList(t *testing.T) {
 					require.NoError(t, s.Update(func(tx *store.Tx) error { tx.Delete(d); return nil }))
 				default:
 					events := r.Events(storetest.Pick(r, 1, 1, 10, 600))
+					for _, e := range events[:min(len(events), storetest.Pick(r, 0, 0, 10))] {
+						withImage(e) // which may skip the tail
+					}
 					sent = append(sent, events...)
 					again := new(*storetest.Pick(r, sent...))
 					held := slices.ContainsFunc(model, func(e *event.Event) bool { return e.ID == again.ID })
@@ -79,6 +87,21 @@ func TestFollowingAndDedupeAgreeWithAPlainList(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAnImageIsNotWrittenAgainByAMerge(t *testing.T) {
+	settings := storetest.Settings(t.TempDir())
+	s := storetest.OpenWith(t, settings)
+	commit(t, s, withImage(eventOf("1", "camera")))
+	require.NoError(t, s.Close())
+	db, err := leveldb.OpenFile(settings.Dir, nil)
+	require.NoError(t, err)
+	defer db.Close()
+	for prefix, want := range map[string]bool{"d": true, "t": false} {
+		records := db.NewIterator(util.BytesPrefix([]byte(prefix)), nil)
+		require.Equal(t, want, records.First(), prefix)
+		records.Release()
 	}
 }
 

@@ -35,9 +35,11 @@ func (s *Store) Update(change func(*Tx) error) error {
 	if err := s.ready(); err != nil {
 		return err
 	}
-	if s.batch.Reset(); cap(s.batch.Dump()) > largestKeptBatch {
-		s.batch = leveldb.Batch{}
-	}
+	defer func() {
+		if s.batch.Reset(); cap(s.batch.Dump()) > largestKeptBatch {
+			s.batch = leveldb.Batch{}
+		}
+	}()
 	t := &Tx{version: *s.current, store: s, batch: &s.batch, edited: map[streamID]*Stream{}}
 	t.segments, t.markers = slices.Clone(t.segments), slices.Clone(t.markers)
 	t.changes++
@@ -145,6 +147,10 @@ func (t *Tx) putLarge(stream streamKey, number uint64, events []*event.Event) (R
 
 func (t *Tx) putLargeBlock(stream streamKey, number uint64, header *block.Header, body []byte) Ref {
 	ref := Ref{Header: header, stream: stream, number: number}
+	if len(body) > largestKeptBatch {
+		// By doubling, the batch would take three times an image's size. Its own records always load.
+		_ = t.batch.Load(slices.Grow(t.batch.Dump(), len(body)+len(body)/64))
+	}
 	for at := 0; at < len(body); at += pageSize {
 		t.batch.Put(pageKey(number, at/pageSize), body[at:min(at+pageSize, len(body))])
 	}

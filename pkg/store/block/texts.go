@@ -1,6 +1,7 @@
 package block
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -40,20 +41,21 @@ func appendTexts(dst []byte, values []string) []byte {
 	known := map[string]int64{}
 	indexes := make([]int64, len(values))
 	var lengths []int64
-	var joined []byte
+	var words []string
 	for i, value := range values {
 		index, ok := known[value]
 		if !ok {
 			index = int64(len(known))
 			known[value] = index
 			lengths = append(lengths, int64(len(value)))
-			joined = append(joined, value...)
+			words = append(words, value)
 		}
 		indexes[i] = index
 	}
 	dst = appendInts(appendInts(record.AppendCount(dst, len(lengths)), lengths), indexes)
+	joined := strings.Join(words, "") // which does not copy a lone image
 	if len(joined) >= smallestCompressed && len(joined) <= largestCompressed {
-		if packed := compressor().EncodeAll(joined, nil); len(packed) < len(joined)*9/10 {
+		if packed := compressor().EncodeAll([]byte(joined), nil); len(packed) < len(joined)*9/10 {
 			return record.AppendText(append(dst, 1), packed)
 		}
 	}
