@@ -152,7 +152,7 @@ func (q *aggregateRequest) appendGroup(out *stream, g *query.Group) (dst []byte,
 
 	dst = append(dst, `,"time":[`...)
 	for i := range g.Buckets {
-		dst = append(strconv.AppendInt(dst, q.timeOf(&g.Buckets[i]), 10), ',')
+		dst = append(appendOrigin(dst, q.timeOf(&g.Buckets[i])), ',')
 	}
 	for i, f := range q.Functions {
 		if dst, err = out.Flush(closeList(dst)); err != nil {
@@ -180,6 +180,14 @@ func (q *aggregateRequest) timeOf(b *query.Bucket) int64 {
 		return b.Seen.Start
 	}
 	return start
+}
+
+// appendOrigin is quick for whole seconds, on which most buckets start.
+func appendOrigin(dst []byte, origin int64) []byte {
+	if origin%1e9 != 0 || origin == 0 {
+		return strconv.AppendInt(dst, origin, 10)
+	}
+	return append(strconv.AppendInt(dst, origin/1e9, 10), "000000000"...)
 }
 
 // appendSpan leaves its object open.

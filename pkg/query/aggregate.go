@@ -9,6 +9,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
 // Aggregation asks for functions of series, bucket by bucket.
@@ -88,6 +89,10 @@ func (e *Engine) aggregate(ctx context.Context, view *store.View, q *Aggregation
 
 	r := e.newReader(ctx, view)
 	defer r.close()
+	r.hours.Omit = block.Omit{
+		Extremes: !slices.ContainsFunc(q.Functions, func(f Function) bool { return f.side != 0 || f.spreads }),
+		Ends:     !f.needsOrder(),
+	}
 	if err := f.checkRanked(r, groups, e.mostRanked); err != nil {
 		return err
 	}

@@ -15,11 +15,18 @@ const mostRemembered = 4096
 type calendar struct {
 	Interval
 	known []event.Span // in order
+	last  event.Span
 }
 
 func (c *calendar) at(origin int64) event.Span {
 	if c.zone == nil {
-		return c.At(origin)
+		// The next bucket is as a rule the one after the last, which needs no division.
+		if next := c.last.End + c.every; c.last.End > c.last.Start && c.last.End < origin && origin <= next {
+			c.last = event.Span{Start: c.last.End + 1, End: next}
+		} else {
+			c.last = c.At(origin)
+		}
+		return c.last
 	}
 	place, _ := slices.BinarySearchFunc(c.known, origin, func(b event.Span, origin int64) int { return cmp.Compare(b.End, origin) })
 	if place < len(c.known) && c.known[place].Start <= origin {

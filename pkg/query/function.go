@@ -32,6 +32,8 @@ type Function struct {
 	rank *Rank
 	// ties says that commit order decides among equal origins.
 	ties bool
+	// spreads says that it takes both the least value and the greatest.
+	spreads bool
 }
 
 // Rank picks from a bucket's n values in ascending order. The result is the
@@ -56,7 +58,7 @@ var (
 	Skipped = Function{of: func(b *Bucket) (event.Number, bool) { return event.Int(b.Skipped), true }}
 	Min     = Function{side: -1, of: func(b *Bucket) (event.Number, bool) { return b.Min, b.Count > 0 }}
 	Max     = Function{side: 1, of: func(b *Bucket) (event.Number, bool) { return b.Max, b.Count > 0 }}
-	Spread  = Function{of: func(b *Bucket) (event.Number, bool) { return b.Max.Sub(b.Min), b.Count > 0 }}
+	Spread  = Function{spreads: true, of: func(b *Bucket) (event.Number, bool) { return b.Max.Sub(b.Min), b.Count > 0 }}
 	Sum     = Function{of: func(b *Bucket) (event.Number, bool) { return b.Sum, b.Count > 0 }}
 	First   = Function{ties: true, of: func(b *Bucket) (event.Number, bool) { return b.First, b.Count > 0 }}
 	Last    = Function{ties: true, of: func(b *Bucket) (event.Number, bool) { return b.Last, b.Count > 0 }}

@@ -41,7 +41,7 @@ func Every(length, offset time.Duration, zone *time.Location) Interval {
 func Months(count int, zone *time.Location) Interval { return Interval{months: count, zone: zone} }
 
 // IsZero reports whether everything falls in one bucket.
-func (in Interval) IsZero() bool { return in == Interval{} }
+func (in Interval) IsZero() bool { return in.every == 0 && in.months == 0 }
 
 // At returns the bucket that holds an origin.
 func (in Interval) At(origin int64) event.Span {

@@ -38,6 +38,7 @@ type reader struct {
 type readBuffers struct {
 	points block.Points
 	hours  block.Hours
+	pages  store.Scratch
 }
 
 var spareBuffers = sync.Pool{New: func() any { return new(readBuffers) }}
@@ -47,7 +48,7 @@ func (e *Engine) newReader(ctx context.Context, view *store.View) *reader {
 }
 
 func (r *reader) close() {
-	r.points.Admit = nil
+	r.points.Admit, r.hours.Omit = nil, block.Omit{}
 	spareBuffers.Put(r.readBuffers)
 }
 
@@ -110,7 +111,7 @@ func seenIn(s *event.Summary) event.Span { return event.Span{Start: s.FirstAt, E
 // inBlock hands a column's points in span to use, with their sequences if asked.
 func (r *reader) inBlock(ref store.Ref, index int, span event.Span, withSeqs bool, use func(*block.Points, []uint64)) error {
 	return r.gate.inTurn(func() error {
-		b, err := r.view.Open(ref)
+		b, err := r.view.OpenIn(&r.pages, ref)
 		if err != nil {
 			return err
 		}

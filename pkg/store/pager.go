@@ -61,14 +61,20 @@ func (p *pager) fetch(start, end int) ([]byte, error) {
 	data := make([]byte, 0, end-start)
 	for at := start; at < end; at = start + len(data) {
 		index := at / pageSize
-		key := pageKey(p.ref.number, index)
-		page, err := p.get(key)
-		if errors.Is(err, ErrNotFound) || err == nil && len(page) != min(pageSize, p.ref.Size-index*pageSize) {
-			return nil, p.db.noted(damaged(key, errors.New("a block's page is missing or cut short")))
-		} else if err != nil {
+		page, err := p.page(p.ref, index)
+		if err != nil {
 			return nil, err
 		}
 		data = append(data, page[at%pageSize:min(len(page), end-index*pageSize)]...)
 	}
 	return data, nil
+}
+
+func (s snapshot) page(ref Ref, index int) ([]byte, error) {
+	key := pageKey(ref.number, index)
+	page, err := s.get(key)
+	if errors.Is(err, ErrNotFound) || err == nil && len(page) != min(pageSize, ref.Size-index*pageSize) {
+		return nil, s.db.noted(damaged(key, errors.New("a block's page is missing or cut short")))
+	}
+	return page, err
 }

@@ -40,6 +40,9 @@ type RolledSeries struct {
 // RolledSeries lists the selected series that may have rollups in the span,
 // by device and then resource. Any view serves, whatever devices it is of.
 func (v *version) RolledSeries(f event.Filter) ([]RolledSeries, error) {
+	if v.rollupBytes == 0 {
+		return nil, nil
+	}
 	var list []RolledSeries
 	selection := Readings(f)
 	err := v.eachRolled(&selection, func(r *rolled) (err error) {

@@ -130,7 +130,7 @@ func AppendBuckets(dst []byte, buckets []Bucket, width int64) []byte {
 // ReadBuckets takes at most limit buckets off r. Check r.Err before using them.
 func ReadBuckets(r *record.Reader, width int64, limit int) []Bucket {
 	var c bucketColumns
-	c.read(r, width, limit)
+	c.read(r, width, limit, Omit{})
 	buckets, counted := make([]Bucket, len(c.counts)), 0
 	for i := range buckets {
 		b := &buckets[i]
@@ -150,102 +150,4 @@ func indexedSpan(index, width int64) event.Span {
 		return BucketSpan(math.MinInt64, width)
 	}
 	return event.Span{Start: start, End: min(start, math.MaxInt64-(width-1)) + width - 1}
-}
-
-// bucketColumns is a run of buckets as it is stored, so that many can be summed up without being unpacked.
-type bucketColumns struct {
-	indexes, counts, skipped []int64
-	// The rest has entries only for the buckets that have a number.
-	firstAt, lastAt []int64
-	numbers         [5]numberColumn // as in numbersOf
-}
-
-func (c *bucketColumns) read(r *record.Reader, width int64, limit int) {
-	length := r.Count(limit)
-	c.indexes, c.counts, c.skipped = takeInts(c.indexes, r, length), takeInts(c.counts, r, length), takeInts(c.skipped, r, length)
-	for _, count := range c.counts {
-		if count == 0 {
-			length--
-		}
-	}
-	if c.firstAt, c.lastAt = c.firstAt[:0], c.lastAt[:0]; length == 0 {
-		return
-	}
-	c.firstAt, c.lastAt = takeInts(c.firstAt, r, length), takeInts(c.lastAt, r, length)
-	counted := 0
-	for i, count := range c.counts {
-		if count != 0 {
-			span := indexedSpan(c.indexes[i], width)
-			c.firstAt[counted], c.lastAt[counted] = span.Start+c.firstAt[counted], span.End-c.lastAt[counted]
-			counted++
-		}
-	}
-	for i := range c.numbers {
-		c.numbers[i].read(r, length)
-	}
-}
-
-// numbersIn is a summary, but for its counts, of [from, to) among the buckets that have a number.
-func (c *bucketColumns) numbersIn(from, to int) event.Summary {
-	n := &c.numbers
-	return event.Summary{
-		Min: n[0].extreme(from, to, -1), Max: n[1].extreme(from, to, 1), First: n[2].at(from), Last: n[3].at(to - 1), Sum: n[4].sum(from, to),
-		FirstAt: c.firstAt[from], LastAt: c.lastAt[to-1],
-	}
-}
-
-// numberColumn is what appendNumbers wrote.
-type numberColumn struct {
-	form   int
-	packed []int64
-	mixed  []event.Number
-}
-
-func (c *numberColumn) read(r *record.Reader, length int) {
-	if c.form = r.Count(scaledNumbers + mostBucketDecimals); c.form != mixedNumbers {
-		c.packed = takeInts(c.packed, r, length)
-		return
-	}
-	c.mixed = sized(c.mixed, length)
-	for i := range c.mixed {
-		c.mixed[i] = r.Number()
-	}
-}
-
-func (c *numberColumn) at(i int) event.Number {
-	if c.form == mixedNumbers {
-		return c.mixed[i]
-	}
-	return unpackNumber(c.packed[i], c.form)
-}
-
-// extreme is the least of [from, to) on side -1, and the greatest on side 1.
-func (c *numberColumn) extreme(from, to, side int) event.Number {
-	if c.form >= scaledNumbers && side < 0 {
-		return unpackNumber(slices.Min(c.packed[from:to]), c.form)
-	} else if c.form >= scaledNumbers {
-		return unpackNumber(slices.Max(c.packed[from:to]), c.form)
-	}
-	best := c.at(from)
-	for i := from + 1; i < to; i++ {
-		if n := c.at(i); n.Compare(best) == side {
-			best = n
-		}
-	}
-	return best
-}
-
-func (c *numberColumn) sum(from, to int) event.Number {
-	if c.form >= scaledNumbers {
-		sum := 0.0
-		for _, packed := range c.packed[from:to] {
-			sum += float64(packed)
-		}
-		return event.Float(sum / math.Pow10(c.form-scaledNumbers))
-	}
-	sum := c.at(from)
-	for i := from + 1; i < to; i++ {
-		sum = sum.Add(c.at(i))
-	}
-	return sum
 }

@@ -35,7 +35,14 @@ func appendStatistics(dst []byte, p *Points) []byte {
 }
 
 // Hours sums up each hour that a column has readings in, all of which have a number.
-type Hours struct{ columns bucketColumns }
+type Hours struct {
+	// Omit, which the reader may set, names numbers that summaries may leave at 0.
+	Omit    Omit
+	columns bucketColumns
+}
+
+// Omit chooses among Min and Max, and First and Last.
+type Omit struct{ Extremes, Ends bool }
 
 // Hours reads the column's hours into h, reusing its buffers. It reports false if the header has none.
 func (c *Column) Hours(h *Hours) (bool, error) {
@@ -43,7 +50,7 @@ func (c *Column) Hours(h *Hours) (bool, error) {
 	if r.Summary(c.Span); r.Err() != nil || len(r.Rest()) == 0 {
 		return false, nil //nolint:nilerr // the header has no statistics
 	}
-	h.columns.read(&r, hour, c.Count/leastPerHour)
+	h.columns.read(&r, hour, c.Count/leastPerHour, h.Omit)
 	r.Require(len(h.columns.firstAt) == len(h.columns.counts))
 	return r.Err() == nil, r.Err()
 }
