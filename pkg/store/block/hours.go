@@ -31,6 +31,11 @@ func appendStatistics(dst []byte, p *Points) []byte {
 		part := p.Slice(from, to)
 		hours, from = append(hours, Bucket{span, part.Summary()}), to
 	}
+	if n := len(hours); n > 1 {
+		// The column's span gives its two ends, which may lie anywhere in their hours and would widen all the others.
+		hours[0].FirstAt = hours[0].Start + hours[1].FirstAt - hours[1].Start
+		hours[n-1].LastAt = hours[n-1].End + hours[n-2].LastAt - hours[n-2].End
+	}
 	return AppendBuckets(dst, hours, hour)
 }
 
@@ -51,8 +56,12 @@ func (c *Column) Hours(h *Hours) (bool, error) {
 		return false, nil //nolint:nilerr // the header has no statistics
 	}
 	h.columns.read(&r, hour, c.Count/leastPerHour, h.Omit)
-	r.Require(len(h.columns.firstAt) == len(h.columns.counts))
-	return r.Err() == nil, r.Err()
+	first, last := h.Origins()
+	if r.Require(len(first) > 0 && len(first) == len(h.columns.counts)); r.Err() != nil {
+		return false, r.Err()
+	}
+	first[0], last[len(last)-1] = c.Span.Start, c.Span.End
+	return true, nil
 }
 
 // Origins gives those of each hour's first and last reading.
