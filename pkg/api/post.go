@@ -13,8 +13,8 @@ import (
 type Post struct {
 	Service string
 	pipeline.Address
-	CorrelationID, ContentType string
-	Body                       []byte
+	CorrelationID string
+	Body          []byte
 }
 
 func (a *API) postEvent(w http.ResponseWriter, r *http.Request) error {
@@ -50,7 +50,7 @@ func (a *API) postEvent(w http.ResponseWriter, r *http.Request) error {
 	} else {
 		b = newBody(http.StatusCreated).text("id", e.ID)
 		if posted := a.services.Posted; posted != nil {
-			posted(r.Context(), Post{r.PathValue("service"), address, r.Header.Get(correlationHeader), r.Header.Get("Content-Type"), data})
+			posted(r.Context(), Post{r.PathValue("service"), address, r.Header.Get(correlationHeader), data})
 		}
 	}
 	if id := wire.RequestID(data); id != "" {

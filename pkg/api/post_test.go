@@ -124,6 +124,6 @@ func TestOnlyAStoredPostIsPassedOn(t *testing.T) {
 	require.Len(t, posts, 1)
 	post := <-posts
 	require.Equal(t, api.Post{
-		Service: "test", Address: pipeline.Address{Profile: "p", Device: "pump", Source: "s"}, ContentType: "application/json", Body: wire.AppendRequest(nil, e),
+		Service: "test", Address: pipeline.Address{Profile: "p", Device: "pump", Source: "s"}, Body: wire.AppendRequest(nil, e),
 	}, post)
 }

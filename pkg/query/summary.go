@@ -10,10 +10,10 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// SeriesSummary describes one series over a span. Profile, Type and Units are those of its newest reading there.
+// SeriesSummary describes one series over a span. Profile and Type are those of its newest reading there.
 // First and Last are left out, which spares merging blocks that overlap.
 type SeriesSummary struct {
-	Device, Profile, Resource, Type, Units string
+	Device, Profile, Resource, Type string
 	event.Summary
 }
 
@@ -40,7 +40,7 @@ func (e *Engine) Summaries(ctx context.Context, f event.Filter) ([]SeriesSummary
 			// Copies, so that the answer does not pin a block for each series.
 			r := newest.Reading
 			profile := strings.Clone(cmp.Or(r.Profile, newest.Event.Profile))
-			summaries = append(summaries, SeriesSummary{s.device, profile, s.Resource, strings.Clone(r.Type), strings.Clone(r.Units), total.Summary})
+			summaries = append(summaries, SeriesSummary{s.device, profile, s.Resource, strings.Clone(r.Type), total.Summary})
 		}
 		return summaries, err
 	})
