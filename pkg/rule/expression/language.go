@@ -130,10 +130,8 @@ func (x *Expression) inspect(text string) error {
 			if x.uses |= variableNames[n.Value]; strings.HasPrefix(n.Value, "$") {
 				refuse(n, "unknown name "+n.Value)
 			}
-		case *ast.IntegerNode:
-			x.alwaysExact = x.alwaysExact || int64(n.Value) >= large
-		case *ast.FloatNode:
-			x.alwaysExact = x.alwaysExact || large <= n.Value && n.Value < MaxExact
+		case *ast.IntegerNode, *ast.FloatNode:
+			x.noteConstant(n)
 		case *ast.MemberNode:
 			of, _ := n.Node.(*ast.IdentifierNode)
 			if name, ok := n.Property.(*ast.StringNode); ok && of != nil && of.Value == "readings" {
@@ -163,6 +161,16 @@ func (x *Expression) inspect(text string) error {
 	}))
 	x.alwaysExact = x.alwaysExact || x.Uses(instants|varTags|varEventTags|Readings)
 	return errors.Join(refusals...)
+}
+
+// noteConstant finds those that a sum could take past MaxExact.
+func (x *Expression) noteConstant(node ast.Node) {
+	switch n := node.(type) {
+	case *ast.IntegerNode:
+		x.alwaysExact = x.alwaysExact || int64(n.Value) >= large
+	case *ast.FloatNode:
+		x.alwaysExact = x.alwaysExact || large <= n.Value && n.Value < MaxExact
+	}
 }
 
 // noteOperator finds those that can lose an integer's digits and yet give a small result.
