@@ -43,7 +43,7 @@ func TestSuitesRunSmall(t *testing.T) {
 		"buses -workloads B":                         "nats-jetstream",
 		"targets -readings 2k -baseline 1k":          "PostgreSQL, aggregates",
 		"commands -baseline 1k":                      "repair",
-		"changes -baseline 1k":                       "Replay",
+		"changes -workloads C -baseline 1k":          "Replay",
 		"bridge -workloads B":                        "SDK and VictoriaMetrics",
 	} {
 		t.Run(strings.Fields(args)[0], func(t *testing.T) {

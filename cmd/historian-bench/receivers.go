@@ -99,7 +99,7 @@ func (b *bench) receiveInBroker() (receiver, error) {
 	b.atEnd(subscriber.Close)
 	var heard atomic.Int64
 	err = subscriber.Start([]string{"edgex/#"}, func(m bus.Message) {
-		if heard.Add(int64(bytes.Count(m.Payload, []byte(`"resourceName"`)))); m.Waiting || m.Receipt%256 == 0 {
+		if heard.Add(int64(bytes.Count(m.Payload, []byte(`"resourceName"`)))); m.Receipt%16 == 0 {
 			subscriber.Ack(m.Receipt)
 		}
 	})

@@ -14,8 +14,8 @@ const (
 	blocksInStep = 2
 	// fewStreams is the most that a device may have and still be read in one step.
 	fewStreams = 32
-	// leastPerStream is the bytes that a sweep may take for each stream, since it may have to open a block of each.
-	leastPerStream = 2 << 10
+	// A sweep may have to open a block of each stream, so it may take so many bytes of each, for each of its first steps.
+	bytesPerStream, firstSteps = 2 << 10, 16
 )
 
 // A Sweep reads the events with a sequence in (After, Through] in steps, a few devices at a time.
@@ -40,7 +40,7 @@ type lot struct {
 // streams are many. limits.Bytes bounds a step, and limits.Events the whole. It needs a view of all devices.
 func (w *Sweep) Plan(v *View, limits FollowLimits, steps int, wanted func(device string) bool) error {
 	lots, lotOf := v.lotsAfter(w.Through, wanted)
-	s, most := v.newStretch(w.Through, limits.Events), max(limits.Bytes*int64(steps), leastPerStream*int64(len(lotOf)))
+	s, most := v.newStretch(w.Through, limits.Events), max(limits.Bytes*int64(steps), bytesPerStream*int64(min(steps, firstSteps))*int64(len(lotOf)))
 	err := v.eachInStretch(s, func(key streamKey) bool { _, ok := lotOf[key]; return ok }, func(ref Ref) error {
 		s.add(ref, lotOf[ref.stream], most)
 		return nil
