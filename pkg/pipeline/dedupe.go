@@ -15,11 +15,6 @@ func (p *Pipeline) Dedupe(_ interfaces.AppFunctionContext, data any) (bool, any)
 	return p.apply(dedupeStage, data, p.dedupe)
 }
 
-type identity struct {
-	origin     int64
-	id, device string
-}
-
 func (p *Pipeline) dedupe(g *Group) error {
 	p.discards.markRedeliveries(g)
 	events := make([]*event.Event, 0, len(g.Items))
@@ -33,17 +28,18 @@ func (p *Pipeline) dedupe(g *Group) error {
 	if err != nil {
 		return fmt.Errorf("look for duplicates: %w", err)
 	}
-	seen := make(map[identity]struct{}, len(events))
+	seen := event.NewSet(len(events))
 	for _, item := range g.Items {
-		if e := item.Event; item.discarded { // in a group that is retried after a panic
-			seen[identity{e.Origin, e.ID, e.Device}] = struct{}{}
+		if item.discarded { // in a group that is retried after a panic
+			seen.Add(item.Event)
 		}
 	}
 	i := 0
 	for item := range g.pending() {
-		e, before := item.Event, len(seen)
-		if seen[identity{e.Origin, e.ID, e.Device}] = struct{}{}; stored[i] || len(seen) == before {
+		if stored[i] || seen.Has(item.Event) {
 			item.Fate = Duplicate
+		} else {
+			seen.Add(item.Event)
 		}
 		i++
 	}

@@ -74,17 +74,13 @@ func (t *Tx) Commit(events []*event.Event) ([]Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	type identity struct {
-		device, id string
-		origin     int64
-	}
-	outcomes, seen := make([]Outcome, len(events)), make(map[identity]bool, len(events))
+	outcomes, seen := make([]Outcome, len(events)), event.NewSet(len(events))
 	groups, quota := map[streamID][]*event.Event{}, t.newSeriesQuota(events)
 	var order []streamID
 	received := time.Now().UnixMilli() * int64(time.Millisecond)
 	for i, e := range events {
-		id, who := streamID{e.Device, laneOf(e)}, identity{e.Device, e.ID, e.Origin}
-		if known[i] || seen[who] {
+		id := streamID{e.Device, laneOf(e)}
+		if known[i] || seen.Has(e) {
 			outcomes[i] = Duplicate
 			continue
 		}
@@ -93,7 +89,8 @@ func (t *Tx) Commit(events []*event.Event) ([]Outcome, error) {
 			continue
 		}
 		t.lastSeq++
-		e.Seq, e.Received, seen[who] = t.lastSeq, received, true
+		e.Seq, e.Received = t.lastSeq, received
+		seen.Add(e)
 		group := groups[id]
 		if groups[id] = append(group, e); group == nil {
 			order = append(order, id)

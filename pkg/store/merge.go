@@ -25,6 +25,8 @@ const (
 	// gatherBlocks is how many tiny blocks are gathered into one, which stays
 	// in the tail. It keeps a slow stream's tail short while a block fills.
 	gatherBlocks = 32
+	// tinyReadings is the average below which blocks are tiny.
+	tinyReadings = 16
 	// leastFolded is the fewest events and readings worth a large block when the store is idle.
 	leastFolded = 1024
 )
@@ -51,7 +53,7 @@ func hasImage(e *event.Event) bool {
 }
 
 func (t *tail) needsGathering() bool {
-	return t.loose >= gatherBlocks && t.looseReadings < t.loose*leastFolded/gatherBlocks
+	return t.loose >= gatherBlocks && t.looseReadings < t.loose*tinyReadings
 }
 
 func (t *tail) isBehind() bool {
