@@ -136,7 +136,7 @@ func TestDeletingReadings(t *testing.T) {
 	device := "device=" + first.Device
 	for query, want := range map[string]string{
 		"": "device is required", "device=": "device is required", device + "&resource=": "resource is empty", device + "&end=": "end must have one value",
-		device + "&resourceName=x": `"resourceName" is not one of`, device + "&start=2&end=1": "is after end", device + "&end=yesterday": "is not a time",
+		device + "&resourceName=x": `"resourceName" is not a parameter of this route`, device + "&start=2&end=1": "is after end", device + "&end=yesterday": "is not a time",
 	} {
 		require.Contains(t, remove(query, http.StatusBadRequest), want)
 	}
