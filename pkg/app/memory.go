@@ -10,7 +10,7 @@ import (
 
 const (
 	// memoryBudget and the program's code together stay under 64 MiB.
-	memoryBudget = 32 << 20
+	memoryBudget = 34 << 20
 	// seriesBudget is added for each series, which keeps 100,000 of them under 128 MiB.
 	seriesBudget = 448
 	// runtimeOverhead is what the limit counts beside the heap: stacks and the runtime's tables.
