@@ -6,8 +6,12 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
-// slabReadings is how many readings share one piece of a Recycler's memory.
-const slabReadings = 512
+const (
+	// slabReadings is how many readings share one piece of a Recycler's memory.
+	slabReadings = 512
+	// mostSlabs bounds that memory, which refused messages take too.
+	mostSlabs = 48
+)
 
 // A Recycler decodes a stream of small messages with little garbage. An event's
 // strings are copies that stay valid for good, so its message may be overwritten at once.
@@ -55,7 +59,9 @@ func (r *Recycler) readings(count int) []event.Reading {
 	if r.current < len(r.slabs) && len(r.slabs[r.current])+count > slabReadings {
 		r.current++
 	}
-	if r.current == len(r.slabs) {
+	if r.current == mostSlabs {
+		return make([]event.Reading, 0, count)
+	} else if r.current == len(r.slabs) {
 		r.slabs = append(r.slabs, make([]event.Reading, 0, slabReadings))
 	}
 	slab := r.slabs[r.current]

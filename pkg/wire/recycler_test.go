@@ -1,6 +1,8 @@
 package wire_test
 
 import (
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,4 +32,21 @@ func TestRecycledEventsOutliveTheirMessages(t *testing.T) {
 		require.Equal(t, want, got)
 		recycler.Reclaim()
 	}
+}
+
+func TestRefusedMessagesDoNotSwellARecycler(t *testing.T) {
+	live := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	var recycler wire.Recycler
+	cutShort, before := []byte(`{"deviceName":"d","readings":[`+strings.Repeat("{},", 256)), live()
+	for range 1000 {
+		_, err := recycler.Decode(cutShort)
+		require.Error(t, err)
+	}
+	require.Less(t, live()-before, int64(8<<20))
+	runtime.KeepAlive(&recycler)
 }
