@@ -11,6 +11,9 @@ import (
 // mostRowsAtOnce bounds what a scan decodes from a block in one go.
 const mostRowsAtOnce = 2048
 
+// heavyReading is the size from which rows stay out of a scan's buffers, where those passed over would pin their values.
+const heavyReading = 1 << 10
+
 // scan yields selected rows in order. It decodes a few events of a block at a
 // time, and only when the order has reached them.
 type scan struct {
@@ -109,7 +112,10 @@ func (s *scan) open(ref store.Ref) (err error) {
 		return err
 	}
 	parts := &p.reach.Parts
-	if parts.Reuse = s.buffers; s.noIDs {
+	if ref.Weight/ref.Readings < heavyReading {
+		parts.Reuse = s.buffers
+	}
+	if s.noIDs {
 		parts.NoEventIDs, parts.NoReadingIDs = true, true
 	}
 	if s.noReadings {

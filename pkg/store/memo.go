@@ -22,6 +22,8 @@ type memo struct {
 	recent list.List // of *memoItem, the last used first
 	bytes  int
 	turn   uint64 // counts the views that have had it
+	// opened is the block added last in this turn. It is weighed again at the next, having been read by then.
+	opened *memoItem
 }
 
 // memoKey names a shelf as one change left it, or a block's content.
@@ -86,7 +88,13 @@ func (m *memo) dropOldest() {
 
 func (m *memo) add(item *memoItem) {
 	item.turn, m.items[item.key] = m.turn, m.recent.PushFront(item)
-	m.weigh(item)
+	if m.weigh(item); item.block == nil {
+		return
+	}
+	if m.opened != nil {
+		m.weigh(m.opened)
+	}
+	m.opened = item
 }
 
 func (m *memo) weigh(item *memoItem) {
@@ -102,6 +110,7 @@ func (m *memo) weigh(item *memoItem) {
 
 // trim ends a turn. The blocks that were used in it have grown.
 func (m *memo) trim() {
+	m.opened = nil
 	for element := m.recent.Front(); element != nil && element.Value.(*memoItem).turn == m.turn; element = element.Next() {
 		m.weigh(element.Value.(*memoItem))
 	}
