@@ -19,7 +19,7 @@ const (
 	rulesTable   = "alert-rules"   // by name
 	watchesTable = "alert-watches" // by rule, device and resource
 	historyTable = "alert-history" // by number, in order of resolving
-	outboxTable  = "alert-outbox"  // by channel and number
+	outboxTable  = "alert-outbox"  // by number
 	journalTable = "alert-journal" // the number of the last change written
 )
 
