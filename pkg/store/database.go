@@ -136,6 +136,8 @@ type snapshot struct {
 	memo  *memo // see View.Remember
 	// passing keeps a scan of what is about to be deleted out of LevelDB's cache.
 	passing bool
+	// lean keeps only the start of each small block that a shelf lists, and reads the rest when it is needed.
+	lean bool
 }
 
 // get returns a value that the caller may keep but not change, or ErrNotFound.

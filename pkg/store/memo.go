@@ -12,6 +12,8 @@ const (
 	memoBytes = 6 << 20
 	// longestRun is how many headers of one shelf are remembered.
 	longestRun = 8
+	// manyStreams is where a list that held a small block of each would take much memory.
+	manyStreams = 256
 )
 
 // A memo keeps parsed headers and opened blocks from one list query to the
@@ -48,10 +50,10 @@ type memoItem struct {
 // Remember lets the view use and renew the store's memo until it is closed,
 // unless another view has it. One goroutine may then use the view and its blocks.
 func (v *View) Remember() {
-	if m := v.db.memo.Swap(nil); m != nil {
-		own := *v.version
-		own.memo, v.version = m, &own
-		m.turn++
+	own := *v.version
+	own.memo, own.lean, v.version = v.db.memo.Swap(nil), len(v.Streams) > manyStreams, &own
+	if v.memo != nil {
+		v.memo.turn++
 	}
 }
 

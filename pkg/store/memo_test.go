@@ -29,8 +29,8 @@ func plainEvent(device int, origin int64, value string) *event.Event {
 	}
 }
 
-// walked lists the sequences in the first blocks of a walk.
-func walked(t *testing.T, view *View, span event.Span, direction Direction, blocks int) (seqs []uint64) {
+// walked describes the events in the first blocks of a walk.
+func walked(t *testing.T, view *View, span event.Span, direction Direction, blocks int) (found []string) {
 	walk := view.Walk(view.Streams, Events(event.Filter{Span: span}), direction)
 	for range blocks {
 		ref, _, ok, err := walk.Next(End)
@@ -41,10 +41,10 @@ func walked(t *testing.T, view *View, span event.Span, direction Direction, bloc
 		events, err := view.decode(ref, block.Parts{})
 		require.NoError(t, err)
 		for _, e := range events {
-			seqs = append(seqs, e.Seq)
+			found = append(found, fmt.Sprint(e.Seq, e.ID, e.Readings[0].Value))
 		}
 	}
-	return seqs
+	return found
 }
 
 func TestTheMemoChangesNoAnswerOfANewViewOrAnOldOne(t *testing.T) {
@@ -88,6 +88,7 @@ func TestTheMemoChangesNoAnswerOfANewViewOrAnOldOne(t *testing.T) {
 				remembering := &View{plain.version, plain.Streams}
 				remembering.Remember()
 				require.NotNil(t, remembering.memo)
+				remembering.lean = random.IntN(2) == 0
 				span, direction, blocks := []event.Span{event.Always, someSpan()}[random.IntN(2)], Direction(random.IntN(2) == 0), 1+random.IntN(9)
 				require.True(t, slices.Equal(walked(t, plain, span, direction, blocks), walked(t, remembering, span, direction, blocks)), "seed %d", seed)
 				remembering.Close()

@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 
-	"github.com/edgehistorian/app-historian/pkg/store/block"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
@@ -35,8 +34,8 @@ func (p *pager) footprint() int {
 // read is a block.Source.
 func (p *pager) read(offset, size int) (data []byte, err error) {
 	switch {
-	case p.ref.number == 0:
-		return block.Bytes(p.ref.body)(offset, size)
+	case offset+size <= len(p.ref.body):
+		return p.ref.body[offset : offset+size], nil
 	case offset+size > p.ref.Size:
 		return nil, record.ErrMalformed
 	case size == 0 || size > windowSize:
@@ -59,6 +58,17 @@ func (p *pager) read(offset, size int) (data []byte, err error) {
 // fetch copies [start, end) out of the pages, so that what is kept of a block pins no more than it needs.
 func (p *pager) fetch(start, end int) ([]byte, error) {
 	data := make([]byte, 0, end-start)
+	if p.ref.number == 0 {
+		key := p.ref.shelfKey()
+		value, err := p.get(key)
+		if errors.Is(err, ErrNotFound) || err == nil && len(value) < p.ref.Size {
+			err = p.db.noted(damaged(key, errors.New("a small block is missing or cut short")))
+		}
+		if err != nil {
+			return nil, err
+		}
+		return append(data, value[len(value)-p.ref.Size:][start:end]...), nil
+	}
 	for at := start; at < end; at = start + len(data) {
 		index := at / pageSize
 		page, err := p.page(p.ref, index)

@@ -14,7 +14,7 @@ type Ref struct {
 	*block.Header
 	stream streamKey
 	number uint64 // of a large block; 0 for one that holds its body
-	body   []byte
+	body   []byte // or only its start, in a lean snapshot
 }
 
 func (r Ref) class() byte {
@@ -60,6 +60,17 @@ func readRef(key, value []byte) (Ref, error) {
 		return ref, damaged(key, r.Err())
 	}
 	return ref, nil
+}
+
+// readLeanRef is readRef for a tail record, but copies only the start of the body.
+func readLeanRef(key, value []byte) (Ref, error) {
+	if len(value) > windowSize {
+		r := record.NewReader(bytes.Clone(value[:windowSize]))
+		if h := block.ReadHeader(&r); r.Err() == nil && h.Size == len(r.Rest())+len(value)-windowSize {
+			return Ref{Header: h, stream: streamIn(key), body: r.Rest()}, nil
+		}
+	}
+	return readRef(key, value)
 }
 
 // source reads a block's body.

@@ -17,7 +17,7 @@ type Scratch struct {
 // OpenIn is Open for a block that, with all strings read from it, is not used after the next call.
 func (s snapshot) OpenIn(scratch *Scratch, ref Ref) (*block.Block, error) {
 	if ref.number == 0 {
-		return block.Open(ref.Header, block.Bytes(ref.body))
+		return s.Open(ref)
 	}
 	if scratch.pages, scratch.last = scratch.pages[:0], (window{}); cap(scratch.pages) > mostScratchKept {
 		scratch.pages = nil

@@ -102,11 +102,14 @@ func (s snapshot) eachOnShelf(stream *Stream, sh *shelf, wanted places, directio
 	if err != nil || !wanted.low.Before(wanted.high) {
 		return err
 	}
-	read, keeps := run{places: wanted}, s.memo.hasRoom()
+	read, keeps, parse := run{places: wanted}, s.memo.hasRoom(), readRef
+	if s.lean && sh.class == tailClass {
+		parse = readLeanRef
+	}
 	err = s.scan(sh.keys(stream.key, wanted), direction == Descending, func(key, value []byte) (err error) {
 		var l listedRef
 		l.at.Origin, l.at.Seq = splitShelfKey(key)
-		if l.Ref, err = readRef(key, value); err != nil {
+		if l.Ref, err = parse(key, value); err != nil {
 			return err
 		}
 		if keeps = keeps && len(read.listed) < longestRun; keeps {
