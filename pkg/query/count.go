@@ -20,6 +20,9 @@ func (e *Engine) CountReadings(ctx context.Context, f event.Filter) (int64, erro
 }
 
 func (e *Engine) count(ctx context.Context, selection store.Selection) (int64, error) {
+	if total, ok := e.store.CountAll(selection); ok {
+		return total, nil
+	}
 	return viewing(e, selection.Devices, func(view *store.View) (int64, error) {
 		total, _, err := count(ctx, view, selection)
 		return total, err

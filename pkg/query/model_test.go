@@ -41,6 +41,7 @@ func TestAnswersAgreeWithAPlainList(t *testing.T) {
 					require.NoError(t, err)
 					model.Add(events, outcomes)
 				}
+				requireCounts(t, query.New(s), model)
 				f := r.Filter()
 				rows := rowsOf(model, f)
 				requireReadings(t, r, query.New(s), f, rows)
@@ -66,6 +67,18 @@ func rowsOf(model storetest.Model, f event.Filter) (rows []query.Row) {
 	}
 	slices.SortStableFunc(rows, func(a, b query.Row) int { return cmp.Compare(a.Reading.Origin, b.Reading.Origin) })
 	return rows
+}
+
+func requireCounts(t *testing.T, engine *query.Engine, model storetest.Model) {
+	all, want := event.Filter{Span: event.Always}, 0
+	for _, e := range model {
+		want += len(e.Readings)
+	}
+	events, err := engine.CountEvents(t.Context(), all)
+	require.NoError(t, err)
+	readings, err := engine.CountReadings(t.Context(), all)
+	require.NoError(t, err)
+	require.Equal(t, []int{len(model), want}, []int{int(events), int(readings)})
 }
 
 // requirePages reads a page at a random offset, and the next two by cursor.

@@ -62,6 +62,18 @@ func (s *Store) LastSeq() uint64 {
 	return s.current.lastSeq
 }
 
+// CountAll answers a selection of everything from the catalog's sums. It declines any other, and while a deletion is under way.
+func (s *Store) CountAll(selection Selection) (count int64, ok bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.current == nil || len(s.current.markers)+len(selection.Devices)+len(selection.Resources) > 0 || selection.Span != event.Always {
+		return 0, false
+	} else if selection.WholeEvents {
+		return s.catalog.events, true
+	}
+	return s.catalog.readings, true
+}
+
 // Each visits a stream's blocks that may overlap span, in no order.
 // visit must not wait for anything slow.
 func (v *version) Each(stream *Stream, span event.Span, visit func(Ref) error) error {
