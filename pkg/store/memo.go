@@ -35,6 +35,8 @@ type memoKey struct {
 	revision          uint64
 	firstSeq, lastSeq uint64
 	readings          int
+	// unread is what a lean Ref lacks of its body. Only a view that has just that record stored can fetch it.
+	unread int
 }
 
 type memoItem struct {

@@ -128,3 +128,39 @@ func TestTheMemoIsBoundedAndServesOneViewAtATime(t *testing.T) {
 	require.Positive(t, opened)
 	require.LessOrEqual(t, opened*events[0].Size(), memoBytes)
 }
+
+func TestWhatADeleteLeavesIsNotTakenForARememberedSmallBlock(t *testing.T) {
+	s, random := openForMemo(t), rand.NewChaCha8([32]byte{})
+	s.merging.Lock() // so that the marker stays
+	defer s.merging.Unlock()
+	remembering := func() *View {
+		view, err := s.View(nil)
+		require.NoError(t, err)
+		view.Remember()
+		view.lean = true
+		return view
+	}
+	noise := make([]byte, windowSize)
+	_, _ = random.Read(noise) // never fails
+	first := plainEvent(0, 1, fmt.Sprintf("%x", noise))
+	_, err := s.Commit([]*event.Event{first})
+	require.NoError(t, err)
+	view := remembering()
+	require.NoError(t, view.Each(view.Streams[0], event.Always, func(ref Ref) error {
+		require.Less(t, len(ref.body), ref.Size)
+		_, err := view.Open(ref)
+		return err
+	}))
+	view.Close()
+
+	_, err = s.Commit([]*event.Event{plainEvent(0, 2, "second")})
+	require.NoError(t, err)
+	require.NoError(t, s.Update(func(tx *Tx) error { return tx.gather(tx.stream(view.Streams[0].id()), 0) }))
+	require.NoError(t, s.Update(func(tx *Tx) error {
+		tx.Delete(Deletion{Selection: Events(event.Filter{Span: event.At(2)})})
+		return nil
+	}))
+	view = remembering()
+	defer view.Close()
+	require.Equal(t, []string{fmt.Sprint(first.Seq, first.ID, first.Readings[0].Value)}, walked(t, view, event.Always, Ascending, 2))
+}
