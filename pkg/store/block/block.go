@@ -36,7 +36,8 @@ type Block struct {
 	columns      []*column
 	eventOrigins []int64
 	owners       [][]int32
-	reach        Reach // the last one made
+	reach        Reach   // the last one made
+	searched     stretch // the last one found, as a list asks again for what it has counted
 }
 
 // Open reads the section that describes the block's events.
@@ -121,6 +122,9 @@ func (b *Block) EventsIn(span event.Span) (from, to int) {
 	if !span.Overlaps(b.EventSpan) {
 		return 0, 0
 	}
+	if last := b.searched; last.to > 0 && last.span == span {
+		return last.from, last.to
+	}
 	from, to = 0, b.Events
 	if span.Start > b.EventSpan.Start {
 		from = b.origins.search(uint64(span.Start - b.EventSpan.Start))
@@ -128,7 +132,14 @@ func (b *Block) EventsIn(span event.Span) (from, to int) {
 	if span.End < b.EventSpan.End {
 		to = b.origins.search(uint64(span.End-b.EventSpan.Start) + 1)
 	}
+	b.searched = stretch{span, from, to}
 	return from, to
+}
+
+// stretch is the events [from, to) that lie in a span.
+type stretch struct {
+	span     event.Span
+	from, to int
 }
 
 func (b *Block) origin(index int) int64 {
