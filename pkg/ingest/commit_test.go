@@ -203,6 +203,14 @@ func TestAPanicCostsOnlyItsMessage(t *testing.T) {
 	require.Equal(t, atQoS1(13).Payload, letters[1].Payload)
 }
 
+func TestAPanicBesideAnEchoDoesNotStoreIt(t *testing.T) {
+	f := start(t, patient())
+	f.pipeline.SetRules(markOrPanic)
+	f.ReceiveEcho(atQoS1(12))
+	f.Receive(atQoS1(13))
+	require.Equal(t, ingest.Counters{Received: 2, Result: ingest.Result{Duplicates: 1, DeadLetters: 1}}, f.drained())
+}
+
 type allergicStore struct{ *store.Store }
 
 func (s allergicStore) Commit(events []*event.Event) ([]store.Outcome, error) {

@@ -170,6 +170,9 @@ func (q *Queue) process(entries []*entry, run pipeline.Runner) error {
 // It retries by halves, since an fsync for each message would stall an SD card.
 func (q *Queue) isolate(entries []*entry, run pipeline.Runner, cause error) error {
 	for _, e := range entries {
+		if e.echo && e.Fate == pipeline.Duplicate && len(entries) > 1 {
+			continue
+		}
 		if e.Reset(); e.sheet != nil {
 			e.Payload = bytes.Clone(e.Payload) // Validate decodes it again, into strings that share it
 		}

@@ -57,6 +57,26 @@ func TestAnswersAgreeWithAPlainList(t *testing.T) {
 	}
 }
 
+func TestListsOverManyDevicesAgreeWithAPlainList(t *testing.T) {
+	r, s := storetest.NewRandom(1, 0.002), storetest.Open(t)
+	engine := query.New(s)
+	var model storetest.Model
+	for range 2 {
+		events := r.Events(7000)
+		for i, e := range events {
+			e.Device = fmt.Sprint("meter-", i%300)
+		}
+		outcomes, err := s.Commit(events)
+		require.NoError(t, err)
+		model.Add(events, outcomes)
+		for _, span := range []event.Span{event.Always, {Start: r.Now - 5000e9, End: r.Now - 1000e9}} {
+			f := event.Filter{Span: span}
+			requireReadings(t, r, engine, f, rowsOf(model, f))
+			requireEvents(t, r, engine, f, model)
+		}
+	}
+}
+
 func rowsOf(model storetest.Model, f event.Filter) (rows []query.Row) {
 	for _, e := range model {
 		for i := range e.Readings {
