@@ -207,7 +207,9 @@ func TestAPanicBesideAnEchoDoesNotStoreIt(t *testing.T) {
 	f := start(t, patient())
 	f.pipeline.SetRules(markOrPanic)
 	f.ReceiveEcho(atQoS1(12))
-	f.Receive(atQoS1(13))
+	last := atQoS1(13)
+	last.Waiting = true
+	f.Receive(last)
 	require.Equal(t, ingest.Counters{Received: 2, Result: ingest.Result{Duplicates: 1, DeadLetters: 1}}, f.drained())
 }
 
