@@ -134,7 +134,7 @@ type snapshot struct {
 	db    *database
 	state *leveldb.Snapshot
 	memo  *memo // see View.Remember
-	// passing keeps a scan of what is about to be deleted out of LevelDB's cache.
+	// passing keeps a scan of what will not be read again out of LevelDB's cache.
 	passing bool
 	// lean keeps only the start of each small block that a shelf lists, and reads the rest when it is needed.
 	lean bool

@@ -143,10 +143,14 @@ func (v *version) read() (map[streamKey]*Stream, error) {
 func (v *version) replayTail(streams map[streamKey]*Stream) error {
 	var stream *Stream
 	var recorded uint64
-	var newest Ref
+	var newestKey, newestValue []byte
 	finish := func() error {
 		if stream == nil || stream.lastSeq == recorded {
 			return nil
+		}
+		newest, err := refInto(newestKey, newestValue)
+		if err != nil {
+			return err
 		}
 		events, err := v.decode(newest, block.Parts{Columns: make([]bool, len(newest.Columns)), NoEventIDs: true, NoReadingIDs: true})
 		for i := range events {
@@ -156,7 +160,9 @@ func (v *version) replayTail(streams map[streamKey]*Stream) error {
 		}
 		return err
 	}
-	err := v.scan(prefixed(prefixTail), false, func(key, value []byte) error {
+	once := v.snapshot
+	once.passing = true
+	err := once.scan(prefixed(prefixTail), false, func(key, value []byte) error {
 		if stream == nil || stream.key != streamIn(key) {
 			if err := finish(); err != nil {
 				return err
@@ -170,12 +176,12 @@ func (v *version) replayTail(streams map[streamKey]*Stream) error {
 		if _, lastSeq := splitShelfKey(key); lastSeq <= recorded {
 			return nil
 		}
-		ref, err := readRef(key, value)
+		ref, err := refInto(key, value)
 		if err != nil {
 			return err
 		}
 		if stream.add(ref); ref.LastSeq == stream.lastSeq {
-			newest = ref
+			newestKey, newestValue = append(newestKey[:0], key...), append(newestValue[:0], value...)
 		}
 		return nil
 	})

@@ -43,8 +43,11 @@ func (r Ref) labelKey() []byte {
 }
 
 // readRef parses a tail, index, directory or label record.
-func readRef(key, value []byte) (Ref, error) {
-	r := record.NewReader(bytes.Clone(value))
+func readRef(key, value []byte) (Ref, error) { return refInto(key, bytes.Clone(value)) }
+
+// refInto is readRef for a Ref that lasts only as long as value.
+func refInto(key, value []byte) (Ref, error) {
+	r := record.NewReader(value)
 	var ref Ref
 	switch key[0] {
 	case prefixTail:

@@ -3,6 +3,7 @@
 package ldb
 
 import (
+	"bytes"
 	"errors"
 	"io"
 
@@ -26,12 +27,17 @@ func fileSize(files storage.Storage, fd storage.FileDesc) (int64, error) {
 }
 
 func readFile(files storage.Storage, fd storage.FileDesc) ([]byte, error) {
+	size, err := fileSize(files, fd)
+	if err != nil {
+		return nil, err
+	}
 	file, err := files.Open(fd)
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(file)
-	return data, errors.Join(err, file.Close())
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err = data.ReadFrom(file)
+	return data.Bytes(), errors.Join(err, file.Close())
 }
 
 // WriteFile makes a file and syncs it.

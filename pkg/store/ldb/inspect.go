@@ -150,7 +150,7 @@ func (in *Inspection) readJournals() error {
 		if err != nil {
 			return err
 		}
-		file := readJournal(data)
+		file := skimJournal(data, batchHeader)
 		if in.intact[fd] = int64(file.intact); file.hasHole {
 			in.report(fd, "is unreadable at byte %d, ahead of later writes", file.intact)
 		}

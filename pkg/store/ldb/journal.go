@@ -38,7 +38,10 @@ func soundChunk(data []byte, at int) (kind byte, payload []byte) {
 	return kind, data[at+chunkHeader : end : end]
 }
 
-func readJournal(data []byte) (j journalFile) {
+func readJournal(data []byte) journalFile { return skimJournal(data, len(data)) }
+
+// skimJournal checks all of a journal, but may keep only that many bytes of a record.
+func skimJournal(data []byte, kept int) (j journalFile) {
 	var record []byte
 	var begun, broken bool
 	start, done := 0, 0 // of the record begun; of the last one's end
@@ -54,7 +57,9 @@ func readJournal(data []byte) (j journalFile) {
 			j.hasHole = j.hasHole || broken
 			record, begun, start = payload, true, at
 		case kind != 0 && begun:
-			record = append(record, payload...)
+			if len(record) < kept {
+				record = append(record, payload...)
+			}
 		default:
 			begun, broken, at = false, true, at+1
 			continue
