@@ -28,15 +28,19 @@ type memo struct {
 	opened *memoItem
 }
 
-// memoKey names a shelf as one change left it, or a block's content.
+// memoKey names a shelf, or a block's content.
 type memoKey struct {
-	stream            streamKey
-	class             byte
-	revision          uint64
-	firstSeq, lastSeq uint64
-	readings          int
+	stream                    streamKey
+	class                     byte
+	number, firstSeq, lastSeq uint64
+	readings                  int
 	// unread is what a lean Ref lacks of its body. Only a view that has just that record stored can fetch it.
 	unread int
+}
+
+// memoKey relies on a stream's events of some sequences only ever becoming fewer: their count tells one version from another.
+func (r Ref) memoKey() memoKey {
+	return memoKey{r.stream, r.class(), r.number, r.FirstSeq, r.LastSeq, r.Readings, r.Size - len(r.body)}
 }
 
 type memoItem struct {
@@ -84,10 +88,13 @@ func (m *memo) hasRoom() bool {
 	return m != nil && m.bytes <= memoBytes
 }
 
-func (m *memo) dropOldest() {
-	item := m.recent.Remove(m.recent.Back()).(*memoItem)
-	delete(m.items, item.key)
-	m.bytes -= item.bytes
+func (m *memo) dropOldest() { m.drop(m.recent.Back().Value.(*memoItem).key) }
+
+func (m *memo) drop(key memoKey) {
+	if element := m.items[key]; element != nil {
+		m.bytes -= m.recent.Remove(element).(*memoItem).bytes
+		delete(m.items, key)
+	}
 }
 
 func (m *memo) add(item *memoItem) {
@@ -126,7 +133,25 @@ func (m *memo) trim() {
 // A run is all the blocks in some places of a shelf, in order.
 type run struct {
 	places
-	listed []listedRef
+	revision uint64 // see Stream
+	listed   []listedRef
+}
+
+// runOn returns the run of a shelf at that revision, or nil. One of another revision
+// goes with its blocks, or a store that is being written would fill the memo with them.
+func (m *memo) runOn(shelf memoKey, revision uint64) *run {
+	item := m.get(shelf)
+	if item == nil {
+		return nil
+	} else if item.run.revision == revision {
+		return &item.run
+	}
+	for _, l := range item.run.listed {
+		m.drop(l.memoKey())
+	}
+	m.drop(shelf)
+	m.opened = nil // it may be among them
+	return nil
 }
 
 type listedRef struct {
@@ -148,7 +173,7 @@ func (m *memo) noteRun(key memoKey, fresh run) {
 	if !first.high.Before(second.low) && first.high.Before(second.high) {
 		rest := slices.DeleteFunc(slices.Clone(second.listed), func(l listedRef) bool { return first.has(l.at) })
 		if len(first.listed)+len(rest) <= longestRun {
-			fresh = run{places{first.low, second.high}, slices.Concat(first.listed, rest)}
+			fresh = run{places{first.low, second.high}, fresh.revision, slices.Concat(first.listed, rest)}
 		}
 	}
 	item.run = fresh

@@ -164,3 +164,17 @@ func TestWhatADeleteLeavesIsNotTakenForARememberedSmallBlock(t *testing.T) {
 	defer view.Close()
 	require.Equal(t, []string{fmt.Sprint(first.Seq, first.ID, first.Readings[0].Value)}, walked(t, view, event.Always, Ascending, 2))
 }
+
+func TestTheMemoLetsGoOfWhatCommitsOutdate(t *testing.T) {
+	s := openForMemo(t)
+	for origin := range int64(20) {
+		_, err := s.Commit([]*event.Event{plainEvent(0, origin, "1")})
+		require.NoError(t, err)
+		view, err := s.View(nil)
+		require.NoError(t, err)
+		view.Remember()
+		require.NotEmpty(t, walked(t, view, event.Always, Descending, 1))
+		view.Close()
+		require.Len(t, view.memo.items, 2, "the shelf and its newest block")
+	}
+}

@@ -81,8 +81,7 @@ func (s snapshot) source(ref Ref) block.Source { return (&pager{snapshot: s, ref
 
 // Open starts reading a block.
 func (s snapshot) Open(ref Ref) (*block.Block, error) {
-	// A stream's events of some sequences only ever become fewer, so their count tells one version from another.
-	name := memoKey{ref.stream, ref.class(), ref.number, ref.FirstSeq, ref.LastSeq, ref.Readings, ref.Size - len(ref.body)}
+	name := ref.memoKey()
 	if item := s.memo.get(name); item != nil {
 		item.pages.snapshot = s
 		return item.block, nil

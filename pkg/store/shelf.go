@@ -90,19 +90,19 @@ func (s snapshot) eachStored(stream *Stream, span event.Span, visit func(Ref) er
 
 // eachOnShelf visits the blocks in some places of a shelf, in order. visit may return errEnough.
 func (s snapshot) eachOnShelf(stream *Stream, sh *shelf, wanted places, direction Direction, visit func(listedRef) error) (err error) {
-	name := memoKey{stream: stream.key, class: sh.class, revision: stream.largeRevision}
+	name, revision := memoKey{stream: stream.key, class: sh.class}, stream.largeRevision
 	if sh.class == tailClass {
-		name.revision = stream.revision
+		revision = stream.revision
 	}
-	if item := s.memo.get(name); item != nil {
-		if wanted, err = item.run.each(wanted, direction, visit); errors.Is(err, errEnough) {
+	if known := s.memo.runOn(name, revision); known != nil {
+		if wanted, err = known.each(wanted, direction, visit); errors.Is(err, errEnough) {
 			return nil
 		}
 	}
 	if err != nil || !wanted.low.Before(wanted.high) {
 		return err
 	}
-	read, keeps, parse := run{places: wanted}, s.memo.hasRoom(), readRef
+	read, keeps, parse := run{places: wanted, revision: revision}, s.memo.hasRoom(), readRef
 	if s.lean && sh.class == tailClass {
 		parse = readLeanRef
 	}
