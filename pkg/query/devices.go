@@ -48,7 +48,7 @@ type presences struct {
 // If online is set, it lists only those in that state.
 func (e *Engine) Devices(ctx context.Context, listing Listing, online *bool) (Result[Device], error) {
 	return viewing(e, listing.Devices, func(view *store.View) (page Result[Device], err error) {
-		words, now, all := strings.Fields(strings.ToLower(listing.Search)), time.Now().UnixNano(), byDevice(view.Streams)
+		words, now, all := strings.Fields(strings.ToLower(listing.Search)), time.Now().UnixNano(), store.ByDevice(view.Streams)
 		if len(listing.Devices) == 0 {
 			e.presences.trim(len(all))
 		}

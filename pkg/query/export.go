@@ -119,7 +119,7 @@ func (t Traversal) streams(view *store.View) (streams []*store.Stream, err error
 func (t Traversal) bands(view *store.View, mark bookmark) (bands [][]string, err error) {
 	streams, err := t.streams(view)
 	room, previous := 0, ""
-	for _, own := range byDevice(streams) {
+	for _, own := range store.ByDevice(streams) {
 		name := own[0].Device
 		if name < mark.first {
 			continue

@@ -80,7 +80,7 @@ func (l Listing) series(ctx context.Context, view *store.View, rolled []store.Ro
 func (l Listing) each(ctx context.Context, view *store.View, rolled []store.RolledSeries, visit func(*series)) (total int64, err error) {
 	words, selection := strings.Fields(strings.ToLower(l.Search)), store.Readings(l.Filter)
 	var parts []series
-	for devices := byDevice(view.Streams); len(devices) > 0 || len(rolled) > 0; {
+	for devices := store.ByDevice(view.Streams); len(devices) > 0 || len(rolled) > 0; {
 		var name string
 		var streams []*store.Stream
 		if len(rolled) == 0 || len(devices) > 0 && devices[0][0].Device <= rolled[0].Device {
@@ -139,19 +139,6 @@ func missingFrom(name string, words []string) (missing []string) {
 		}
 	}
 	return missing
-}
-
-// byDevice cuts a view's streams into those of each device.
-func byDevice(streams []*store.Stream) [][]*store.Stream {
-	devices := make([][]*store.Stream, 0, len(streams))
-	for len(streams) > 0 {
-		n := 1
-		for n < len(streams) && streams[n].Device == streams[0].Device {
-			n++
-		}
-		devices, streams = append(devices, streams[:n]), streams[n:]
-	}
-	return devices
 }
 
 // appendSeries adds the selected resources of one device's streams to parts, and leaves each once, in order.

@@ -78,23 +78,18 @@ func (w *Sweep) Plan(v *View, limits FollowLimits, steps int, wanted func(device
 // lotsAfter shares out the wanted streams that have an event after a sequence.
 func (v *View) lotsAfter(after uint64, wanted func(device string) bool) (lots []*lot, lotOf map[streamKey]*lot) {
 	lotOf = map[streamKey]*lot{}
-	for rest := v.Streams; len(rest) > 0; {
-		count := 1
-		for count < len(rest) && rest[count].Device == rest[0].Device {
-			count++
-		}
+	for _, streams := range ByDevice(v.Streams) {
 		var l *lot
-		for _, stream := range rest[:count] {
+		for _, stream := range streams {
 			if stream.lastSeq <= after || !wanted(stream.Device) {
 				continue
 			}
-			if l == nil || count > fewStreams {
+			if l == nil || len(streams) > fewStreams {
 				l = &lot{device: stream.Device}
 				lots = append(lots, l)
 			}
 			l.streams, lotOf[stream.key] = append(l.streams, stream.key), l
 		}
-		rest = rest[count:]
 	}
 	return lots, lotOf
 }

@@ -20,6 +20,19 @@ func (s *Store) View(devices []string) (*View, error) {
 	return view, err
 }
 
+// ByDevice cuts a view's streams into those of each device.
+func ByDevice(streams []*Stream) [][]*Stream {
+	devices := make([][]*Stream, 0, len(streams))
+	for len(streams) > 0 {
+		n := 1
+		for n < len(streams) && streams[n].Device == streams[0].Device {
+			n++
+		}
+		devices, streams = append(devices, streams[:n]), streams[n:]
+	}
+	return devices
+}
+
 // acquire returns the current version, to be released. read, if set, sees the catalog that goes with it.
 func (s *Store) acquire(read func(*catalog)) (*version, error) {
 	s.mu.RLock()
