@@ -1,6 +1,9 @@
 package block
 
-import "github.com/edgehistorian/app-historian/pkg/event"
+import (
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/record"
+)
 
 // Buffers spare a reader of many events most of its garbage. The zero value is ready.
 type Buffers struct {
@@ -73,6 +76,14 @@ func (w *workspace) reserve(n int) {
 	if cap(w.text)-len(w.text) < n {
 		w.text = make([]byte, 0, max(n, min(2*cap(w.text), 8<<10)))
 	}
+}
+
+// write returns the text of a row that is not verbatim.
+func (w *workspace) write(v *values, style, mantissa int64) string {
+	w.reserve(longestNumber)
+	start := len(w.text)
+	w.text = v.appendText(w.text, style, mantissa)
+	return record.String(w.text[start:])
 }
 
 // room returns n bytes of text to fill in.

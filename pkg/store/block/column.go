@@ -31,9 +31,8 @@ type column struct {
 	values  values
 	fields  *[fieldCount]*texts // nil if no field has a vector
 
-	origins []int64 // see Block.rowOrigins
-	times   []int64 // see Block.Times
-	order   []int32 // the row behind each of times; nil if they are in row order
+	times []int64 // see Block.Times
+	order []int32 // the row behind each of times; nil if they are in row order
 }
 
 func (b *Block) column(index int) (*column, error) {
@@ -117,10 +116,7 @@ func (c *column) fill(work *workspace, from int, readings []*event.Reading) erro
 		if style := work.values.styles[i]; style < styleBool {
 			r.Kind, r.Value, verbatim = event.Kind(style), verbatim[0], verbatim[1:]
 		} else {
-			work.reserve(longestNumber)
-			start := len(work.text)
-			work.text = c.values.appendText(work.text, style, work.values.mantissas[i])
-			r.Value = record.String(work.text[start:])
+			r.Value = work.write(&c.values, style, work.values.mantissas[i])
 		}
 	}
 	for field := 0; field < fieldCount && c.fields != nil; field++ {

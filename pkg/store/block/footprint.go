@@ -29,7 +29,7 @@ func (b *Block) Footprint() int {
 		if c == nil {
 			continue
 		}
-		bytes += int(unsafe.Sizeof(*c)) + c.body.size + 8*(len(c.origins)+len(c.times)) + c.values.verbatim.footprint()
+		bytes += int(unsafe.Sizeof(*c)) + c.body.size + 8*len(c.times) + c.values.verbatim.footprint()
 		for i := 0; c.fields != nil && i < fieldCount; i++ {
 			if c.fields[i] != nil {
 				bytes += c.fields[i].footprint()

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
 // Part is a block whose body is in memory, all Size bytes of it.
@@ -107,10 +106,7 @@ func (c *columnRows) addColumn(from *column, work *workspace) error {
 			c.values, verbatim = append(c.values, value{event.Kind(style), verbatim[0]}), verbatim[1:]
 			continue
 		}
-		work.reserve(longestNumber)
-		start := len(work.text)
-		work.text = from.values.appendText(work.text, style, work.values.mantissas[i])
-		c.values = append(c.values, value{event.Text, record.String(work.text[start:])})
+		c.values = append(c.values, value{event.Text, work.write(&from.values, style, work.values.mantissas[i])})
 	}
 	c.offsets = from.offsets.appendTo(c.offsets, 0)
 	c.cover(from.Span, from.Type, from.Units)

@@ -35,25 +35,6 @@ func owner(owners []int32, row int) int {
 	return int(owners[row])
 }
 
-// rowOrigins returns the origins of a column's readings in stored order.
-func (b *Block) rowOrigins(index int) ([]int64, error) {
-	origins, owners := b.Origins(), b.ownersOf(index)
-	if !b.ownOrigins && owners == nil {
-		return origins, nil
-	}
-	c, err := b.column(index)
-	if err != nil {
-		return nil, err
-	}
-	if c.origins == nil {
-		c.origins = c.offsets.slice(nil, 0, c.Count)
-		for row := range c.origins {
-			c.origins[row] += origins[owner(owners, row)]
-		}
-	}
-	return c.origins, nil
-}
-
 // sharesOrigins reports whether a column's times are just the events' origins.
 func (b *Block) sharesOrigins(index int) bool { return !b.ownOrigins && b.ownersOf(index) == nil }
 
@@ -68,11 +49,16 @@ func (b *Block) Times(index int) ([]int64, error) {
 		return nil, err
 	}
 	if c.times == nil {
-		if c.times, err = b.rowOrigins(index); err == nil && b.ownOrigins {
-			b.sortTimes(c, b.ownersOf(index))
+		origins, owners := b.Origins(), b.ownersOf(index)
+		c.times = c.offsets.slice(nil, 0, c.Count)
+		for row := range c.times {
+			c.times[row] += origins[owner(owners, row)]
+		}
+		if b.ownOrigins {
+			b.sortTimes(c, owners)
 		}
 	}
-	return c.times, err
+	return c.times, nil
 }
 
 func (b *Block) sortTimes(c *column, owners []int32) {
