@@ -4,7 +4,7 @@ import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/pages.css";
 import { render } from "preact";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { keepToken, refusedEvent } from "./lib/api";
 import { useLoad } from "./lib/hooks";
 import { getAccess, SignIn } from "./pages/sign-in";
@@ -13,7 +13,7 @@ import { Await, Notice } from "./ui/layout";
 
 function App() {
   const access = useLoad(getAccess, []);
-  useEffect(() => addEventListener(refusedEvent, access.reload), []);
+  useLayoutEffect(() => addEventListener(refusedEvent, access.reload), []);
 
   function signOut() {
     keepToken(null);

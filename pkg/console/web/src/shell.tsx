@@ -1,6 +1,6 @@
 // The navigation around the pages, and the status that they share.
 import type { ComponentType } from "preact";
-import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
+import { useErrorBoundary, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get } from "./lib/api";
 import { count, plural, second } from "./lib/format";
 import { SessionContext, useLoad } from "./lib/hooks";
@@ -81,7 +81,8 @@ export function Shell({ role, onSignOut }: { role: Role; onSignOut?: () => void 
 
   const unacknowledged = status.data?.alerts?.unacknowledged;
   document.title = `${unacknowledged ? `(${unacknowledged}) ` : ""}${page?.title ?? "Not found"} · Historian`;
-  useEffect(() => {
+  // A plain effect would come a frame later, and take the focus from where the user has put it by then.
+  useLayoutEffect(() => {
     scrollTo(0, 0);
     main.current?.focus({ preventScroll: true });
   }, [route.page]);

@@ -282,6 +282,18 @@ browse(
   phone,
 );
 
+browse("a page has the focus as it appears, and so cannot take it from the user later", async (page) => {
+  await page.addInitScript(() => {
+    const note = () => {
+      if (document.querySelector("nav")) window.firstFocus ??= document.activeElement.localName;
+    };
+    new MutationObserver(note).observe(document, { childList: true, subtree: true });
+  });
+  await page.goto("");
+  await page.getByRole("navigation").waitFor();
+  assert.equal(await page.evaluate(() => window.firstFocus), "main");
+});
+
 browse(
   "the theme follows the system until it is switched, by keyboard",
   async (page) => {
@@ -308,7 +320,7 @@ browse(
     await see(page, "Data is flowing");
     await page.context().setOffline(true);
     await see(page, "The historian does not answer");
-    assert.equal(await page.getByText("Data is flowing").count(), 0);
+    await page.getByText("Data is flowing").waitFor({ state: "detached" });
     await page.context().setOffline(false);
     await see(page, "Data is flowing");
   },

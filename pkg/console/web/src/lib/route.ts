@@ -1,5 +1,5 @@
 // The page and its view are in the fragment, as #/trend?range=1h.
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { encode, type Query } from "./api";
 import type { SeriesName } from "./types";
 
@@ -10,10 +10,9 @@ function current() {
 
 export function useRoute() {
   const [route, setRoute] = useState(current);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const follow = () => setRoute(current());
     addEventListener("hashchange", follow);
-    follow();
     return () => removeEventListener("hashchange", follow);
   }, []);
   return route;

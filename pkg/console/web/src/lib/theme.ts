@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 const key = "historian-theme";
 const system = matchMedia("(prefers-color-scheme: dark)");
@@ -23,7 +23,7 @@ export function toggleTheme() {
 
 export function useTheme() {
   const [theme, setTheme] = useState(chosen);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const follow = () => setTheme(chosen());
     addEventListener(key, follow);
     return () => removeEventListener(key, follow);
