@@ -4,7 +4,7 @@ import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/pages.css";
 import { render } from "preact";
-import { useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { keepToken, refusedEvent } from "./lib/api";
 import { useLoad } from "./lib/hooks";
 import { getAccess, SignIn } from "./pages/sign-in";
@@ -12,15 +12,17 @@ import { Shell } from "./shell";
 import { Await, Notice } from "./ui/layout";
 
 function App() {
-  const access = useLoad(getAccess, []);
+  const [signOuts, setSignOuts] = useState(0);
+  const access = useLoad(getAccess, [signOuts]);
   useLayoutEffect(() => addEventListener(refusedEvent, access.reload), []);
 
   function signOut() {
     keepToken(null);
-    access.reload();
+    setSignOuts(signOuts + 1);
   }
 
-  if (access.data?.role) return <Shell role={access.data.role} onSignOut={access.data.tokenNeeded ? signOut : undefined} />;
+  const granted = access.stale ? undefined : access.data;
+  if (granted?.role) return <Shell role={granted.role} onSignOut={granted.tokenNeeded ? signOut : undefined} />;
   return (
     <main class="gate">
       <Await from={access}>

@@ -19,6 +19,8 @@ browse("a viewer signs in, may change nothing, and signs out", async (page) => {
   await see(page, "No rules");
   assert.ok(await button(page, "New rule").isDisabled());
   await page.reload();
+  await see(page, "No rules");
+  await page.route("**/access", () => {}); // the data goes without waiting for the service
   await button(page, "Sign out (viewer)").click();
   await field(page, "Token").waitFor();
   assert.equal(await page.evaluate(() => sessionStorage.length + localStorage.length), 0);

@@ -1,5 +1,5 @@
 import { createContext } from "preact";
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import type { Role, Status } from "./types";
 
 export interface Loaded<T> {
@@ -16,7 +16,8 @@ export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, inputs: un
   const key = JSON.stringify(inputs);
   const [state, setState] = useState<{ data?: T; error?: Error; key?: string }>({});
   const [round, setRound] = useState(0);
-  useEffect(() => {
+  // A plain effect would start a frame late, and go on asking for a frame after its page has gone.
+  useLayoutEffect(() => {
     const control = new AbortController();
     const { signal } = control;
     let timer = 0;
