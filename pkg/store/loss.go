@@ -53,8 +53,12 @@ func tracesIn(data []byte) (traces []*block.Header) {
 		}
 		r := record.NewReader(rest)
 		h := block.ReadHeader(&r)
-		if r.Err() != nil || uint64(h.Events-1) > h.LastSeq-h.FirstSeq ||
-			slices.ContainsFunc(h.Columns, func(c block.Column) bool { return !isName(c.Resource) || !isName(c.Type) }) {
+		if r.Err() != nil || uint64(h.Events-1) > h.LastSeq-h.FirstSeq {
+			continue
+		}
+		// The damage may lie in a column's name.
+		named := slices.DeleteFunc(h.Columns, func(c block.Column) bool { return !isName(c.Resource) || !isName(c.Type) })
+		if 2*len(named) < len(h.Columns) {
 			continue
 		}
 		r = record.NewReader(bytes.Clone(rest[:len(rest)-len(r.Rest())]))
