@@ -16,6 +16,9 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
+// pageOverhead is what LevelDB adds to a page in a block of its own: the key, its lengths and the block's end.
+const pageOverhead = 33
+
 // database is one opening of LevelDB. It can be closed under its readers,
 // which LevelDB itself does not allow: they get an error.
 type database struct {
@@ -55,8 +58,9 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 		CompactionTotalSize:    int(tableSize) * 5 / 2, // level 1 holds ten times this
 		OpenFilesCacheCapacity: 200,
 		NoWriteMerge:           true,
-		// The pool rounds each block up to twice its size, and hands out tables' buffers for their indexes.
-		DisableBufferPool: true,
+		// LevelDB's pool doubles a buffer for a block above this size, so it is exactly that of one page's.
+		// It also keeps a table's index under four times that, from where it would get a whole table's buffer.
+		BlockSize: pageSize + pageOverhead,
 		// A failed large-batch transaction keeps the write lock for good, and
 		// compacting after seeks would make queries wear the flash.
 		DisableLargeBatchTransaction: true,
@@ -66,19 +70,20 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 		return nil, classify(err)
 	}
 	d := &database{DB: db, readOnly: readOnly, onDamage: func(error) {}}
-	d.memo.Store(newMemo())
+	d.memo.Store(newMemo(0))
 	return d, nil
 }
 
 // fitToMemory bounds the two write buffers, and the tables, as LevelDB allocates a table's size to write one.
 // Level 0 then takes more of them, since each of its compactions rewrites the whole tail.
 func fitToMemory(options *opt.Options) *opt.Options {
-	const largest = 2 << 20
+	const largest, largestOutput = 2 << 20, 1 << 20
 	if options.WriteBuffer > largest {
 		tables := opt.DefaultCompactionL0Trigger * options.WriteBuffer / largest
 		options.CompactionL0Trigger, options.WriteL0SlowdownTrigger, options.WriteL0PauseTrigger = tables, tables+4, tables+8
-		options.WriteBuffer, options.CompactionTableSize = largest, largest
+		options.WriteBuffer = largest
 	}
+	options.CompactionTableSize = min(options.CompactionTableSize, largestOutput)
 	return options
 }
 

@@ -3,6 +3,7 @@ package store
 import (
 	"container/list"
 	"slices"
+	"sync/atomic"
 
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
@@ -12,6 +13,8 @@ const (
 	memoBytes = 6 << 20
 	// longestRun is how many headers of one shelf are remembered.
 	longestRun = 8
+	// memoChanges is how many changes an unused item outlasts. In a flood, the collector needs the memory more.
+	memoChanges = 64
 	// manyStreams is where a list that held a small block of each would take much memory.
 	manyStreams = 256
 )
@@ -23,7 +26,8 @@ type memo struct {
 	items  map[memoKey]*list.Element
 	recent list.List // of *memoItem, the last used first
 	bytes  int
-	turn   uint64 // counts the views that have had it
+	turn   uint64        // counts the views that have had it
+	change atomic.Uint64 // that of the view that had it last
 	// opened is the block added last in this turn. It is weighed again at the next, having been read by then.
 	opened *memoItem
 }
@@ -46,7 +50,8 @@ func (r Ref) memoKey() memoKey {
 type memoItem struct {
 	key   memoKey
 	bytes int
-	turn  uint64
+	// turn and change are the memo's when the item was last used.
+	turn, change uint64
 
 	run   run
 	block *block.Block
@@ -60,10 +65,15 @@ func (v *View) Remember() {
 	own.memo, own.lean, v.version = v.db.memo.Swap(nil), len(v.Streams) > manyStreams, &own
 	if v.memo != nil {
 		v.memo.turn++
+		v.memo.change.Store(v.changes)
 	}
 }
 
-func newMemo() *memo { return &memo{items: map[memoKey]*list.Element{}} }
+func newMemo(change uint64) *memo {
+	m := &memo{items: map[memoKey]*list.Element{}}
+	m.change.Store(change)
+	return m
+}
 
 // get returns nil for an unknown key.
 func (m *memo) get(key memoKey) *memoItem {
@@ -76,19 +86,28 @@ func (m *memo) get(key memoKey) *memoItem {
 	}
 	m.recent.MoveToFront(element)
 	item := element.Value.(*memoItem)
-	item.turn = m.turn
+	item.turn, item.change = m.turn, m.change.Load()
 	return item
 }
 
 // hasRoom drops what earlier views used, but nothing that this one has, as it is likely to want that again.
 func (m *memo) hasRoom() bool {
-	for m != nil && m.bytes > memoBytes && m.recent.Back().Value.(*memoItem).turn != m.turn {
+	for m != nil && m.bytes > memoBytes && m.oldest().turn != m.turn {
 		m.dropOldest()
 	}
 	return m != nil && m.bytes <= memoBytes
 }
 
-func (m *memo) dropOldest() { m.drop(m.recent.Back().Value.(*memoItem).key) }
+func (m *memo) oldest() *memoItem { return m.recent.Back().Value.(*memoItem) }
+
+func (m *memo) dropOldest() { m.drop(m.oldest().key) }
+
+// ageMemo replaces a memo that no view has had for memoChanges. trim ages one that is in use.
+func (d *database) ageMemo(change uint64) {
+	if m := d.memo.Load(); m != nil && m.change.Load()+memoChanges < change {
+		d.memo.CompareAndSwap(m, newMemo(change))
+	}
+}
 
 func (m *memo) drop(key memoKey) {
 	if element := m.items[key]; element != nil {
@@ -98,7 +117,7 @@ func (m *memo) drop(key memoKey) {
 }
 
 func (m *memo) add(item *memoItem) {
-	item.turn, m.items[item.key] = m.turn, m.recent.PushFront(item)
+	item.turn, item.change, m.items[item.key] = m.turn, m.change.Load(), m.recent.PushFront(item)
 	if m.weigh(item); item.block == nil {
 		return
 	}
@@ -125,7 +144,7 @@ func (m *memo) trim() {
 	for element := m.recent.Front(); element != nil && element.Value.(*memoItem).turn == m.turn; element = element.Next() {
 		m.weigh(element.Value.(*memoItem))
 	}
-	for m.bytes > memoBytes {
+	for m.bytes > memoBytes || m.recent.Len() > 0 && m.oldest().change+memoChanges < m.change.Load() {
 		m.dropOldest()
 	}
 }

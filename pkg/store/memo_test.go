@@ -178,3 +178,29 @@ func TestTheMemoLetsGoOfWhatCommitsOutdate(t *testing.T) {
 		require.Len(t, view.memo.items, 2, "the shelf and its newest block")
 	}
 }
+
+func TestTheMemoForgetsWhatManyChangesHavePassedBy(t *testing.T) {
+	s := openForMemo(t)
+	_, err := s.Commit([]*event.Event{plainEvent(0, 1, "1"), plainEvent(1, 1, "1")})
+	require.NoError(t, err)
+	list := func(devices ...string) {
+		view, err := s.View(devices)
+		require.NoError(t, err)
+		defer view.Close()
+		view.Remember()
+		require.NotEmpty(t, walked(t, view, event.Always, Descending, 2))
+	}
+	afterChanges := func(each func()) (items int) {
+		for range memoChanges + 1 {
+			require.NoError(t, s.Update(func(tx *Tx) error { tx.Put("table", "key", nil); return nil }))
+			each()
+		}
+		view, err := s.View(nil)
+		require.NoError(t, err)
+		defer view.Close()
+		return len(view.db.memo.Load().items)
+	}
+	require.Equal(t, 4, afterChanges(func() { list() }), "two shelves and their blocks")
+	require.Equal(t, 2, afterChanges(func() { list("0") }))
+	require.Zero(t, afterChanges(func() {}))
+}
