@@ -162,7 +162,7 @@ func (k *Keeper) Step(ctx context.Context) error {
 		_ = k.saveClock() // the store reports its own trouble, and an unsaved clock only keeps data longer
 	}
 	byAge := k.clock.uptime >= k.nextByAge
-	bySize := k.applied.MaxSize > 0 && k.clock.uptime >= k.nextBySize && k.store.FolderExceeds(k.applied.trigger())
+	bySize := k.applied.MaxSize > 0 && k.clock.uptime >= k.nextBySize && k.isOverfull()
 	if !byAge && !bySize {
 		return nil
 	}

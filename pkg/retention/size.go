@@ -31,6 +31,15 @@ func (s *Settings) quarter() int64 { return s.MaxSize / 4 }
 // largestRound bounds what one step takes when the quota has been lowered.
 const largestRound = 256 << 20
 
+// isOverfull overlooks the files that a compaction holds twice, as they go by themselves.
+func (k *Keeper) isOverfull() bool {
+	if k.store.FolderSize() <= k.applied.trigger() {
+		return false
+	}
+	f, err := k.store.Footprint()
+	return err != nil || f.Folder > k.applied.trigger()
+}
+
 // purgeBySize frees what LevelDB holds needlessly, and only then removes the earliest arrivals.
 func (k *Keeper) purgeBySize(ctx context.Context) error {
 	f, exact, err := k.free()

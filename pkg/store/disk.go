@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/syndtr/goleveldb/leveldb/storage"
+
+	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
 // Disk is where a store keeps its files: a folder or, in tests, a simulation.
@@ -34,10 +36,10 @@ type guardedDisk struct {
 	Disk
 	floor int64 // compactions pause when no more is free
 
-	written, syncs, manifestWritten atomic.Int64
-	failure                         atomic.Pointer[error]
-	borrowers                       atomic.Int32
-	writeBegan                      atomic.Pointer[time.Time] // of the batch being written
+	written, removed, syncs, manifestWritten atomic.Int64
+	failure                                  atomic.Pointer[error]
+	borrowers                                atomic.Int32
+	writeBegan                               atomic.Pointer[time.Time] // of the batch being written
 }
 
 // borrow lets compactions go below the floor until the function it returns is called.
@@ -100,8 +102,16 @@ func (g *guardedDisk) Remove(fd storage.FileDesc) error {
 	if err := g.err(); err != nil && fd.Type == storage.TypeManifest {
 		return err
 	}
-	return g.Disk.Remove(fd)
+	size, _ := ldb.FileSize(g.Disk, fd) // FolderSize corrects itself
+	err := g.Disk.Remove(fd)
+	if err == nil {
+		g.removed.Add(size)
+	}
+	return err
 }
+
+// held is by how much LevelDB's files have grown since the start.
+func (g *guardedDisk) held() int64 { return g.written.Load() - g.removed.Load() }
 
 type guardedFile struct {
 	storage.Writer

@@ -1,6 +1,9 @@
 package store
 
 import (
+	"crypto/rand"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -26,6 +29,27 @@ func TestALongManifestIsShortenedUnaided(t *testing.T) {
 	require.Eventually(t, func() bool { return s.Stats().Reopens == 1 }, time.Minute, 10*time.Millisecond)
 	require.EqualValues(t, 1, s.DeadLetters().Stats().Entries)
 	require.Less(t, s.files.manifestWritten.Load(), int64(1000))
+}
+
+func TestTheFolderSizeFollowsLevelDBWithoutAListing(t *testing.T) {
+	s := openForMemo(t)
+	require.NoError(t, s.files.HoldSpare(true))
+	s.listed.Store(nil)
+	s.FolderSize()
+	s.listed.Store(&listing{s.listed.Load().rest, time.Now().Add(time.Hour)})
+	for origin := range int64(3) {
+		_, err := s.Commit([]*event.Event{plainEvent(0, origin, rand.Text())})
+		require.NoError(t, err)
+		require.NoError(t, s.Settle())
+	}
+	require.Positive(t, s.files.removed.Load())
+	isExact := func() bool { return s.FolderSize() == sizeOfFiles(s.settings.Dir, func(string) bool { return true }) }
+	require.Eventually(t, isExact, time.Minute, time.Millisecond)
+
+	require.NoError(t, os.WriteFile(filepath.Join(s.settings.Dir, "notes"), []byte("not LevelDB's"), 0o600))
+	require.False(t, isExact())
+	s.listed.Store(&listing{s.listed.Load().rest, time.Now().Add(-relistAfter)})
+	require.Eventually(t, isExact, time.Minute, time.Millisecond)
 }
 
 func TestDaysLeftFollowTheGrowth(t *testing.T) {

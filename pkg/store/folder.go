@@ -197,16 +197,3 @@ func (f *folder) HoldSpare(hold bool) error {
 	}
 	return os.WriteFile(path, make([]byte, spareSize), 0o600)
 }
-
-func folderSize(dir string) int64 { return sizeOfFiles(dir, func(string) bool { return true }) }
-
-// sizeOfFiles adds up some of the files in dir. Files that vanish meanwhile count as empty.
-func sizeOfFiles(dir string, counts func(name string) bool) (size int64) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && !info.IsDir() && counts(entry.Name()) {
-			size += info.Size()
-		}
-	}
-	return size
-}

@@ -85,8 +85,8 @@ type Footprint struct {
 	Other int64
 }
 
-// footprint leaves out the tables that a compaction is writing or has replaced, which LevelDB removes a little later.
-func (s *Store) footprint() (f Footprint, err error) {
+// Footprint leaves out the tables that a compaction is writing or has replaced, which LevelDB removes a little later.
+func (s *Store) Footprint() (f Footprint, err error) {
 	v, err := s.acquire(func(c *catalog) { f.Blocks = c.tailBytes })
 	if err != nil {
 		return f, err
@@ -165,7 +165,7 @@ func (s *Store) Free() (left Footprint, exact bool, err error) {
 		err = s.rewrite(keys)
 	}
 	if s.wasPinned = !exact || s.wasPinned && err != nil; err == nil {
-		left, err = s.footprint()
+		left, err = s.Footprint()
 	}
 	return left, exact, err
 }
@@ -191,20 +191,6 @@ func (s *Store) rewrite(keys *util.Range) error {
 	return s.compact(keys)
 }
 
-// measuredFolder is the folder's size, and the bytes that had been written before it was measured.
-type measuredFolder struct{ size, written int64 }
-
-// FolderExceeds lists the folder only if enough has been written for it to have grown past the limit.
-func (s *Store) FolderExceeds(limit int64) bool {
-	written := s.files.written.Load()
-	if last := s.measured.Load(); last != nil && last.size+written-last.written <= limit {
-		return false
-	}
-	size := folderSize(s.settings.Dir)
-	s.measured.Store(&measuredFolder{size, written})
-	return size > limit
-}
-
 // AdmitFileIn returns ErrFull if dir is on the store's disk, and that is down to its reserve.
 func (s *Store) AdmitFileIn(dir string) error {
 	var ours, theirs syscall.Stat_t
@@ -228,7 +214,7 @@ func (s *Store) Brake(size int64) (release func()) {
 func (s *Store) waitForPurge() {
 	const pause = 5 * time.Millisecond
 	for start := time.Now(); time.Since(start) < mostBraking; time.Sleep(pause) {
-		if size := s.brakeAt.Load(); size == 0 || !s.FolderExceeds(size) {
+		if size := s.brakeAt.Load(); size == 0 || s.FolderSize() <= size {
 			return
 		}
 	}

@@ -21,7 +21,7 @@ type Stats struct {
 	Reopens int64
 }
 
-// SeriesCount is Stats().Series without reading the folder.
+// SeriesCount is Stats().Series without ever listing the folder.
 func (s *Store) SeriesCount() int {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -43,6 +43,6 @@ func (s *Store) Stats() Stats {
 	if waited := s.files.waited(); waited >= slowWrite {
 		stats.Stalls, stats.Stalled = stats.Stalls+1, stats.Stalled+waited
 	}
-	stats.Bytes = folderSize(s.settings.Dir)
+	stats.Bytes = s.FolderSize()
 	return stats
 }

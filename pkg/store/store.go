@@ -104,7 +104,7 @@ type Store struct {
 	quota   atomic.Int64 // see SetQuota
 	brakeAt atomic.Int64 // see Brake
 
-	measured atomic.Pointer[measuredFolder]
+	listed atomic.Pointer[listing] // see FolderSize
 
 	merging   sync.Mutex // held through a run of the merger
 	wasPinned bool       // guarded by merging: the last Free was not exact

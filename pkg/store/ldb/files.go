@@ -17,7 +17,8 @@ func tableFile(number int64) storage.FileDesc {
 	return storage.FileDesc{Type: storage.TypeTable, Num: number}
 }
 
-func fileSize(files storage.Storage, fd storage.FileDesc) (int64, error) {
+// FileSize is in bytes.
+func FileSize(files storage.Storage, fd storage.FileDesc) (int64, error) {
 	file, err := files.Open(fd)
 	if err != nil {
 		return 0, err
@@ -27,7 +28,7 @@ func fileSize(files storage.Storage, fd storage.FileDesc) (int64, error) {
 }
 
 func readFile(files storage.Storage, fd storage.FileDesc) ([]byte, error) {
-	size, err := fileSize(files, fd)
+	size, err := FileSize(files, fd)
 	if err != nil {
 		return nil, err
 	}

@@ -111,7 +111,7 @@ func (in *Inspection) findListed() error {
 	missing := false
 	for _, number := range slices.Sorted(maps.Keys(in.tables)) {
 		fd := tableFile(number)
-		switch size, err := fileSize(in.files, fd); {
+		switch size, err := FileSize(in.files, fd); {
 		case errors.Is(err, fs.ErrNotExist):
 			missing = true
 			in.report(fd, "is missing")
