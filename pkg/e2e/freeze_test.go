@@ -101,6 +101,9 @@ func addHardCases(t *testing.T, dir, frozen string) (model storetest.Model) {
 	steady.Devices = 1
 	commit(slices.Collect(steady.Events(0, 600)))
 	commit(random.Events(300))
+	for minute := range int64(5) { // a dictionary of several pieces
+		commit([]*event.Event{frozenEvent("logger", "log", strings.Repeat(fmt.Sprint("line ", minute), 3000), minute)})
+	}
 	require.NoError(t, s.Settle())
 	for range 70 {
 		commit(random.Events(1))

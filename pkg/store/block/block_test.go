@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -87,6 +88,26 @@ func eventsOf(valueType string, values ...string) (events []*event.Event) {
 		events = append(events, &event.Event{ID: "e", Device: "d", Origin: int64(i), Seq: uint64(i + 1), Readings: []event.Reading{reading}})
 	}
 	return events
+}
+
+func TestAFewRowsOfALongTextColumnUnpackLittleOfIt(t *testing.T) {
+	r := storetest.NewRandom(1, 0)
+	events := make([]*event.Event, 3000)
+	for i := range events {
+		line := fmt.Sprint(strings.Repeat("the pump has stopped ", r.IntN(20)), "at ", i)
+		if i%7 == 6 {
+			line = events[r.IntN(i)].Readings[0].Value
+		}
+		events[i] = &event.Event{ID: "e", Device: "d", Seq: uint64(i + 1), Readings: []event.Reading{{Resource: "log", Type: "String", Value: line}}}
+	}
+	for _, from := range []int{0, 1234, 2999} {
+		requireRoundTrip(t, events, from, len(events))
+	}
+	b, err := open(encode(t, events))
+	require.NoError(t, err)
+	_, err = b.Decode(1400, 1405, block.Parts{})
+	require.NoError(t, err)
+	require.Less(t, b.Footprint(), b.Weight/4)
 }
 
 func TestFloatsOfEverySpellingComeBack(t *testing.T) {

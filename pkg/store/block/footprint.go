@@ -43,5 +43,5 @@ func (t texts) footprint() int {
 	if t.varied == nil {
 		return 0
 	}
-	return int(unsafe.Sizeof(*t.varied)) + t.varied.unpacked + len(t.varied.words)*int(unsafe.Sizeof(""))
+	return int(unsafe.Sizeof(*t.varied)) + t.varied.unpacked + len(t.varied.pieces)*int(unsafe.Sizeof(piece{}))
 }

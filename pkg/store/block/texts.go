@@ -1,8 +1,10 @@
 package block
 
 import (
+	"sort"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -15,6 +17,14 @@ import (
 const (
 	smallestCompressed = 128
 	largestCompressed  = 2 << 20
+	// pieceBytes is where a dictionary is cut, so that a few rows are read without unpacking the rest.
+	pieceBytes = 32 << 10
+)
+
+// The flags of a piece.
+const (
+	isCompressed = 1 << iota
+	isFollowed
 )
 
 // The options are constant and valid, so neither constructor can fail.
@@ -53,16 +63,33 @@ func appendTexts(dst []byte, values []string) []byte {
 		indexes[i] = index
 	}
 	dst = appendInts(appendInts(record.AppendCount(dst, len(lengths)), lengths), indexes)
+	for len(words) > 0 {
+		count := 0
+		for size := 0; count < len(words) && size < pieceBytes; count++ {
+			size += len(words[count])
+		}
+		dst, words = appendPiece(dst, words[:count], count < len(words)), words[count:]
+	}
+	return dst
+}
+
+func appendPiece(dst []byte, words []string, followed bool) []byte {
+	flags := len(dst)
+	if dst = append(dst, 0); followed {
+		dst[flags] |= isFollowed
+		dst = record.AppendCount(dst, len(words))
+	}
 	joined := strings.Join(words, "") // which does not copy a lone image
 	if len(joined) >= smallestCompressed && len(joined) <= largestCompressed {
 		if packed := compressor().EncodeAll([]byte(joined), nil); len(packed) < len(joined)*9/10 {
-			return record.AppendText(append(dst, 1), packed)
+			dst[flags] |= isCompressed
+			return record.AppendText(dst, packed)
 		}
 	}
-	return record.AppendText(append(dst, 0), joined)
+	return record.AppendText(dst, joined)
 }
 
-// texts is a text vector. Its dictionary is unpacked on first use.
+// texts is a text vector.
 type texts struct {
 	constant string
 	varied   *dictionary // nil for a constant
@@ -70,10 +97,16 @@ type texts struct {
 
 type dictionary struct {
 	lengths, indexes ints
-	isCompressed     bool
-	joined           []byte
-	words            []string
-	unpacked         int // bytes that decompressing has taken
+	pieces           []piece
+	unpacked         int // bytes that unpacking has taken
+}
+
+// A piece is the words [from, to) of a dictionary. It is unpacked on first use.
+type piece struct {
+	from, to   int
+	compressed bool
+	joined     []byte
+	words      []string
 }
 
 func readTexts(r *record.Reader, length int) texts {
@@ -84,33 +117,46 @@ func readTexts(r *record.Reader, length int) texts {
 	if distinct == 0 {
 		return texts{constant: r.Text()}
 	}
-	return texts{varied: &dictionary{
-		lengths: readInts(r, distinct), indexes: readInts(r, length), isCompressed: r.Count(1) == 1, joined: r.Bytes(),
-	}}
+	d := &dictionary{lengths: readInts(r, distinct), indexes: readInts(r, length)}
+	for from := 0; from < distinct; from = d.pieces[len(d.pieces)-1].to {
+		flags, to := r.Count(isCompressed|isFollowed), distinct
+		if flags&isFollowed != 0 {
+			to = from + r.Count(distinct-from-1)
+		}
+		d.pieces = append(d.pieces, piece{from: from, to: to, compressed: flags&isCompressed != 0, joined: r.Bytes()})
+	}
+	return texts{varied: d}
 }
 
-func (d *dictionary) unpack() error {
-	joined := d.joined
-	if d.isCompressed {
-		var err error
-		if joined, err = decompressor().DecodeAll(joined, nil); err != nil {
-			return record.ErrMalformed
-		}
-		d.unpacked = cap(joined)
+// pieceOf returns the piece that holds a word, unpacked.
+func (d *dictionary) pieceOf(index int64) (_ *piece, err error) {
+	if index < 0 || index >= int64(d.lengths.length) {
+		return nil, record.ErrMalformed
 	}
-	words := make([]string, d.lengths.length)
-	for i, length := range d.lengths.slice(nil, 0, len(words)) {
+	p := &d.pieces[sort.Search(len(d.pieces), func(i int) bool { return int64(d.pieces[i].to) > index })]
+	if p.words != nil {
+		return p, nil
+	}
+	joined := p.joined
+	if p.compressed {
+		if joined, err = decompressor().DecodeAll(joined, nil); err != nil {
+			return nil, record.ErrMalformed
+		}
+		d.unpacked += cap(joined)
+	}
+	words := make([]string, p.to-p.from)
+	for i, length := range d.lengths.slice(nil, p.from, p.to) {
 		if length < 0 || length > int64(len(joined)) {
-			return record.ErrMalformed
+			return nil, record.ErrMalformed
 		}
 		words[i], joined = record.String(joined[:length]), joined[length:]
 	}
-	d.words = words
-	return nil
+	p.words, d.unpacked = words, d.unpacked+len(words)*int(unsafe.Sizeof(""))
+	return p, nil
 }
 
 // slice returns strings [from, to), in buffer if they fit there.
-func (t texts) slice(buffer []string, from, to int) ([]string, error) {
+func (t texts) slice(buffer []string, from, to int) (_ []string, err error) {
 	dst := sized(buffer, to-from)
 	d := t.varied
 	if d == nil || from == to {
@@ -119,16 +165,14 @@ func (t texts) slice(buffer []string, from, to int) ([]string, error) {
 		}
 		return dst, nil
 	}
-	if d.words == nil {
-		if err := d.unpack(); err != nil {
-			return nil, err
-		}
-	}
+	p := &piece{}
 	for i, index := range d.indexes.slice(nil, from, to) {
-		if index < 0 || index >= int64(len(d.words)) {
-			return nil, record.ErrMalformed
+		if index < int64(p.from) || index >= int64(p.to) {
+			if p, err = d.pieceOf(index); err != nil {
+				return nil, err
+			}
 		}
-		dst[i] = d.words[index]
+		dst[i] = p.words[int(index)-p.from]
 	}
 	return dst, nil
 }
