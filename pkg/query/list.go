@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
+	"math"
 	"sync"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -67,27 +68,39 @@ type Row struct {
 
 // Events lists events by their device and origin.
 func (e *Engine) Events(ctx context.Context, f event.Filter, page Page) (Result[*event.Event], error) {
-	return viewing(e, f.Devices, func(view *store.View) (Result[*event.Event], error) {
-		return list(ctx, view, store.Events(f), page, func(row Row) (*event.Event, int) { return row.Event, row.Event.Size() })
-	})
+	return list(ctx, e.store, store.Events(f), page, func(row Row) (*event.Event, int) { return row.Event, row.Event.Size() })
 }
 
 // Readings lists readings by their device, resource and own origin.
 func (e *Engine) Readings(ctx context.Context, f event.Filter, page Page) (Result[Row], error) {
-	return viewing(e, f.Devices, func(view *store.View) (Result[Row], error) {
-		return list(ctx, view, store.Readings(f), page, func(row Row) (Row, int) { return row, row.Reading.Size() })
-	})
+	return list(ctx, e.store, store.Readings(f), page, func(row Row) (Row, int) { return row, row.Reading.Size() })
 }
 
-func list[T any](ctx context.Context, view *store.View, selection store.Selection, page Page, item func(Row) (T, int)) (result Result[T], err error) {
+// depth is how far from the newest row the page may reach, with the row that shows whether there are more.
+func (p *Page) depth() int64 {
+	if p.Ascending || p.After != "" || p.Offset > math.MaxInt32 || p.Limit >= math.MaxInt32 {
+		return math.MaxInt64
+	}
+	return p.Offset + int64(max(p.Limit, 0)) + 1
+}
+
+func list[T any](ctx context.Context, s *store.Store, selection store.Selection, page Page, item func(Row) (T, int)) (result Result[T], err error) {
 	direction := store.Direction(!page.Ascending)
 	after, err := parseCursor(page.After)
 	if err != nil {
 		return result, err
 	}
+	view, total, err := s.ViewOfNewest(selection, page.depth())
+	if err != nil {
+		return result, err
+	}
+	defer view.Close()
 	view.Remember()
 	if !page.SkipCount {
-		if result.Total, selection.Known, err = count(ctx, view, selection); err != nil || page.Offset >= result.Total {
+		if total == 0 {
+			total, selection.Known, err = count(ctx, view, selection)
+		}
+		if result.Total = total; err != nil || page.Offset >= total {
 			return result, err
 		}
 	}

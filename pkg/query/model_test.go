@@ -77,6 +77,49 @@ func TestListsOverManyDevicesAgreeWithAPlainList(t *testing.T) {
 	}
 }
 
+func TestTheNewestPagesOfManyDevicesAgreeWithAPlainList(t *testing.T) {
+	r, s := storetest.NewRandom(2, 0.05), storetest.Open(t)
+	engine, all := query.New(s), event.Filter{Span: event.Always}
+	var model storetest.Model
+	for round := range 60 {
+		events := r.Events(storetest.Pick(r, 1, 100))
+		for _, e := range events {
+			if e.Device = fmt.Sprint("meter-", r.IntN(200)); round%5 == 0 {
+				e.Origin = events[0].Origin
+			}
+		}
+		outcomes, err := s.Commit(events)
+		require.NoError(t, err)
+		model.Add(events, outcomes)
+		if round%4 == 3 {
+			d := store.Deletion{Selection: store.Events(event.Filter{Devices: []string{events[0].Device}, Span: event.Always})}
+			model.Delete(d)
+			require.NoError(t, s.Delete(d))
+			require.NoError(t, s.Settle())
+		}
+		page, rows := query.Page{Offset: r.Int64N(3) * r.Int64N(20), Limit: 1 + r.IntN(20)}, rowsOf(model, all)
+		requirePagesFrom(t, page, rows, sameRow, func(page query.Page) (query.Result[query.Row], error) { return engine.Readings(t.Context(), all, page) })
+		requirePagesFrom(t, page, eventsOf(model, all), sameEvent, func(page query.Page) (query.Result[*event.Event], error) {
+			return engine.Events(t.Context(), all, page)
+		})
+	}
+	view, total, err := s.ViewOfNewest(store.Events(all), 3)
+	require.NoError(t, err)
+	defer view.Close()
+	require.EqualValues(t, len(model), total)
+	require.Less(t, len(view.Streams), 100)
+}
+
+func sameRow(a, b query.Row) bool { return *a.Reading == *b.Reading && a.Event.Seq == b.Event.Seq }
+
+func sameEvent(a, b *event.Event) bool { return reflect.DeepEqual(a, b) }
+
+func eventsOf(model storetest.Model, f event.Filter) []*event.Event {
+	events := slices.DeleteFunc(slices.Clone(model), func(e *event.Event) bool { return !f.HasDevice(e.Device) || !f.Has(e.Origin) })
+	slices.SortStableFunc(events, func(a, b *event.Event) int { return cmp.Compare(a.Origin, b.Origin) })
+	return events
+}
+
 func rowsOf(model storetest.Model, f event.Filter) (rows []query.Row) {
 	for _, e := range model {
 		for i := range e.Readings {
@@ -104,11 +147,15 @@ func requireCounts(t *testing.T, engine *query.Engine, model storetest.Model) {
 // requirePages reads a page at a random offset, and the next two by cursor.
 func requirePages[T any](t *testing.T, r *storetest.Random, ascending []T, same func(a, b T) bool, list func(query.Page) (query.Result[T], error)) {
 	page := query.Page{Offset: r.Int64N(int64(len(ascending))+1) * r.Int64N(2), Limit: storetest.Pick(r, 1, 7, 300), Ascending: r.IntN(2) == 0}
+	requirePagesFrom(t, page, ascending, same, list)
+}
+
+func requirePagesFrom[T any](t *testing.T, page query.Page, ascending []T, same func(a, b T) bool, list func(query.Page) (query.Result[T], error)) {
 	want := slices.Clone(ascending)
 	if !page.Ascending {
 		slices.Reverse(want)
 	}
-	want = want[page.Offset:]
+	want = want[min(page.Offset, int64(len(want))):]
 	for range 3 {
 		got, err := list(page)
 		require.NoError(t, err)
@@ -123,14 +170,13 @@ func requirePages[T any](t *testing.T, r *storetest.Random, ascending []T, same 
 }
 
 func requireReadings(t *testing.T, r *storetest.Random, engine *query.Engine, f event.Filter, rows []query.Row) {
-	requirePages(t, r, rows, func(a, b query.Row) bool { return *a.Reading == *b.Reading && a.Event.Seq == b.Event.Seq },
+	requirePages(t, r, rows, sameRow,
 		func(page query.Page) (query.Result[query.Row], error) { return engine.Readings(t.Context(), f, page) })
 }
 
 func requireEvents(t *testing.T, r *storetest.Random, engine *query.Engine, f event.Filter, model storetest.Model) {
-	events := slices.DeleteFunc(slices.Clone(model), func(e *event.Event) bool { return !f.HasDevice(e.Device) || !f.Has(e.Origin) })
-	slices.SortStableFunc(events, func(a, b *event.Event) int { return cmp.Compare(a.Origin, b.Origin) })
-	requirePages(t, r, events, func(a, b *event.Event) bool { return reflect.DeepEqual(a, b) },
+	events := eventsOf(model, f)
+	requirePages(t, r, events, sameEvent,
 		func(page query.Page) (query.Result[*event.Event], error) { return engine.Events(t.Context(), f, page) })
 	if len(events) > 0 {
 		want := storetest.Pick(r, events...)

@@ -15,6 +15,7 @@ type catalog struct {
 	streams, series  int
 	events, readings int64
 	tailBytes        int64
+	ends             ends
 }
 
 func newCatalog() catalog {
@@ -48,12 +49,14 @@ func (c *catalog) put(stream *Stream) {
 	at, known := findLane(streams, stream.key.lane())
 	if known {
 		c.count(streams[at], -1)
+		c.ends.remove(streams[at])
 		streams[at] = stream
 	} else {
 		streams = slices.Insert(streams, at, stream)
 	}
 	if stream.totals.Events > 0 {
 		c.count(stream, 1)
+		c.ends.add(stream)
 	} else {
 		streams = slices.Delete(streams, at, at+1)
 	}

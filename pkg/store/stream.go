@@ -79,6 +79,7 @@ type Stream struct {
 	marked bool // a delete marker may cover some of it
 	// revision is the change that last touched it, and largeRevision the last to touch its large blocks.
 	revision, largeRevision uint64
+	slot                    int // in catalog.ends
 }
 
 // tail sums up the small blocks of a stream.

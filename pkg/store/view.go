@@ -79,6 +79,10 @@ func (s *Store) LastSeq() uint64 {
 func (s *Store) CountAll(selection Selection) (count int64, ok bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	return s.countAll(selection)
+}
+
+func (s *Store) countAll(selection Selection) (count int64, ok bool) {
 	if s.current == nil || len(s.current.markers)+len(selection.Devices)+len(selection.Resources) > 0 || selection.Span != event.Always {
 		return 0, false
 	} else if selection.WholeEvents {
