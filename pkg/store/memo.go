@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"container/list"
 	"slices"
 	"sync/atomic"
@@ -30,6 +31,8 @@ type memo struct {
 	change atomic.Uint64 // that of the view that had it last
 	// opened is the block added last in this turn. It is weighed again at the next, having been read by then.
 	opened *memoItem
+	// lastKey and lastValue are the record that was read last in this turn.
+	lastKey, lastValue []byte
 }
 
 // memoKey names a shelf, or a block's content.
@@ -73,6 +76,18 @@ func newMemo(change uint64) *memo {
 	m := &memo{items: map[memoKey]*list.Element{}}
 	m.change.Store(change)
 	return m
+}
+
+// getAgain is get for a block's records, whose sections are fetched one after the other. LevelDB would copy the record for each.
+func (s snapshot) getAgain(key []byte) ([]byte, error) {
+	if s.memo != nil && bytes.Equal(key, s.memo.lastKey) {
+		return s.memo.lastValue, nil
+	}
+	value, err := s.get(key)
+	if s.memo != nil && err == nil {
+		s.memo.lastKey, s.memo.lastValue = key, value
+	}
+	return value, err
 }
 
 // get returns nil for an unknown key.
@@ -128,19 +143,19 @@ func (m *memo) add(item *memoItem) {
 }
 
 func (m *memo) weigh(item *memoItem) {
-	bytes := 256
+	size := 256
 	for _, l := range item.run.listed {
-		bytes += l.Footprint() + len(l.body)
+		size += l.Footprint() + len(l.body)
 	}
 	if item.block != nil {
-		bytes += item.block.Footprint() + item.pages.footprint()
+		size += item.block.Footprint() + item.pages.footprint()
 	}
-	m.bytes, item.bytes = m.bytes+bytes-item.bytes, bytes
+	m.bytes, item.bytes = m.bytes+size-item.bytes, size
 }
 
 // trim ends a turn. The blocks that were used in it have grown.
 func (m *memo) trim() {
-	m.opened = nil
+	m.opened, m.lastKey, m.lastValue = nil, nil, nil
 	for element := m.recent.Front(); element != nil && element.Value.(*memoItem).turn == m.turn; element = element.Next() {
 		m.weigh(element.Value.(*memoItem))
 	}

@@ -60,7 +60,7 @@ func (p *pager) fetch(start, end int) ([]byte, error) {
 	data := make([]byte, 0, end-start)
 	if p.ref.number == 0 {
 		key := p.ref.shelfKey()
-		value, err := p.get(key)
+		value, err := p.getAgain(key)
 		if errors.Is(err, ErrNotFound) || err == nil && len(value) < p.ref.Size {
 			err = p.db.noted(damaged(key, errors.New("a small block is missing or cut short")))
 		}
@@ -82,7 +82,7 @@ func (p *pager) fetch(start, end int) ([]byte, error) {
 
 func (s snapshot) page(ref Ref, index int) ([]byte, error) {
 	key := pageKey(ref.number, index)
-	page, err := s.get(key)
+	page, err := s.getAgain(key)
 	if errors.Is(err, ErrNotFound) || err == nil && len(page) != min(pageSize, ref.Size-index*pageSize) {
 		return nil, s.db.noted(damaged(key, errors.New("a block's page is missing or cut short")))
 	}
