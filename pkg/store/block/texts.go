@@ -18,7 +18,7 @@ const (
 	smallestCompressed = 128
 	largestCompressed  = 2 << 20
 	// pieceBytes is where a dictionary is cut, so that a few rows are read without unpacking the rest.
-	pieceBytes = 32 << 10
+	pieceBytes = 16 << 10
 )
 
 // The flags of a piece.
