@@ -11,7 +11,8 @@ const (
 	// reads little more than the sections it needs.
 	pageSize = 8 << 10
 	// windowSize is what a short read is widened to, as the next one is likely to be near it.
-	windowSize = 2 << 10
+	// A lean snapshot's is narrower, as it holds two for each of many streams.
+	windowSize, leanWindowSize = 2 << 10, 256
 )
 
 // pager reads a block's body.
@@ -46,8 +47,12 @@ func (p *pager) read(offset, size int) (data []byte, err error) {
 			return w.data[offset-w.offset:][:size], nil
 		}
 	}
-	w := window{offset: offset / windowSize * windowSize}
-	end := min((offset+size+windowSize-1)/windowSize*windowSize, p.ref.Size)
+	width := windowSize
+	if p.lean {
+		width = leanWindowSize
+	}
+	w := window{offset: offset / width * width}
+	end := min((offset+size+width-1)/width*width, p.ref.Size)
 	if w.data, err = p.fetch(w.offset, end); err != nil {
 		return nil, err
 	}

@@ -6,18 +6,19 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
-// mostHeadersAtOnce caps the doubling of how many headers a walk reads from a shelf.
-const mostHeadersAtOnce = 64
+// A walk reads ever more headers from a shelf at once, up to mostHeadersAtOnce, or the stream's share of mostHeadersHeld.
+const mostHeadersAtOnce, mostHeadersHeld = 64, 768
 
 // Walk yields the blocks that may hold selected data, in the order in which a
 // reader going one way first needs them. It reads a stream's headers only as
 // it reaches them, so the newest block of 10,000 devices costs one seek.
 type Walk struct {
-	version    *version
-	selection  Selection
-	direction  Direction
-	frontier   Frontier[step]
-	firstBatch int
+	version   *version
+	selection Selection
+	direction Direction
+	frontier  Frontier[step]
+	// The headers of a shelf that are read the first time, and at most.
+	firstBatch, fullBatch int
 }
 
 // step is a whole stream, the rest of one of its shelves, or a block.
@@ -46,12 +47,13 @@ func (v *View) Walk(streams []*Stream, selection Selection, direction Direction)
 			w.frontier.Add(direction.Entry(span, 0, stream.lastSeq), step{stream: stream})
 		}
 	}
+	w.firstBatch, w.fullBatch = 2, min(max(mostHeadersHeld/max(w.Breadth(), 1), 2), mostHeadersAtOnce)
 	return w
 }
 
 // ToTheEnd says that the walk will not stop early, so that it reads many headers at once from the start.
 func (w *Walk) ToTheEnd() *Walk {
-	w.firstBatch = mostHeadersAtOnce
+	w.firstBatch = w.fullBatch
 	return w
 }
 
@@ -85,7 +87,7 @@ var End = Position{math.MaxInt64, math.MaxUint64, math.MaxInt32}
 func (w *Walk) openStream(stream *Stream) {
 	for i := range stream.shelves {
 		if sh := &stream.shelves[i]; sh.span.Overlaps(w.selection.Span) {
-			rest := &shelfRest{sh, sh.placesOf(w.selection.Span), max(w.firstBatch, 2)}
+			rest := &shelfRest{sh, sh.placesOf(w.selection.Span), w.firstBatch}
 			w.frontier.Add(w.direction.Entry(sh.span, 0, stream.lastSeq), step{stream: stream, rest: rest})
 		}
 	}
@@ -106,7 +108,7 @@ func (w *Walk) readShelf(from step) error {
 			return err
 		}
 		_, rest.left = rest.left.cut(l.at, w.direction)
-		rest.batch = min(4*rest.batch, mostHeadersAtOnce)
+		rest.batch = min(4*rest.batch, w.fullBatch)
 		w.frontier.Add(w.direction.Entry(event.Span{Start: rest.earliest(l.at.Origin), End: l.at.Origin}, 0, l.at.Seq), from)
 		return errEnough
 	})
