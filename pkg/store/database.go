@@ -61,6 +61,8 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 		// LevelDB's pool doubles a buffer for a block above this size, so it is exactly that of one page's.
 		// It also keeps a table's index under four times that, from where it would get a whole table's buffer.
 		BlockSize: pageSize + pageOverhead,
+		// LevelDB gives a removed table's number to the next one, which would then be read from the old one's cached blocks.
+		BlockCacheEvictRemoved: true,
 		// A failed large-batch transaction keeps the write lock for good, and
 		// compacting after seeks would make queries wear the flash.
 		DisableLargeBatchTransaction: true,
