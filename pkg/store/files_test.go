@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"crypto/rand"
 	"os"
 	"path/filepath"
@@ -8,9 +9,11 @@ import (
 	"time"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
 func FuzzTraces(f *testing.F) {
@@ -18,6 +21,24 @@ func FuzzTraces(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		require.LessOrEqual(t, len(tracesIn(data)), len(data))
 	})
+}
+
+func TestATraceWithADamagedColumnNameFindsItsStream(t *testing.T) {
+	var encoder block.Encoder
+	h, _ := encoder.Small([]*event.Event{{ID: "e", Device: "oven", Seq: 7, Readings: []event.Reading{
+		{Resource: "door", Type: "Bool", Value: "true"}, {Resource: "heat", Type: "Int8", Value: "1"},
+	}}})
+	traces := tracesIn(bytes.Replace(h.Append(nil, false), []byte("door"), []byte("d\x00or"), 1))
+	require.Len(t, traces, 1)
+	settle := func(held stretches, unaccounted int64) []Loss {
+		b := rebuilder{streams: map[streamKey]*rebuiltStream{{}: {
+			Stream: newStream(streamKey{}, "oven"), resources: map[string]bool{"door": true, "heat": true},
+			recordedSeq: 7, held: held, unaccounted: unaccounted,
+		}}}
+		return b.settleLosses(traces)
+	}
+	assert.Empty(t, settle(stretches{seqsOf(h)}, 0), "another block holds the event")
+	assert.Equal(t, []Loss{{Device: "oven", Events: 1}}, settle(nil, 1), "the event is lost, once")
 }
 
 func TestALongManifestIsShortenedUnaided(t *testing.T) {

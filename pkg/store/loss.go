@@ -39,12 +39,13 @@ type Loss struct {
 // joinSeconds is how close two losses of a device are when they are listed as one.
 const joinSeconds = 60
 
+func isName(text string) bool {
+	return text != "" && len(text) < 1<<10 && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
 // tracesIn finds what look like block headers in bytes that failed their
 // checksum. They are never trusted as data, but they tell whose events were there.
 func tracesIn(data []byte) (traces []*block.Header) {
-	isName := func(text string) bool {
-		return text != "" && len(text) < 1<<10 && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
-	}
 	for at := range data {
 		const longestHeader = 64 << 10
 		rest := data[at:min(len(data), at+longestHeader)]
@@ -98,9 +99,11 @@ func (b *rebuilder) settleLosses(seen []*block.Header) []Loss {
 	// A large block comes before the small ones that were folded into it.
 	slices.SortFunc(seen, func(x, y *block.Header) int { return cmp.Compare(y.Events, x.Events) })
 	for _, h := range seen {
-		at := slices.IndexFunc(byDevice[h.Device], func(s *rebuiltStream) bool { return s.resources[h.Columns[0].Resource] })
+		// A trace's first name may be the one that took the damage.
+		resource := h.Columns[max(0, slices.IndexFunc(h.Columns, func(c block.Column) bool { return isName(c.Resource) }))].Resource
+		at := slices.IndexFunc(byDevice[h.Device], func(s *rebuiltStream) bool { return s.resources[resource] })
 		if at < 0 {
-			stream := &rebuiltStream{resources: map[string]bool{h.Columns[0].Resource: true}}
+			stream := &rebuiltStream{resources: map[string]bool{resource: true}}
 			at, byDevice[h.Device] = len(byDevice[h.Device]), append(byDevice[h.Device], stream)
 		}
 		if stream := byDevice[h.Device][at]; h.LastSeq > b.purged && stream.held.claim(h) {
