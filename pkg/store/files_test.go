@@ -2,9 +2,12 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -71,6 +74,33 @@ func TestTheFolderSizeFollowsLevelDBWithoutAListing(t *testing.T) {
 	require.False(t, isExact())
 	s.listed.Store(&listing{s.listed.Load().rest, time.Now().Add(-relistAfter)})
 	require.Eventually(t, isExact, time.Minute, time.Millisecond)
+}
+
+func TestTheFolderSizeNoticesAnotherFileWhileCommitsGoOn(t *testing.T) {
+	const size = 1 << 30
+	s := openForMemo(t)
+	for i := range 3000 { // so that a listing outlasts a commit
+		require.NoError(t, os.WriteFile(filepath.Join(s.settings.Dir, strconv.Itoa(i)), nil, 0o600))
+	}
+	s.FolderSize()
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	writer.Go(func() {
+		for ctx.Err() == nil {
+			assert.NoError(t, s.Update(func(tx *Tx) error { tx.Put("table", "key", nil); return nil }))
+		}
+	})
+	relisted := func(otherFile int64) int64 {
+		require.NoError(t, os.Truncate(filepath.Join(s.settings.Dir, "0"), otherFile))
+		s.listed.Store(&listing{s.listed.Load().rest, time.Now().Add(-relistAfter)})
+		return s.FolderSize()
+	}
+	for range 3 {
+		require.InDelta(t, size, relisted(size), size/10)
+		require.InDelta(t, 0, relisted(0), size/10)
+	}
 }
 
 func TestDaysLeftFollowTheGrowth(t *testing.T) {

@@ -18,12 +18,14 @@ type listing struct {
 func (s *Store) FolderSize() int64 {
 	last := s.listed.Load()
 	if last == nil || time.Since(last.at) >= relistAfter {
-		before := s.files.held()
-		fresh := &listing{sizeOfFiles(s.settings.Dir, func(string) bool { return true }) - before, time.Now()}
-		if last != nil && s.files.held() != before {
-			fresh.rest = last.rest // a listing of files that were changing is the less exact
+		written, removed := s.files.written.Load(), s.files.removed.Load()
+		size := sizeOfFiles(s.settings.Dir, func(string) bool { return true })
+		rest := size - (written - removed)
+		if last != nil {
+			// The listing is off by at most what changed while it ran, so only a larger difference counts.
+			rest = min(max(last.rest, rest-(s.files.written.Load()-written)), rest+(s.files.removed.Load()-removed))
 		}
-		last = fresh
+		last = &listing{rest, time.Now()}
 		s.listed.Store(last)
 	}
 	return last.rest + s.files.held()
