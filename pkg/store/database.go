@@ -89,15 +89,17 @@ func fitToMemory(options *opt.Options) *opt.Options {
 	return options
 }
 
-func (d *database) tableBytes() (int64, error) {
+// tableBytes sizes all tables in use, and what they hold of some keys.
+func (d *database) tableBytes(keys ...util.Range) (all, ofKeys int64, err error) {
 	d.readers.Add(1)
 	defer d.readers.Add(-1)
-	var stats leveldb.DBStats
-	err := d.err()
-	if err == nil {
-		err = d.Stats(&stats)
+	if err := d.err(); err != nil {
+		return 0, 0, err
 	}
-	return stats.LevelSizes.Sum(), err
+	var stats leveldb.DBStats
+	sizes, err := d.SizeOf(keys)
+	err = errors.Join(err, d.Stats(&stats))
+	return stats.LevelSizes.Sum(), sizes.Sum(), err
 }
 
 // classify marks LevelDB's corruption errors as ErrDamaged.

@@ -1,14 +1,12 @@
 package store
 
 import (
-	"errors"
 	"math"
 	"path/filepath"
 	"sort"
 	"syscall"
 	"time"
 
-	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/opt"
 	"github.com/syndtr/goleveldb/leveldb/util"
 )
@@ -95,11 +93,9 @@ func (s *Store) Footprint() (f Footprint, err error) {
 	for i := range v.segments {
 		f.Blocks, f.Garbage = f.Blocks+v.segments[i].bytes, f.Garbage+v.segments[i].garbage
 	}
-	var stats leveldb.DBStats
-	tables, err := v.db.SizeOf([]util.Range{{Start: []byte{prefixTable}, Limit: []byte{prefixRollup + 1}}})
-	err = errors.Join(err, v.db.Stats(&stats))
+	all, noEvents, err := v.db.tableBytes(util.Range{Start: []byte{prefixTable}, Limit: []byte{prefixRollup + 1}})
 	files := sizeOfFiles(s.settings.Dir, func(name string) bool { return filepath.Ext(name) != ".ldb" })
-	f.Folder, f.Rollups, f.Other = stats.LevelSizes.Sum()+files, v.rollupBytes, files+max(tables.Sum()-v.rollupBytes, 0)
+	f.Folder, f.Rollups, f.Other = all+files, v.rollupBytes, files+max(noEvents-v.rollupBytes, 0)
 	return f, err
 }
 

@@ -85,7 +85,7 @@ func (s *Store) addUpTables() {
 	}
 	defer v.release()
 	written := s.files.written.Load()
-	if size, err := v.db.tableBytes(); err == nil {
+	if size, _, err := v.db.tableBytes(); err == nil {
 		s.budget.unwritten.Store(size - written)
 	}
 }
