@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/prometheus/procfs/blockdevice"
 	"golang.org/x/sys/unix"
@@ -30,6 +31,16 @@ func diskWrites(dir string) (float64, error) {
 		}
 	}
 	return math.NaN(), err
+}
+
+// settledSize is folderSize once it stands still, as LevelDB removes tables a little after it has replaced them.
+func (b *bench) settledSize(dir string) (size int64, err error) {
+	for before := int64(-1); size != before && err == nil; {
+		if before, err = size, b.sleep(100*time.Millisecond); err == nil {
+			size, err = folderSize(dir)
+		}
+	}
+	return size, err
 }
 
 // folderSize is the bytes of the files under dir, which may come and go meanwhile.

@@ -106,7 +106,7 @@ func (b *bench) replay(events []*event.Event, readings int64) (int64, error) {
 	if stored, err := b.count(h.api + "/reading/count"); err != nil || stored != readings {
 		return 0, errors.Join(err, fmt.Errorf("app-historian holds %d of %d readings", stored, readings))
 	}
-	return folderSize(h.dir)
+	return b.settledSize(h.dir)
 }
 
 // replayToInflux returns the least that InfluxDB can hold the events in: the one TSM file of a

@@ -96,7 +96,7 @@ func (b *bench) measureIngest(t *target, d dataset, send func(*target, dataset) 
 		{name: "Readings a second", value: readings / took.Seconds(), moreIsBetter: true},
 	}
 	if t.dir != "" {
-		size, err := folderSize(t.dir)
+		size, err := b.settledSize(t.dir)
 		if err != nil {
 			return nil, err
 		}

@@ -9,7 +9,7 @@ type Stats struct {
 	Devices, Series  int
 	Segments         int
 	// PendingMerges is the merger's backlog. It reaches 0 a few seconds after
-	// the last commit, and Bytes is then as small as it will get.
+	// the last commit, and a moment later Bytes is as small as it will get.
 	PendingMerges int
 	LastSeq       uint64
 	LastCommit    time.Time // zero if there was none since the start
