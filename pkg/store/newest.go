@@ -53,13 +53,13 @@ func (e *ends) newest(n int, wholeEvents bool) (streams []*Stream) {
 }
 
 // ViewOfNewest is View for a reader of only that many of a selection's newest rows, 1 or more.
-// Where CountAll would answer and streams are many, the view has just the streams that may hold
-// those rows, in no order, and total counts the whole selection. Otherwise total is 0.
+// total is CountAll's answer for the view, or 0 where it has none. Where it has one and streams
+// are many, the view has just the streams that may hold those rows, in no order.
 func (s *Store) ViewOfNewest(selection Selection, rows int64) (view *View, total int64, err error) {
 	view = &View{}
 	view.version, err = s.acquire(func(c *catalog) {
-		if all, ok := s.countAll(selection); ok && rows < int64(c.streams)/2 {
-			view.Streams, total = c.ends.newest(int(rows), selection.WholeEvents), all
+		if total, _ = s.countAll(selection); total > 0 && rows < int64(c.streams)/2 {
+			view.Streams = c.ends.newest(int(rows), selection.WholeEvents)
 		} else {
 			view.Streams = c.of(selection.Devices)
 		}
