@@ -6,12 +6,14 @@ import (
 	"context"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 // Engine answers queries. It is safe for concurrent use.
 type Engine struct {
 	store      *store.Store
+	catalog    *meaning.Catalog
 	gate       gate
 	presences  presences
 	lastValues lastValues
@@ -21,10 +23,13 @@ type Engine struct {
 // New returns an Engine over s.
 func New(s *store.Store) *Engine {
 	return &Engine{
-		store: s, gate: newGate(), mostRanked: MaxRankedValues,
+		store: s, catalog: meaning.NewCatalog(), gate: newGate(), mostRanked: MaxRankedValues,
 		presences: presences{byName: map[string]presence{}}, lastValues: lastValues{bySeries: map[seriesName]lastValue{}},
 	}
 }
+
+// Catalog returns what the engine knows of devices and series apart from their readings.
+func (e *Engine) Catalog() *meaning.Catalog { return e.catalog }
 
 // viewing runs read on a view of some devices, or of all if none is named.
 func viewing[T any](e *Engine, devices []string, read func(*store.View) (T, error)) (result T, err error) {
