@@ -26,6 +26,8 @@ type provider interface {
 	register(ctx context.Context, r Registration) error
 	isRegistered(ctx context.Context, serviceKey string) (bool, error)
 	unregister(ctx context.Context, serviceKey string) error
+	// find returns the address under which a service has registered.
+	find(ctx context.Context, serviceKey string) (host string, port int, err error)
 }
 
 // providerURL reads -cp. Its scheme is the provider's type and protocol, as in consul.http.

@@ -42,6 +42,15 @@ func (r Registration) pingURL() string {
 // Registrar returns a function that keeps the service registered, through the
 // registry's restarts, until its context ends, and then unregisters it.
 func (s Sources) Registrar(settings RegistrySettings, r Registration) (func(context.Context), error) {
+	r.serviceKey = s.Flags.ServiceKey
+	registry, err := s.registry(settings)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) { s.stayRegistered(ctx, registry, r) }, nil
+}
+
+func (s Sources) registry(settings RegistrySettings) (provider, error) {
 	address, err := s.Flags.providerURL()
 	if err != nil {
 		address = &url.URL{}
@@ -55,12 +64,7 @@ func (s Sources) Registrar(settings RegistrySettings, r Registration) (func(cont
 		return nil, errors.New("-r needs -cp, or the settings Registry.Type, Registry.Host and Registry.Port")
 	}
 	address = &url.URL{Scheme: cmp.Or(settings.Type, kind) + "." + protocol, Host: net.JoinHostPort(host, port)}
-	r.serviceKey = s.Flags.ServiceKey
-	registry, err := newProvider(address, r.serviceKey, s.Secrets)
-	if err != nil {
-		return nil, err
-	}
-	return func(ctx context.Context) { s.stayRegistered(ctx, registry, r) }, nil
+	return newProvider(address, s.Flags.ServiceKey, s.Secrets)
 }
 
 func (s Sources) stayRegistered(ctx context.Context, registry provider, r Registration) {
