@@ -12,9 +12,9 @@ services:
     pull_policy: never
     container_name: edgex-app-historian
     hostname: edgex-app-historian
-    command: [--registry]
+    # Flags, not EDGEX_ variables, which EdgeX's wait script would take for its own in secure mode.
+    command: ["-cp=keeper.http://edgex-core-keeper:59890", --registry]
     environment:
-      EDGEX_CONFIG_PROVIDER: keeper.http://edgex-core-keeper:59890
       EDGEX_SECURITY_SECRET_STORE: "false"
       SECRETSTORE_HOST: edgex-secret-store
       SERVICE_HOST: edgex-app-historian

@@ -1,6 +1,6 @@
 # Goes after docker-compose.yml, for EdgeX 3.1.
 services:
   app-historian:
+    command: ["-cp=consul.http://edgex-core-consul:8500", --registry]
     environment:
-      EDGEX_CONFIG_PROVIDER: consul.http://edgex-core-consul:8500
       SECRETSTORE_HOST: edgex-vault

@@ -2,9 +2,10 @@
 services:
   app-historian:
     # Through sh, as the script's own first line asks for dumb-init.
-    entrypoint: [/bin/sh, /edgex-init/ready_to_run_wait_install.sh]
-    command: [/app-historian, --registry]
+    entrypoint: [/bin/sh, /edgex-init/ready_to_run_wait_install.sh, /app-historian]
     environment:
+      # On EdgeX 4.0 it replaces a token that has expired.
+      CLIENTS_SECURITY_SECRETSTORE_SETUP_HOST: edgex-security-secretstore-setup
       EDGEX_SECURITY_SECRET_STORE: "true"
       HISTORIAN_AUTH_MODE: auto
       STAGEGATE_BOOTSTRAPPER_HOST: edgex-security-bootstrapper

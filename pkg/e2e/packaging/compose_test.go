@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -66,7 +68,7 @@ func TestComposeVariants(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := compose(t, append([]string{"docker-compose.yml"}, variant.files...)...)["app-historian"]
-			require.Contains(t, s.Environment["EDGEX_CONFIG_PROVIDER"], variant.provider+".http://edgex-core-"+variant.provider)
+			require.Contains(t, strings.Join(s.Command, " "), "-cp="+variant.provider+".http://edgex-core-"+variant.provider)
 			require.Equal(t, variant.store, s.Environment["SECRETSTORE_HOST"])
 			require.Equal(t, variant.secure, s.Environment["EDGEX_SECURITY_SECRET_STORE"])
 			require.Equal(t, variant.check, s.Environment["HISTORIAN_AUTH_MODE"])
@@ -76,6 +78,23 @@ func TestComposeVariants(t *testing.T) {
 			require.Equal(t, "127.0.0.1", s.Ports[0].HostIP)
 			require.Equal(t, "/data", s.Volumes[0].Target)
 		})
+	}
+}
+
+// EdgeX's wait script runs its bootstrapper in our environment, and then its own arguments.
+// The bootstrapper reads EDGEX_ variables as any service does, and fails if one names a provider.
+func TestSecureStartLeavesTheWaitScriptAlone(t *testing.T) {
+	const v3, secure = "res/compose/edgex-3.1.yml", "res/compose/secure.yml"
+	for _, overlays := range [][]string{{secure}, {v3, secure}, {secure, v3}} {
+		s := compose(t, append([]string{"docker-compose.yml"}, overlays...)...)["app-historian"]
+		for name := range s.Environment {
+			if strings.HasPrefix(name, "EDGEX_") {
+				require.Equal(t, "EDGEX_SECURITY_SECRET_STORE", name, overlays)
+			}
+		}
+		line := strings.Join(slices.Concat(s.Entrypoint, s.Command), " ")
+		require.Regexp(t, `^/bin/sh /edgex-init/ready_to_run_wait_install.sh /app-historian -cp=\S+ --registry$`, line)
+		require.Equal(t, "edgex-security-secretstore-setup", s.Environment["CLIENTS_SECURITY_SECRETSTORE_SETUP_HOST"])
 	}
 }
 
