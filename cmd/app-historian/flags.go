@@ -53,7 +53,7 @@ func choiceFlag(name, usage string, choices ...string) cli.Flag {
 	}}
 }
 
-// durationFlag also takes days. Read it with duration.
+// durationFlag also takes days, weeks, months and years. Read it with duration.
 func durationFlag(name, value, usage string) cli.Flag {
 	return &cli.StringFlag{Name: name, Value: value, Usage: usage, Validator: func(text string) error {
 		_, err := config.ParseDuration(text)

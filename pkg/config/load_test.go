@@ -227,12 +227,15 @@ func TestEdgeXVariablesBeatTheirFlags(t *testing.T) {
 func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "500ms": 500 * time.Millisecond, "30d": 720 * time.Hour, "2w": 336 * time.Hour, "1.5d": 36 * time.Hour, "1d 1h30m": 1530 * time.Minute,
+		"1y": 8760 * time.Hour, "12mo": 8760 * time.Hour, "12m": 12 * time.Minute, "0.5y": 4380 * time.Hour,
+		"1y6mo": 13140 * time.Hour, "1mo 1w 1d 1m": 922*time.Hour + time.Minute, "292y": 292 * 8760 * time.Hour,
 	} {
 		got, err := ParseDuration(text)
 		require.NoError(t, err)
 		require.Equal(t, want, got, text)
 	}
-	for _, text := range []string{"", "d", "7", "-1h", "-1d", "1d-1h", "1h1d", "30days", "1y", "999999d"} {
+	for _, text := range []string{"", "d", "7", "-1h", "-1d", "1d-1h", "1h1d", "30days", "999999d",
+		"12M", "293y", "292y6mo", "1d1y", "1y1y", "1.2.3y", "y", "1y6", "1month"} {
 		_, err := ParseDuration(text)
 		require.Error(t, err, text)
 	}

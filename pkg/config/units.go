@@ -4,30 +4,44 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 )
 
-var leadingDays = regexp.MustCompile(`^([0-9.]+)([dw])(.*)$`)
+// longUnits are those that Go lacks, largest first. A year is 365 days, and twelve months make a year.
+var longUnits = []struct {
+	symbol string
+	hours  time.Duration
+}{{"y", 365 * 24}, {"mo", 365 * 24 / 12}, {"w", 7 * 24}, {"d", 24}}
 
-// ParseDuration reads a length of time that is not negative, as Go writes it or with days or weeks first: 30d, 1d12h, 2w.
+// ParseDuration reads a length of time that is not negative. It takes Go's units, and before
+// them years, months, weeks and days: 90s, 1d12h, 2w, 6mo, 1y.
 func ParseDuration(text string) (time.Duration, error) {
-	count, hoursEach, rest := "0", int64(24), strings.ReplaceAll(text, " ", "")
-	if match := leadingDays.FindStringSubmatch(rest); match != nil {
-		count, rest = match[1], cmp.Or(match[3], "0")
-		if match[2] == "w" {
-			hoursEach *= 7
+	total, ok := addUpUnits(strings.ReplaceAll(text, " ", ""))
+	if !ok {
+		return 0, fmt.Errorf("%q is not a duration such as 500ms, 10s, 5m (minutes), 12h, 30d, 2w, 6mo or 1y", text)
+	}
+	return total, nil
+}
+
+func addUpUnits(text string) (total time.Duration, ok bool) {
+	for _, unit := range longUnits {
+		count, rest, found := strings.Cut(text, unit.symbol)
+		if !found {
+			continue
 		}
+		// Go reads the count as hours, which keeps a fraction exact.
+		part, err := time.ParseDuration(count + "h")
+		if err != nil || strings.Trim(count, "0123456789.") != "" || part > (math.MaxInt64-total)/unit.hours {
+			return 0, false
+		}
+		total += part * unit.hours
+		text = cmp.Or(rest, "0")
 	}
-	hours, countErr := time.ParseDuration(count + "h")
-	others, err := time.ParseDuration(rest)
-	if countErr != nil || err != nil || others < 0 || int64(hours) > int64(math.MaxInt64-others)/hoursEach {
-		return 0, fmt.Errorf("%q is not a duration such as 500ms, 10s, 5m, 12h or 30d", text)
-	}
-	return time.Duration(hoursEach*int64(hours)) + others, nil
+	part, err := time.ParseDuration(text)
+	return total + part, err == nil && part >= 0 && part <= math.MaxInt64-total
 }
 
 // parseSize refuses a comma, which may stand for a decimal point or between thousands.
