@@ -26,6 +26,10 @@ type Settings struct {
 	ArchiveDir string
 	Overrides  map[string]Override
 	Rollups    Rollups
+	// ChangeDelay is how long a Guard holds back a change that would remove most of the history.
+	ChangeDelay time.Duration
+
+	earlier *limits // while a change is held back, what these keep is kept too
 }
 
 // Override gives the series that match both patterns an age of their own.
@@ -87,9 +91,9 @@ func (o Override) includes(other Override) bool {
 	return o.matches(name(other.Device), name(other.Resource))
 }
 
-// ageOf returns how long a series is kept. An override yields to a narrower one,
+// ownAgeOf returns how long a series is kept. An override yields to a narrower one,
 // and where that does not decide, the longest age does.
-func (s *Settings) ageOf(device, resource string) time.Duration {
+func (s *Settings) ownAgeOf(device, resource string) time.Duration {
 	var matching []Override
 	for _, o := range s.Overrides {
 		if o.matches(device, resource) {
