@@ -113,11 +113,14 @@ Historian:
       DeadLetters: {Enabled: true, For: 0, ClearFor: 1h}
       ForwarderBehind: {Enabled: true, For: 15m, ClearFor: 1m}
       ForwarderGap: {Enabled: true, For: 0, ClearFor: 1h}
+      SettingsFallback: {Enabled: true, For: 5s, ClearFor: 0}
+      RetentionHeld: {Enabled: true, For: 0, ClearFor: 5s}
   Channels: {}
   Retention:
     MaxAge: 0
     MaxSize: 0
     Interval: 10m
+    ChangeDelay: 24h
     ArchiveDir: ""
     Overrides: {}
     Rollups:

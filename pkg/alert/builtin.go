@@ -7,6 +7,7 @@ type Probe func() map[string]string
 // Probes feed the built-in alerts. Any may be nil.
 type Probes struct {
 	BusDown, IngestStalled, DiskFilling, DeadLetters, ForwarderBehind, ForwarderGap Probe
+	SettingsFallback, RetentionHeld                                                 Probe
 }
 
 // builtIn ties a built-in alert's name to its probe and its settings.
@@ -25,6 +26,8 @@ func (e *Engine) listBuiltIns() []builtIn {
 		{"dead-letters-rising", normal, p.DeadLetters, s.DeadLetters},
 		{"forwarder-behind", normal, p.ForwarderBehind, s.ForwarderBehind},
 		{"forwarder-gap", critical, p.ForwarderGap, s.ForwarderGap},
+		{"settings-fallback", normal, p.SettingsFallback, s.SettingsFallback},
+		{"retention-held", critical, p.RetentionHeld, s.RetentionHeld},
 	}
 }
 

@@ -46,6 +46,7 @@ type BuiltIns struct {
 	Remind time.Duration
 
 	BusDown, IngestStalled, DiskFilling, DeadLetters, ForwarderBehind, ForwarderGap BuiltIn
+	SettingsFallback, RetentionHeld                                                 BuiltIn
 }
 
 // Validate names the first setting that cannot work.

@@ -28,6 +28,7 @@ func (a *App) startAlerts() (err error) {
 			BusDown: a.probeBus, IngestStalled: a.probeIngest,
 			DiskFilling: a.polled(10*time.Second, a.probeDisk), DeadLetters: a.polled(2*time.Second, a.probeDeadLetters()),
 			ForwarderBehind: a.polled(2*time.Second, a.probeForwardersBehind), ForwarderGap: a.polled(2*time.Second, a.probeForwarderGaps),
+			SettingsFallback: a.probeSettings, RetentionHeld: a.probeRetention,
 		},
 	}
 	service.Host, _ = os.Hostname() // a notice can do without

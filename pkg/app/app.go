@@ -28,6 +28,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
 	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
@@ -62,7 +63,8 @@ type App struct {
 	api      *api.API
 	alerts   *alert.Engine
 
-	forwarders *forward.Manager
+	forwarders     *forward.Manager
+	retentionGuard *retention.Guard // nil without a provider
 
 	traffic traffic
 	workers sync.WaitGroup
@@ -84,6 +86,7 @@ var (
 		(*App).loadRules,
 		(*App).startTelemetry,
 		(*App).startForwarders,
+		(*App).guardRetention,
 		(*App).startAlerts,
 		(*App).limitMemory,
 		(*App).makeControl,
@@ -100,16 +103,11 @@ var (
 	}
 )
 
-// Run runs the service until ctx ends or a part fails. A process can run only one.
-func Run(ctx context.Context, flags config.Flags) error {
-	return run(ctx, newSources(flags))
-}
-
 func run(ctx context.Context, sources config.Sources, extras ...step) error {
 	a := &App{sources: sources}
 	a.ctx, a.fail = context.WithCancelCause(ctx)
 	if err := a.start(slices.Concat(buildSteps, runSteps, extras)); err != nil {
-		a.fail(err)
+		a.failStart(err)
 	}
 	<-a.ctx.Done()
 	cause := context.Cause(a.ctx)

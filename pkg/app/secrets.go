@@ -15,11 +15,11 @@ import (
 )
 
 func (a *App) useSecrets() error {
+	a.settings.Follow(nil, "Writable.InsecureSecrets")
 	if isSecure() {
 		a.sdk.useSecrets(a.sdk.secrets)
 		return nil
 	}
-	a.settings.Follow(nil, "Writable.InsecureSecrets")
 	a.sdk.useSecrets(insecureSecrets{a.sdk.secrets, a.settings})
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/edgexfoundry/go-mod-bootstrap/v3/bootstrap/secret"
 	edgex "github.com/edgexfoundry/go-mod-bootstrap/v3/config"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
 
 	"github.com/edgehistorian/app-historian/pkg/alert"
 	"github.com/edgehistorian/app-historian/pkg/api"
@@ -128,7 +129,12 @@ func (t Trigger) Validate() error {
 // newSources gathers what the process was given. Its log and secrets do nothing.
 func newSources(flags config.Flags) config.Sources {
 	flags.ServiceKey = cmp.Or(flags.ServiceKey, ServiceKey)
+	var foreign []string
+	if flags.ServiceKey == common.CoreDataServiceKey {
+		foreign = []string{"MaxEventSize", "Retention"} // core-data's own, on a stack where it has run
+	}
 	return config.Sources{
+		Foreign:  foreign,
 		Defaults: res.Configuration,
 		Presets:  map[string]string{"MessageBus.Optional.ClientId": flags.ServiceKey},
 		Environ:  os.Environ(),
@@ -152,6 +158,7 @@ func LocalSettings(ctx context.Context, flags config.Flags) (*Settings, error) {
 func (a *App) loadSettings() (err error) {
 	a.sources.Secrets, a.sources.Log = a.sdk.secrets, a.log
 	a.sources.Patience = time.Duration(environment.GetStartupInfo(a.sources.Flags.ServiceKey).Duration) * time.Second
+	a.allowFallback()
 	if a.settings, err = config.Load[Settings](a.ctx, a.sources); err != nil {
 		return err
 	}
@@ -162,6 +169,23 @@ func (a *App) loadSettings() (err error) {
 		}
 	}, "Writable.LogLevel")
 	return nil
+}
+
+func (a *App) probeSettings() map[string]string {
+	state := a.settings.State()
+	var text string
+	switch {
+	case state.Refused != "":
+		text = fmt.Sprintf("The settings in %s are refused, and the last good ones stay: %s.", state.Provider, state.Refused)
+	case state.Unreachable != "":
+		text = fmt.Sprintf("The service started on its last good settings, as %s does not give any.", state.Provider)
+	default:
+		return nil
+	}
+	if len(state.Missing) > 0 {
+		text += " It does without " + strings.Join(state.Missing, ", ") + "."
+	}
+	return trouble("%s", text)
 }
 
 // joinStack comes last, when every part follows its settings and the health check can pass.

@@ -174,6 +174,7 @@ func TestConsul(t *testing.T) {
 	put(ownKeys+"Historian/Retention/MaxSize", "64MiB")
 	awaitText(t, status, `"reopens":1`)
 	put(ownKeys+"Historian/Retention/Interval", "20ms")
+	put(ownKeys+"Historian/Retention/ChangeDelay", "1s")
 	put(ownKeys+"Historian/Retention/MaxAge", "1ms")
 	awaitText(t, status, `"removedByAge":{"events":5,`)
 	require.Zero(t, service.Count("event/count"))

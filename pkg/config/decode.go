@@ -164,6 +164,8 @@ func children(section reflect.Value) map[string]reflect.Value {
 	return named
 }
 
+type validator interface{ Validate() error }
+
 // validate calls every Validate method, a section's after those of its parts have passed.
 func validate(section reflect.Value, path []string) error {
 	var faults []error
@@ -176,11 +178,11 @@ func validate(section reflect.Value, path []string) error {
 		slices.SortFunc(faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 		return errors.Join(faults...)
 	}
-	validator, ok := section.Interface().(interface{ Validate() error })
+	checked, ok := section.Interface().(validator)
 	if !ok {
 		return nil
 	}
-	err := validator.Validate()
+	err := checked.Validate()
 	if err == nil || len(path) == 0 || strings.HasPrefix(err.Error(), strings.Join(path, ".")+".") {
 		return err
 	}

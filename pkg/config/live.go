@@ -10,6 +10,8 @@ import (
 type State struct {
 	Provider      string   `json:"provider,omitempty"`
 	Refused       string   `json:"refused,omitempty"`       // why the provider's settings are not in force
+	Unreachable   string   `json:"unreachable,omitempty"`   // why they have not been read since the start
+	Missing       []string `json:"missing,omitempty"`       // secrets that the last good settings do without
 	RestartNeeded []string `json:"restartNeeded,omitempty"` // settings that have changed and wait for a restart
 }
 
@@ -54,9 +56,14 @@ func (l *Live[T]) update(target *layer, fresh layer) {
 			l.sources.Log.Warnf("The change to %s has no effect while %s is set", v.name(), stronger.source)
 		}
 	}
+	l.applyOrRefuse()
+}
+
+func (l *Live[T]) applyOrRefuse() {
 	if err := l.apply(); err != nil {
 		l.sources.Log.Errorf("Refused the changed settings; the old ones stay: %v", err)
-		l.state.Store(&State{Refused: err.Error(), RestartNeeded: l.state.Load().RestartNeeded})
+		before := l.state.Load()
+		l.state.Store(&State{Refused: err.Error(), Missing: before.Missing, RestartNeeded: before.RestartNeeded})
 	}
 }
 
@@ -91,7 +98,7 @@ func (l *Live[T]) apply() error {
 		return err
 	}
 
-	l.applied = next
+	l.applied, l.unsaved = next, true
 	l.current.Store(settings)
 	for _, f := range l.followers {
 		if f.apply != nil && slices.ContainsFunc(live, func(v value) bool { return v.within(f.paths...) }) {

@@ -32,7 +32,20 @@ type Sources struct {
 	Secrets interfaces.SecretProviderExt
 	// Patience is how long Load waits for the provider and its common configuration.
 	Patience time.Duration
-	Log      logger.LoggingClient
+	// Foreign are top-level keys that another service has left in the provider's folder for ours.
+	Foreign []string
+
+	// LastGoodDir is the dotted path of the setting that names a folder for the last good settings.
+	// Without it none are kept.
+	LastGoodDir string
+	// Grace is how long Load waits for the provider when it has the last good settings.
+	Grace time.Duration
+	// FailedStart is why the service could not start with the provider's settings. Load then refuses them.
+	FailedStart string
+	// Restart, unless nil, is called if a provider that was away at the start has settings that need a restart.
+	Restart func()
+
+	Log logger.LoggingClient
 }
 
 // Live holds the settings in force. With a provider, Watch keeps them current.
@@ -46,33 +59,47 @@ type Live[T any] struct {
 	defaults, common, file, private, environment layer
 	applied                                      layer // what current was decoded from
 	followers                                    []follower[T]
+
+	saved   []byte // the content of the last good settings' file
+	unsaved bool   // the provider's settings have been put in force since
+	saving  outage
 }
 
 // Load resolves and validates the settings. With a provider it waits for the
 // common configuration, and seeds the service's own keys once they prove valid.
+// If they cannot be read or are not valid, it takes the last good ones, and State says so.
 func Load[T any](ctx context.Context, sources Sources) (*Live[T], error) {
-	l := &Live[T]{sources: sources}
+	l := &Live[T]{sources: sources, saving: outage{log: sources.Log, what: "Saving the last good settings"}}
 	l.state.Store(&State{})
-	if err := l.readLocalLayers(); err != nil {
-		return nil, err
+	err := l.readLocalLayers()
+	switch {
+	case err != nil:
+	case sources.Flags.Provider == "":
+		err = l.startWith(l.merged())
+	default:
+		err = l.startFromProvider(ctx)
 	}
-	if sources.Flags.Provider != "" {
-		if err := l.readProvider(ctx); err != nil {
-			return nil, err
-		}
-	}
-	l.applied = l.merged()
-	settings, err := decode[T](l.applied)
 	if err != nil {
 		return nil, err
 	}
-	l.current.Store(settings)
-	if l.provider != nil {
-		if err := l.seed(ctx); err != nil {
-			return nil, err
-		}
-	}
 	return l, nil
+}
+
+// startWith puts the first settings in force, if they are valid.
+func (l *Live[T]) startWith(values layer) error {
+	settings, err := decode[T](values)
+	if err != nil {
+		return err
+	}
+	l.applied = values
+	l.current.Store(settings)
+	return nil
+}
+
+// IsInEnvironment reports whether a variable gives the setting at a dotted path.
+func (l *Live[T]) IsInEnvironment(path string) bool {
+	_, found := l.environment[envName(path)]
+	return found
 }
 
 // Current returns the settings in force, which the caller must not change.
@@ -120,7 +147,7 @@ func (l *Live[T]) checkKeys(own layer) error {
 	for _, v := range own.sorted() {
 		err := checkPath(reflect.TypeFor[T](), v.path)
 		switch {
-		case err == nil:
+		case err == nil, v.within(l.sources.Foreign...):
 		case v.within(edgexSections...):
 			l.sources.Log.Warnf("%s (from %s) has no effect: %v", v.name(), v.source, err)
 		default:
@@ -130,8 +157,10 @@ func (l *Live[T]) checkKeys(own layer) error {
 	return nil
 }
 
-func (l *Live[T]) merged() layer {
-	below := merge(l.defaults, l.common, l.file, l.private, l.environment)
+func (l *Live[T]) merged() layer { return l.mergedWith(l.common, l.private) }
+
+func (l *Live[T]) mergedWith(common, private layer) layer {
+	below := merge(l.defaults, common, l.file, private, l.environment)
 	return merge(below, l.sources.Flags.layer(below), commandLayer(l.sources.Forced))
 }
 

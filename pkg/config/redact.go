@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -43,6 +44,16 @@ func render(v reflect.Value, secret bool) any {
 		return redacted
 	}
 	return redactURL(v.String())
+}
+
+// maySecret reports whether Redacted would hide any of the value.
+func (v value) maySecret() bool {
+	text := strings.TrimSpace(v.text)
+	if text == "" {
+		return false
+	}
+	plain := strings.TrimSuffix(text, "/")
+	return slices.ContainsFunc(v.path, secretKey.MatchString) || secretText.MatchString(text) || redactURL(plain) != plain
 }
 
 // redactURL drops the path too, as that is where many webhooks carry their key.

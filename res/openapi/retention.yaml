@@ -45,4 +45,11 @@ components:
         archiveBytes: *count
         waitingForForwarders: {type: boolean}
         clockBehindSeconds: {type: number, description: Time of power-offs that does not yet count toward ages.}
+        held:
+          type: object
+          description: A change that would remove most of the history, and waits.
+          required: [loss, until]
+          properties:
+            loss: {type: string, example: 98% of the readings}
+            until: {type: string, format: date-time}
         error: {type: string, description: Why the last purge failed.}

@@ -130,6 +130,8 @@ components:
           properties:
             provider: {type: string}
             refused: {type: string, description: Why the provider's settings are not in force.}
+            unreachable: {type: string, description: Why the provider's settings have not been read since the start.}
+            missing: {type: array, items: {type: string}, description: Secrets that the last good settings do without.}
             restartNeeded: {type: array, items: {type: string}, description: Settings that have changed and wait for a restart.}
         bus:
           type: object
