@@ -109,6 +109,9 @@ func (s *mqttSession) receiveControl(kind byte, size int) error {
 		if len(body) == 0 {
 			return io.EOF
 		}
+		if unfit := unfitCodes[body[0]]; unfit != "" {
+			return fmt.Errorf("%w: %s", ErrUnfit, unfit)
+		}
 		return errors.New("the broker disconnected us: " + (&packets.Disconnect{ReasonCode: body[0]}).Reason())
 	default:
 		return fmt.Errorf("the broker sent an unexpected MQTT packet of type %d", kind)

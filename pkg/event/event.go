@@ -27,7 +27,7 @@ type Event struct {
 	Archived string
 	// Restored says that the event comes from an archive or an export of ours, and so has been through rules.
 	// Held says that this store has held it, so the commit takes its readings out of the rollups
-	// that count them. An importer sets them. They are not stored.
+	// that count them. An importer sets them, and ResentTag sets Held. They are not stored.
 	Restored, Held bool
 	// History says that the event is not live, such as an import, and OffBus that it did
 	// not come over the message bus. The pipeline sets them for alerts. They are not stored.

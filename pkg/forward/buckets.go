@@ -3,7 +3,9 @@ package forward
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +24,9 @@ const (
 	// bucketProfile is the profile name of a bucket's event.
 	bucketProfile = "aggregate"
 )
+
+// twiceAggregated matches the source of an aggregate of aggregates, such as temp_1m_avg_1h.
+var twiceAggregated = regexp.MustCompile(`_\d[\d.hms]*_[a-z][a-z\d.]*_\d[\d.hms]*$`)
 
 type seriesName struct{ device, resource string }
 
@@ -59,6 +64,7 @@ type buckets struct {
 	waiting   []*tracked // those with changed buckets; a device's tend to lie together
 	count     int        // of changed buckets
 	began     time.Time
+	resending bool // a batch may have buckets that were sent before a rewind
 }
 
 func newBuckets(f *forwarder) *buckets {
@@ -68,9 +74,22 @@ func newBuckets(f *forwarder) *buckets {
 	return b
 }
 
+// isEcho is true of our own aggregates that have come back, and of those that have passed two gateways.
+// To aggregate them in turn would never end.
+func (b *buckets) isEcho(e *event.Event) bool {
+	if e.Profile != bucketProfile || !strings.Contains(e.Tags, gatewayTag) {
+		return false
+	}
+	return b.link.gatewayOf(e) == b.shared.Gateway || twiceAggregated.MatchString(e.Source)
+}
+
 // mark notes the buckets that an event falls in. One is due shortly after it ends or, if the
 // device's clock says otherwise, between no time and one interval after the event came.
 func (b *buckets) mark(e *event.Event) {
+	if b.isEcho(e) {
+		return
+	}
+	b.resending = b.resending || e.Held
 	for i := range e.Readings {
 		r := &e.Readings[i]
 		if class, _ := event.ClassOf(r.Type); class == event.Other {
@@ -155,14 +174,45 @@ func (b *buckets) collect(ctx context.Context, runs []run, to *batch) error {
 		}
 		r.done, r.doneThrough, resources = r.span, b.Store.LastSeq(), append(resources, r.resource)
 		if i+1 == len(runs) || order(r, runs[i+1]) != 0 {
-			if err := b.workOut(ctx, event.Filter{Devices: []string{r.device}, Resources: resources, Span: r.span}, to); err != nil {
+			if err := b.workOutReadable(ctx, event.Filter{Devices: []string{r.device}, Resources: resources, Span: r.span}, to); err != nil {
 				return err
 			}
 			resources = nil
 		}
 	}
 	b.waiting = slices.DeleteFunc(b.waiting, func(s *tracked) bool { return s.changed == nil })
+	b.resending = b.resending && b.count > 0
 	return nil
+}
+
+// workOutReadable is workOut, but finds by halving the buckets that can never be worked out, and sets them aside.
+func (b *buckets) workOutReadable(ctx context.Context, filter event.Filter, to *batch) error {
+	before := *to
+	cause := b.workOut(ctx, filter, to)
+	if !store.IsDamage(cause) && !errors.Is(cause, query.ErrTooLarge) {
+		return cause
+	}
+	*to = before
+	first, second := filter, filter
+	middle := b.interval.At(filter.Start + (filter.End-filter.Start)/2 + 1).Start
+	switch half := len(filter.Resources) / 2; {
+	case half > 0:
+		first.Resources, second.Resources = filter.Resources[:half], filter.Resources[half:]
+	case middle > filter.Start:
+		first.End, second.Start = middle-1, middle
+	default:
+		reason := cause.Error()
+		if store.IsDamage(cause) {
+			reason = unreadable(cause)
+		}
+		from := &sender{device: filter.Devices[0], readings: int64(len(b.functions))}
+		to.setAside(from, filter.Resources[0]+"_"+b.label, filter.Start, reason)
+		return nil
+	}
+	if err := b.workOutReadable(ctx, first, to); err != nil {
+		return err
+	}
+	return b.workOutReadable(ctx, second, to)
 }
 
 // workOut adds the buckets of one device that the filter selects.
@@ -183,11 +233,8 @@ func (b *buckets) workOut(ctx context.Context, filter event.Filter, to *batch) e
 			case !holes.Overlaps(bucket) && !coarse.Overlaps(bucket):
 				b.add(to, e)
 			default:
-				to.readings += int64(len(e.Readings))
-				to.rejections = append(to.rejections, rejection{
-					record{sender: to.senderOf(e, b.shared.Gateway, len(e.Readings)), resource: e.Source, origin: e.Origin},
-					"retention has removed readings from the time of this bucket, so its values would be partial",
-				})
+				to.setAside(to.senderOf(e, b.shared.Gateway, len(e.Readings)), e.Source, e.Origin,
+					"retention has removed readings from the time of this bucket, so its values would be partial")
 			}
 		}
 		return nil
@@ -205,6 +252,7 @@ func (b *buckets) holesOf(g *query.Group) (store.Holes, error) {
 
 func (b *buckets) eventOf(g *query.Group, bucket *query.Bucket) *event.Event {
 	e := &event.Event{Device: g.Device, Profile: bucketProfile, Source: g.Resource + "_" + b.label, Origin: bucket.Start}
+	e.Held = b.resending
 	e.Readings = make([]event.Reading, 0, len(b.functions))
 	for i, function := range b.functions {
 		n, ok := function.Of(bucket)

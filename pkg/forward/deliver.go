@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -25,33 +26,75 @@ func (f *forwarder) resize(bytes int64) {
 	f.requestSize.Store(min(max(bytes, smallestRequest), largestRequest))
 }
 
+// delivery is a batch on its way to the target.
+type delivery struct {
+	*forwarder
+	batch *batch
+	later <-chan *batch // the batches behind it
+	rest  []record      // neither taken nor rejected yet
+	// most is the most records in a request. It falls to 1 to find the record that the target fails on.
+	most  int
+	retry *backoff.ExponentialBackOff
+	trial trial // of rest[0]
+}
+
 // deliver returns once the target has taken or rejected every record, or ctx has ended.
-func (f *forwarder) deliver(ctx context.Context, b *batch) error {
-	retry := backoff.NewExponentialBackOff()
-	retry.InitialInterval, retry.MaxInterval = min(firstRetry, f.shared.MaxRetryInterval), f.shared.MaxRetryInterval
-	for rest := b.records; len(rest) > 0; {
-		size := f.requestSize.Load()
-		piece, bytes := fit(rest, size)
-		send := b.whole
-		if send == nil || len(piece) < len(b.records) {
-			send = f.target.prepare(piece)
+// The batch that it returns is the one to book. It may also cover some of the later ones.
+func (f *forwarder) deliver(ctx context.Context, b *batch, later <-chan *batch) (*batch, error) {
+	d := delivery{forwarder: f, batch: b, later: later, rest: b.records, most: math.MaxInt32}
+	d.retry = backoff.NewExponentialBackOff()
+	d.retry.InitialInterval = min(firstRetry, f.shared.MaxRetryInterval)
+	d.retry.MaxInterval = f.shared.MaxRetryInterval
+	for len(d.rest) > 0 {
+		outage := d.step(ctx)
+		if outage == nil {
+			continue
 		}
-		began := time.Now()
-		rejections, err := f.isolate(ctx, piece, send)
-		if took := time.Since(began); err != nil || took > slowRequest {
-			f.resize(size / 2)
-		} else if took < quickRequest && bytes > size/16 {
-			f.resize(size * 2)
-		}
-		if err == nil {
-			b.rejections, rest = append(b.rejections, rejections...), rest[len(piece):]
-			f.noteSuccess()
-			retry.Reset()
-		} else if ctx.Err() != nil || !f.sitOut(ctx, err, retry.NextBackOff()) {
-			return ctx.Err()
+		if ctx.Err() != nil || !f.sitOut(ctx, outage, d.retry.NextBackOff()) {
+			return nil, ctx.Err()
 		}
 	}
+	return d.batch, nil
+}
+
+// step sends the next records. Its error is one to pause for.
+func (d *delivery) step(ctx context.Context) error {
+	size := d.requestSize.Load()
+	piece, bytes := fit(d.rest[:min(d.most, len(d.rest))], size)
+	send := d.batch.whole
+	if send == nil || len(piece) < len(d.batch.records) {
+		send = d.target.prepare(piece)
+	}
+	began := time.Now()
+	rejections, err := d.isolate(ctx, piece, send)
+	took := time.Since(began)
+	if err != nil || took > slowRequest {
+		d.resize(size / 2)
+	} else if took < quickRequest && bytes > size/16 {
+		d.resize(size * 2)
+	}
+	if cause, ok := errors.AsType[doubt](err); ok {
+		return d.inquire(ctx, cause, len(piece))
+	}
+	if err != nil {
+		d.trial = trial{}
+		return err
+	}
+	if len(rejections) == 0 {
+		d.verdicts.noteTaken(piece)
+	}
+	d.most = max(d.most, 2*len(piece))
+	d.finish(len(piece), rejections...)
 	return nil
+}
+
+// finish is done with the first records of the rest.
+func (d *delivery) finish(count int, rejections ...rejection) {
+	d.batch.rejections = append(d.batch.rejections, rejections...)
+	d.rest = d.rest[count:]
+	d.trial = trial{}
+	d.retry.Reset()
+	d.noteSuccess()
 }
 
 // fit returns the first records, at least one, that have up to that many bytes.

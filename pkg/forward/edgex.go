@@ -1,10 +1,13 @@
 package forward
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,7 +55,7 @@ func (t *edgex) prepare(records []record) request {
 		} else if isUnfit(a) {
 			return nil, refusal{a.err()}
 		}
-		return nil, a.err()
+		return nil, a.failure()
 	}
 }
 
@@ -92,15 +95,30 @@ func (t *edgex) postOne(ctx context.Context, r record) (reason string, err error
 		}
 		address += "/" + url.PathEscape(name)
 	}
-	a, err := t.post(ctx, address, content{data: slices.Concat([]byte(`{"apiVersion":"v3","event":`), r.data, []byte("}")), mediaType: wire.ContentType})
+	plain := bytes.Replace(r.data, []byte(`"tags":{`+event.ResentTag), []byte(`"tags":{`), 1) // it means nothing here
+	body := slices.Concat([]byte(`{"apiVersion":"v3","event":`), plain, []byte("}"))
+	a, err := t.post(ctx, address, content{data: body, mediaType: wire.ContentType})
+	state := sqlState.FindSubmatch(a.body)
 	switch {
 	case err != nil || isEdgeX(a, http.StatusCreated) || isEdgeX(a, http.StatusConflict):
 		return "", err
-	case isUnfit(a):
+	case isUnfit(a) || state != nil && isBadValue(string(state[1])):
 		return a.err().Error(), nil
+	case state != nil:
+		return "", a.err()
+	}
+	// The event's names are in the address, so they may be what is not found, or too long.
+	_, isDoubt := errors.AsType[doubt](a.failure())
+	if isDoubt || slices.Contains(addressStatuses, a.status) {
+		return "", doubt{error: a.err(), noResend: true} // core-data 4 would store a resend
 	}
 	return "", a.err()
 }
+
+// sqlState finds the code of a PostgreSQL error, which core-data 4 passes on in a 500.
+var sqlState = regexp.MustCompile(`\(SQLSTATE (\w{5})\)`)
+
+var addressStatuses = []int{http.StatusNotFound, http.StatusRequestURITooLong, http.StatusRequestHeaderFieldsTooLarge}
 
 func isUnfit(a answer) bool {
 	return isEdgeX(a, http.StatusBadRequest) || a.status == http.StatusRequestEntityTooLarge

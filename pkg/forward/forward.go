@@ -104,6 +104,7 @@ func (m *Manager) ledgerOf(name string, settings Settings) *ledger {
 		} else {
 			l.Cursor, _ = m.taken() // if the store cannot be read, what is missing shows as a gap
 		}
+		l.Began = l.Cursor
 		m.ledgers[key] = l
 	}
 	return m.ledgers[key]
@@ -192,5 +193,5 @@ func (m *Manager) Rewind(name string, received int64) error {
 	if view.Close(); err != nil || takenErr != nil {
 		return errors.Join(err, takenErr)
 	}
-	return m.change(name, func(s *state) { s.Cursor, s.Reached = max(cursor, taken), 0 })
+	return m.change(name, func(s *state) { s.rewind(max(cursor, taken)) })
 }

@@ -23,6 +23,7 @@ type forwarder struct {
 	ledger   *ledger
 	link     *link
 	target   target
+	verdicts verdicts
 
 	// requestSize is the bytes of records in a request. It follows the speed of the link.
 	requestSize atomic.Int64
@@ -92,10 +93,11 @@ func (f *forwarder) session(ctx context.Context) error {
 		case <-f.saveTimer:
 			f.save()
 		case b := <-read:
-			if err := f.deliver(ctx, b); err != nil {
+			delivered, err := f.deliver(ctx, b, read)
+			if err != nil {
 				return err
 			}
-			f.book(b)
+			f.book(delivered)
 		}
 	}
 }

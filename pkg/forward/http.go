@@ -3,6 +3,7 @@ package forward
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -126,6 +127,21 @@ func (p *poster) post(ctx context.Context, address string, c content) (a answer,
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, longestAnswer))
 	return answer{response.StatusCode, response.Header, body}, err
+}
+
+// failure is err for an answer to records. It is a doubt if one of them may be the cause, as
+// when a server fails on a value, or a firewall takes a text for an attack.
+func (a answer) failure() error {
+	err := a.err()
+	if _, isWait := errors.AsType[waitError](err); isWait || !slices.Contains(doubtfulStatuses, a.status) {
+		return err
+	}
+	return doubt{error: err}
+}
+
+var doubtfulStatuses = []int{
+	http.StatusBadRequest, http.StatusForbidden, http.StatusNotAcceptable, http.StatusConflict,
+	http.StatusUnprocessableEntity, http.StatusInternalServerError,
 }
 
 // err describes an answer that is no acknowledgement.

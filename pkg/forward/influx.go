@@ -14,7 +14,13 @@ const lineProtocol = "text/plain"
 // droppedCount finds how many points of a partial write InfluxDB has left out.
 var droppedCount = regexp.MustCompile(`partial write.* dropped=(\d+)`)
 
-// influx writes line protocol, to VictoriaMetrics and to InfluxDB 1 and 2.
+// overloaded is in a 500 that may concern only one shard, and passes.
+var overloaded = regexp.MustCompile(`cache.max|timeout`)
+
+// emptyWrite is how InfluxDB 3 refuses a request with no line, once it has accepted the URL and the token.
+const emptyWrite = "incoming write was empty"
+
+// influx writes line protocol, to VictoriaMetrics and to InfluxDB.
 type influx struct {
 	poster
 	endpoint string
@@ -45,8 +51,10 @@ func (t *influx) prepare(records []record) request {
 			return nil, err
 		case a.status == http.StatusRequestEntityTooLarge:
 			return nil, refusal{a.err()}
-		case a.status != http.StatusBadRequest && a.status != http.StatusUnprocessableEntity:
+		case a.status == http.StatusInternalServerError && overloaded.Match(a.body):
 			return nil, a.err()
+		case a.status != http.StatusBadRequest && a.status != http.StatusUnprocessableEntity:
+			return nil, a.failure()
 		}
 		dropped := droppedCount.FindSubmatch(a.body)
 		if dropped == nil {
@@ -72,8 +80,12 @@ func (t *influx) blame(ctx context.Context, refused answer) error {
 	a, err := t.post(ctx, t.endpoint, t.pack([]record{{data: []byte("#\n")}}, lineProtocol))
 	if err != nil {
 		return err
-	} else if !isWritten(a) {
-		return a.err()
 	}
-	return refusal{refused.err()}
+	if isWritten(a) || bytes.Contains(a.body, []byte(emptyWrite)) {
+		return refusal{refused.err()}
+	}
+	if a.status == refused.status {
+		return refused.failure()
+	}
+	return a.err()
 }

@@ -43,6 +43,15 @@ type state struct {
 	SetAside  int64  `json:"setAside"`
 	GapEvents int64  `json:"gapEvents"`
 	Gaps      []Gap  `json:"gaps"`
+	// Began is where the cursor started, or was last rewound to. Earlier is what had been sent before that.
+	Began   uint64    `json:"began,omitempty"`
+	Earlier stretches `json:"earlier,omitempty"`
+}
+
+// rewind moves the cursor back or forth.
+func (s *state) rewind(cursor uint64) {
+	s.Earlier = s.Earlier.with(stretch{s.Began, s.Cursor})
+	s.Cursor, s.Began, s.Reached = cursor, cursor, 0
 }
 
 // ledger is a forwarder's account. Only one goroutine at a time may change or save it.
@@ -80,6 +89,7 @@ func loadLedgers(s *store.Store) (ledgers map[string]*ledger, gateway string, er
 		if l.Cursor > view.LastSeq() { // a repair has cut the store short
 			l.Cursor, l.unsaved = view.LastSeq(), true
 		}
+		l.Began, l.Earlier = min(l.Began, l.Cursor), l.Earlier.upTo(view.LastSeq())
 		ledgers[key] = l
 		return parseErr == nil
 	})

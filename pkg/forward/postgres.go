@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,14 +20,15 @@ import (
 )
 
 // The statements. COPY cannot pass over rows that are there, so it fills a temporary table first.
+// Behind a pooler, each transaction may get another session, which may or may not have that table.
 const (
 	columns = `gateway text NOT NULL, device text NOT NULL, resource text NOT NULL, origin bigint NOT NULL, key bigint NOT NULL,
 		value double precision, text text, bytes bytea, type text, units text, flags text`
 	names       = `gateway, device, resource, origin, key, value, text, bytes, type, units, flags`
 	primaryKey  = `(gateway, device, resource, time, key)`
 	createTable = `CREATE TABLE IF NOT EXISTS %s (time timestamptz NOT NULL, ` + columns + `, PRIMARY KEY ` + primaryKey + `)`
-	createStage = `CREATE TEMPORARY TABLE historian_stage (` + columns + `) ON COMMIT DELETE ROWS`
-	copyRows    = `COPY historian_stage FROM STDIN; INSERT INTO %s (time, ` + names + `) ` +
+	createStage = `CREATE TEMPORARY TABLE IF NOT EXISTS historian_stage (` + columns + `) ON COMMIT DELETE ROWS`
+	copyRows    = createStage + `; COPY historian_stage FROM STDIN; INSERT INTO %s (time, ` + names + `) ` +
 		`SELECT timestamptz 'epoch' + origin / 1000 * interval '1 microsecond', * FROM historian_stage ON CONFLICT ` + primaryKey + ` DO %s`
 )
 
@@ -102,19 +104,42 @@ func (t *postgres) prepare(records []record) request {
 		if err := t.connect(ctx); err != nil {
 			return nil, err
 		}
-		// Both statements are one transaction, and one round trip.
+		// The statements are one transaction, and one round trip.
 		_, err := t.conn.CopyFrom(ctx, bytes.NewReader(rows), fmt.Sprintf(copyRows, t.table(), onConflict))
-		if fault, ok := errors.AsType[*pgconn.PgError](err); ok && isRowsFault(fault) {
-			return nil, refusal{err}
+		if fault, ok := errors.AsType[*pgconn.PgError](err); ok {
+			return nil, classify(fault, records)
 		}
 		return nil, err
 	}
 }
 
-// isRowsFault is true of a bad value, a row too large and a failed CHECK. A missing
-// partition has the code of a failed CHECK, but names no constraint, and is an outage.
-func isRowsFault(fault *pgconn.PgError) bool {
-	return strings.HasPrefix(fault.Code, "22") || fault.Code == "54000" || fault.Code == "23514" && fault.ConstraintName != ""
+const checkViolation = "23514"
+
+// doubtfulStates start the codes of errors that may come from one row, or from all: a missing
+// feature, a row that comes twice, a constraint, a row-level policy, a view's check and a trigger.
+var doubtfulStates = []string{"0A", "21", "23", "42501", "44", "P0"}
+
+// isBadValue is true of the codes for a value that does not fit, and for a row that is too large.
+func isBadValue(code string) bool { return strings.HasPrefix(code, "22") || code == "54000" }
+
+// classify makes an error a refusal or a doubt, or leaves it an outage.
+func classify(fault *pgconn.PgError, records []record) error {
+	switch {
+	case isBadValue(fault.Code) || fault.Code == checkViolation && fault.ConstraintName != "":
+		return refusal{fault}
+	case fault.Code == checkViolation:
+		// A partition is missing. Someone will add today's, but not one for a clock that says 1970.
+		if slices.ContainsFunc(records, isFarFromNow) {
+			return doubt{error: fault, noResend: true}
+		}
+	case slices.ContainsFunc(doubtfulStates, func(start string) bool { return strings.HasPrefix(fault.Code, start) }):
+		return doubt{error: fault}
+	}
+	return fault
+}
+
+func isFarFromNow(r record) bool {
+	return time.Since(time.Unix(0, r.origin)).Abs() > 90*24*time.Hour
 }
 
 func (t *postgres) connect(ctx context.Context) error {
@@ -130,14 +155,10 @@ func (t *postgres) connect(ctx context.Context) error {
 	}
 	// A user who may only insert cannot run even CREATE TABLE IF NOT EXISTS.
 	found := t.conn.ExecParams(ctx, "SELECT 1 WHERE to_regclass($1) IS NOT NULL", [][]byte{[]byte(t.table())}, nil, nil, nil).Read()
-	if found.Err != nil {
+	if found.Err != nil || len(found.Rows) > 0 {
 		return found.Err
 	}
-	setUp := createStage
-	if len(found.Rows) == 0 {
-		setUp += "; " + fmt.Sprintf(createTable, t.table())
-	}
-	return t.conn.Exec(ctx, setUp).Close()
+	return t.conn.Exec(ctx, fmt.Sprintf(createTable, t.table())).Close()
 }
 
 func (t *postgres) config() (*pgconn.Config, error) {

@@ -28,14 +28,23 @@ type reader struct {
 	reached int64    // when the latest event read was received
 	handed  uint64   // the last batch's through
 	buckets *buckets // nil for raw readings
+	// earlier is what the target had been sent before a rewind.
+	earlier stretches
 }
 
 func newReader(f *forwarder) *reader {
-	r := &reader{forwarder: f, sweep: store.Sweep{Through: f.ledger.Cursor}, handed: f.ledger.Cursor}
+	r := &reader{forwarder: f, sweep: sweepAfter(f.ledger.Cursor), handed: f.ledger.Cursor}
+	r.earlier = f.ledger.Earlier
 	if f.settings.Interval > 0 {
 		r.buckets = newBuckets(f)
 	}
 	return r
+}
+
+func sweepAfter(seq uint64) store.Sweep { return store.Sweep{Through: seq, SkipsDamage: true} }
+
+func unreadable(cause error) string {
+	return "it cannot be read; repair the store or restore a backup, and rewind: " + cause.Error()
 }
 
 func (r *reader) run(ctx context.Context, out chan<- *batch) error {
@@ -66,7 +75,7 @@ func (r *reader) run(ctx context.Context, out chan<- *batch) error {
 		if more {
 			continue
 		}
-		b, sending, r.sweep = nil, nil, store.Sweep{Through: r.sweep.Through} // a backlog's memory goes with it
+		b, sending, r.sweep = nil, nil, sweepAfter(r.sweep.Through) // a backlog's memory goes with it
 		if pause.For(ctx, r.shared.FlushInterval) {
 			select {
 			case <-committed:
@@ -84,6 +93,10 @@ func (r *reader) fill(ctx context.Context, b *batch) (more bool, err error) {
 		more, err = r.read(func(e *event.Event) { r.add(b, e) })
 	} else {
 		more, err = r.readBuckets(ctx, b)
+	}
+	for _, damage := range r.sweep.TakeDamage() {
+		from := &sender{device: damage.Device, readings: max(1, damage.Readings)}
+		b.setAside(from, "", damage.Origin, unreadable(damage.Cause))
 	}
 	if r.settings.kind() == MQTT { // subscribers see the order
 		slices.SortStableFunc(b.records, func(a, b record) int { return cmp.Compare(a.origin, b.origin) })
@@ -114,7 +127,9 @@ func (r *reader) read(visit func(*event.Event)) (more bool, err error) {
 	if err == nil && !r.sweep.Done() {
 		err = r.viewing(r.sweep.Next(), r.sweep.After, func(view *store.View) error {
 			return r.sweep.Step(view, func(e *event.Event) {
-				if r.reached = max(r.reached, e.Received); r.settings.narrow(e) {
+				r.reached = max(r.reached, e.Received)
+				e.Held = r.earlier.has(e.Seq)
+				if r.settings.narrow(e) {
 					visit(e)
 				}
 			})

@@ -84,6 +84,10 @@ type Settings struct {
 	Compression string
 	// Table is PostgreSQL's, and Topic the start of each MQTT topic.
 	Table, Topic string
+	// ClientID, if set, is the name under which we connect to an MQTT broker.
+	ClientID string
+	// MaxMessageRate, unless 0, caps the MQTT messages sent in a second.
+	MaxMessageRate int
 }
 
 // Validate names the first setting that cannot work. It never quotes the URL.
@@ -112,6 +116,10 @@ func (s Settings) Validate() error {
 		return errors.New("Table is for the type postgres only")
 	case s.Topic != "" && s.kind() != MQTT:
 		return errors.New("Topic is for the type mqtt only")
+	case (s.ClientID != "" || s.MaxMessageRate != 0) && s.kind() != MQTT:
+		return errors.New("ClientID and MaxMessageRate are for the type mqtt only")
+	case s.MaxMessageRate < 0:
+		return errors.New("MaxMessageRate must be above 0, or 0 for no cap")
 	case s.kind() == MQTT && len(u.Path) > 1:
 		return errors.New("URL must end after the port; Topic says where to publish")
 	case strings.ContainsAny(s.Topic, "+#") || strings.ContainsFunc(s.Topic, isControl):

@@ -21,7 +21,7 @@ type target interface {
 }
 
 // A request returns once the target has taken all its records but those rejected.
-// Its error is a refusal, or else an outage.
+// Its error is a refusal, a doubt, or else an outage.
 type request func(ctx context.Context) ([]rejection, error)
 
 // refusal says that the target will never take one or more of a request's records, but not which.
@@ -40,7 +40,7 @@ func newTarget(l *link) target {
 	case Postgres:
 		return &postgres{link: l}
 	case MQTT:
-		return &mqtt{link: l}
+		return newMQTT(l)
 	default:
 		return newEdgeX(l)
 	}
@@ -52,7 +52,8 @@ type record struct {
 	*sender
 	resource string
 	origin   int64
-	posted   bool // taken by itself, in a request that then failed
+	posted   bool  // taken by itself, in a request that then failed
+	failures int32 // as a witness
 }
 
 // sender is what neighbouring records have in common.
@@ -83,6 +84,7 @@ type batch struct {
 	readings   int64
 	last       *sender
 	whole      request // of all the records, if it has been prepared
+	isCopy     bool    // its memory is not the reader's
 
 	through uint64
 	reached int64 // when the last event up to through was received, or 0
@@ -107,7 +109,14 @@ func (b *batch) senderOf(e *event.Event, gateway string, readings int) *sender {
 
 // add takes b.data with one more record appended.
 func (b *batch) add(extended []byte, from *sender, resource string, origin int64) {
-	b.records, b.data = append(b.records, record{extended[len(b.data):], from, resource, origin, false}), extended
+	b.records = append(b.records, record{data: extended[len(b.data):], sender: from, resource: resource, origin: origin})
+	b.data = extended
+}
+
+// setAside counts readings that cannot even be sent.
+func (b *batch) setAside(from *sender, resource string, origin int64, reason string) {
+	b.readings += from.readings
+	b.rejections = append(b.rejections, rejection{record{sender: from, resource: resource, origin: origin}, reason})
 }
 
 // gatewayTag is the event tag that names where an event was first stored.
@@ -125,7 +134,7 @@ func (l *link) gatewayOf(e *event.Event) string {
 	return l.gateway
 }
 
-// addWhole adds an event as a line of JSON, with its gateway among its tags.
+// addWhole adds an event as a line of JSON, with its gateway among its tags. Held says that the target has had it.
 func (l *link) addWhole(b *batch, e *event.Event) {
 	tagged := *e
 	if !strings.Contains(e.Tags, `"`+gatewayTag+`":`) {
@@ -135,6 +144,9 @@ func (l *link) addWhole(b *batch, e *event.Event) {
 		} else {
 			tagged.Tags += "}"
 		}
+	}
+	if e.Held {
+		tagged.Tags = "{" + event.ResentTag + tagged.Tags[1:]
 	}
 	b.add(append(wire.AppendEvent(b.data, &tagged, false), '\n'), b.senderOf(e, l.gatewayOf(e), len(e.Readings)), "", e.Origin)
 }

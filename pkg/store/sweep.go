@@ -23,6 +23,11 @@ const (
 // and makes little garbage. No view stays open between steps.
 type Sweep struct {
 	After, Through uint64
+	// SkipsDamage makes it go on past what cannot be read. TakeDamage then tells what that was.
+	SkipsDamage bool
+
+	damage      []Damage
+	damageTaken int
 
 	limits  FollowLimits
 	steps   [][]*lot // those that are left
@@ -41,7 +46,8 @@ type lot struct {
 func (w *Sweep) Plan(v *View, limits FollowLimits, steps int, wanted func(device string) bool) error {
 	lots, lotOf := v.lotsAfter(w.Through, wanted)
 	s, most := v.newStretch(w.Through, limits.Events), max(limits.Bytes*int64(steps), bytesPerStream*int64(min(steps, firstSteps))*int64(len(lotOf)))
-	err := v.eachInStretch(s, func(key streamKey) bool { _, ok := lotOf[key]; return ok }, func(ref Ref) error {
+	w.damage, w.damageTaken = w.TakeDamage(), 0
+	err := w.eachReadable(v, s, func(key streamKey) bool { _, ok := lotOf[key]; return ok }, func(ref Ref) error {
 		s.add(ref, lotOf[ref.stream], most)
 		return nil
 	})
@@ -115,7 +121,8 @@ func (w *Sweep) Step(v *View, visit func(*event.Event)) error {
 		}
 	}
 	var refs []Ref
-	err := v.eachInStretch(&stretch{after: w.After, through: w.Through}, func(key streamKey) bool { return streams[key] }, func(ref Ref) error {
+	swept := &stretch{after: w.After, through: w.Through}
+	err := w.eachReadable(v, swept, func(key streamKey) bool { return streams[key] }, func(ref Ref) error {
 		refs = append(refs, ref)
 		return nil
 	})
@@ -127,6 +134,7 @@ func (w *Sweep) Step(v *View, visit func(*event.Event)) error {
 				visit(&run[i])
 			}
 		})
+		err = w.skipBlock(refs[i], swept, err)
 	}
 	w.steps = w.steps[1:]
 	return err
