@@ -3,7 +3,7 @@ version: "2"
 run:
   tests: true
   allow-serial-runners: true
-  build-tags: [include_nats_messaging, packaging, keeper, freeze]
+  build-tags: [include_nats_messaging, packaging, keeper, edgex, freeze]
 
 linters:
   default: standard

@@ -136,6 +136,10 @@ Historian:
     BucketDelay: 5s
   Forwarders: {}
   PublishPostedEvents: false
+  Metadata:
+    Enabled: true
+    URL: ""
+    Interval: 5m
   Control:
     URL: ""
     Timeout: 10s

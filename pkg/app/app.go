@@ -26,6 +26,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/control"
 	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
+	"github.com/edgehistorian/app-historian/pkg/metadata"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/retention"
@@ -55,6 +56,7 @@ type App struct {
 
 	store    *store.Store
 	query    *query.Engine
+	metadata *metadata.Follower // nil if it is not enabled
 	bus      *bus.Client
 	pipeline *pipeline.Pipeline
 	queue    *ingest.Queue
@@ -81,6 +83,7 @@ var (
 		(*App).useSecrets,
 		(*App).chooseAccess,
 		(*App).openStore,
+		(*App).loadMetadata,
 		(*App).makeBus,
 		(*App).makeQueue,
 		(*App).loadRules,
@@ -94,6 +97,7 @@ var (
 		(*App).addConsole,
 		(*App).watchResources,
 		(*App).startRetention,
+		(*App).followMetadata,
 	}
 	runSteps = []step{
 		(*App).mountRoutes,

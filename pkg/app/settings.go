@@ -24,6 +24,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/control"
 	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
+	"github.com/edgehistorian/app-historian/pkg/metadata"
 	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/res"
@@ -54,6 +55,7 @@ type Historian struct {
 	PublishPostedEvents bool
 	Auth                auth.Settings
 	Control             control.Settings
+	Metadata            metadata.Settings
 }
 
 // Writable is EdgeX's section of that name.

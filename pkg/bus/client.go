@@ -38,6 +38,7 @@ type Client struct {
 	handler   Handler
 	abandoned []string
 	lends     bool
+	fleeting  bool                    // see KeepNoSession
 	wrap      func(net.Conn) net.Conn // see Connect
 
 	receipts atomic.Uint64
@@ -79,6 +80,9 @@ func New(settings Settings, secrets Secrets, log logger.LoggingClient) (*Client,
 // Abandon names, before Start, the topics of an earlier run that are no longer wanted. An MQTT session
 // or JetStream would keep them. They are gone once the client is connected.
 func (c *Client) Abandon(topics []string) { c.abandoned = topics }
+
+// KeepNoSession says, before Start, that an MQTT broker need keep nothing for us while we are away.
+func (c *Client) KeepNoSession() { c.fleeting = true }
 
 // LendPayloads says, before Start, that the handler copies what it keeps of a message that is Lent.
 func (c *Client) LendPayloads() { c.lends = true }

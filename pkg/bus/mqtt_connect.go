@@ -59,7 +59,7 @@ func connectMQTT(l *link, v5 bool) (session, error) {
 }
 
 // persistent sessions are for subscribers, so that a mere publisher leaves nothing on the broker.
-func (s *mqttSession) persistent() bool { return len(s.client.topics) > 0 }
+func (s *mqttSession) persistent() bool { return len(s.client.topics) > 0 && !s.client.fleeting }
 
 // connect5 returns how many of our messages the broker lets go unconfirmed.
 func (s *mqttSession) connect5() (publishing int, err error) {
