@@ -4,7 +4,7 @@ package event
 import "strings"
 
 // Event is what one device reported at one moment. Its identity is Device,
-// Origin and ID. Its strings may share memory with the message or block they
+// ID and the Rounded Origin. Its strings may share memory with the message or block they
 // came from: clone what you keep for long.
 type Event struct {
 	ID      string

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"encoding/binary"
 	"hash/fnv"
+	"math"
 	"slices"
 	"sync"
 
@@ -56,11 +57,18 @@ func (d *discards) load(s *store.Store) error {
 	})
 }
 
+// rounded gives all copies of an event the same mark.
+func (m mark) rounded() mark {
+	origin := int64(binary.BigEndian.Uint64(m[:]))
+	binary.BigEndian.PutUint64(m[:], math.Float64bits(event.Rounded(origin)))
+	return m
+}
+
 func (d *discards) insert(m mark) {
 	if d.newer == nil || len(d.newer) == maxDiscards {
 		d.newer, d.older = map[mark]struct{}{}, d.newer
 	}
-	d.newer[m] = struct{}{}
+	d.newer[m.rounded()] = struct{}{}
 }
 
 func (d *discards) add(e *event.Event) {
@@ -84,7 +92,7 @@ func (d *discards) markRedeliveries(g *Group) {
 		return
 	}
 	for item := range g.pending() {
-		m := markOf(item.Event)
+		m := markOf(item.Event).rounded()
 		_, newer := d.newer[m]
 		if _, older := d.older[m]; (newer || older) && !item.History {
 			item.Fate = Duplicate

@@ -7,11 +7,10 @@ import (
 	"sort"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// Contains reports which events the store holds: the same device, origin and
-// id. It reads nothing for an origin newer than its device's newest.
+// Contains reports which events the store holds: the same device, id and
+// rounded origin. It reads nothing for an origin newer than its device's newest.
 func (s *Store) Contains(events []*event.Event) ([]bool, error) {
 	var late []lateEvents
 	v, err := s.acquire(func(c *catalog) { late = c.lateAmong(events) })
@@ -44,7 +43,7 @@ func (c *catalog) lateAmong(events []*event.Event) (late []lateEvents) {
 			}
 			devices[e.Device] = device
 		}
-		if e.Origin <= device.newest {
+		if event.Rounded(e.Origin) <= event.Rounded(device.newest) {
 			device.indexes = append(device.indexes, i)
 		}
 	}
@@ -60,8 +59,10 @@ func (c *catalog) lateAmong(events []*event.Event) (late []lateEvents) {
 func (v *version) contains(late []lateEvents, events []*event.Event) ([]bool, error) {
 	known := make([]bool, len(events))
 	within := func(indexes []int, span event.Span) []int {
-		indexes = indexes[sort.Search(len(indexes), func(i int) bool { return events[indexes[i]].Origin >= span.Start }):]
-		return indexes[:sort.Search(len(indexes), func(i int) bool { return events[indexes[i]].Origin > span.End })]
+		indexes = startingAt(indexes, events, span.Start)
+		last := event.Rounded(span.End)
+		end := sort.Search(len(indexes), func(i int) bool { return event.Rounded(events[indexes[i]].Origin) > last })
+		return indexes[:end]
 	}
 	for _, device := range late {
 		slices.SortFunc(device.indexes, func(a, b int) int { return cmp.Compare(events[a].Origin, events[b].Origin) })
@@ -72,7 +73,7 @@ func (v *version) contains(late []lateEvents, events []*event.Event) ([]bool, er
 					continue
 				}
 				span := event.Span{Start: events[indexes[0]].Origin, End: events[indexes[len(indexes)-1]].Origin}
-				err := v.Each(stream, span, func(ref Ref) error {
+				err := v.Each(stream, span.WithRounding(), func(ref Ref) error {
 					return v.findIn(ref, within(indexes, ref.EventSpan), events, known)
 				})
 				if err != nil {
@@ -117,26 +118,34 @@ func (v *version) findIn(ref Ref, indexes []int, events []*event.Event, known []
 		return err
 	}
 	// It leaps through both lists, since a device's other streams may bring far more events than the block holds.
-	for origins, from := b.Origins(), 0; from < len(origins) && len(indexes) > 0; {
-		origin := events[indexes[0]].Origin
-		if origin < origins[from] {
-			indexes = indexes[sort.Search(len(indexes), func(i int) bool { return events[indexes[i]].Origin >= origins[from] }):]
+	origins := b.Origins()
+	for len(indexes) > 0 {
+		wanted := event.Rounded(events[indexes[0]].Origin)
+		first := sort.Search(len(origins), func(i int) bool { return event.Rounded(origins[i]) >= wanted })
+		if first == len(origins) {
+			break
+		}
+		if event.Rounded(origins[first]) > wanted {
+			indexes = startingAt(indexes, events, origins[first])
 			continue
 		}
-		first, end := block.Within(origins, event.At(origin))
-		if from = end; first == end {
-			continue
-		}
+		end := sort.Search(len(origins), func(i int) bool { return event.Rounded(origins[i]) > wanted })
 		ids, err := b.EventIDs(first, end)
 		if err != nil {
 			return err
 		}
 		slices.Sort(ids)
-		for ; len(indexes) > 0 && events[indexes[0]].Origin == origin; indexes = indexes[1:] {
+		for ; len(indexes) > 0 && event.Rounded(events[indexes[0]].Origin) == wanted; indexes = indexes[1:] {
 			if _, ok := slices.BinarySearch(ids, events[indexes[0]].ID); ok {
 				known[indexes[0]] = true
 			}
 		}
 	}
 	return nil
+}
+
+// startingAt drops the indexes, which are in order of origin, of the events whose origins round to less than this one.
+func startingAt(indexes []int, events []*event.Event, origin int64) []int {
+	first := event.Rounded(origin)
+	return indexes[sort.Search(len(indexes), func(i int) bool { return event.Rounded(events[indexes[i]].Origin) >= first }):]
 }
