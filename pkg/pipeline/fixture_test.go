@@ -46,7 +46,7 @@ func fixtureOn(t *testing.T, s *store.Store) *fixture {
 // message is a bare event around the given readings. Each n gives another identity.
 func message(n int, readings string) string {
 	return fmt.Sprintf(`{"id":%q,"deviceName":"pump","profileName":"Pump","sourceName":"flow","origin":%d,"readings":[%s]}`,
-		eventID, origin+int64(n)*1000, readings)
+		fmt.Sprintf("%s%04x", eventID[:32], 0x0f13+n), origin+int64(n), readings)
 }
 
 func reading(resource, valueType, value string) string {

@@ -12,6 +12,8 @@ type Deletion struct {
 	// FirstSeq and LastSeq narrow it to a stretch of commit order. 0 is no bound.
 	// With neither, it also takes each rollup that may count a selected reading.
 	FirstSeq, LastSeq uint64
+
+	eventID string // set when the sequences stand for one event
 }
 
 // DeleteReadings deletes readings by their device, resource and own origin.
@@ -30,7 +32,7 @@ func (s *Store) DeleteEvent(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return s.Delete(Deletion{Events(event.Filter{Devices: []string{e.Device}, Span: event.At(e.Origin)}), e.Seq, e.Seq})
+	return s.Delete(Deletion{Events(event.Filter{Devices: []string{e.Device}, Span: event.At(e.Origin)}), e.Seq, e.Seq, id})
 }
 
 // Delete hides the data from every later View. A small deletion is carried out
@@ -39,6 +41,9 @@ func (s *Store) Delete(deletions ...Deletion) error {
 	err := s.Update(func(t *Tx) error {
 		for _, d := range deletions {
 			t.Delete(d)
+			if err := t.noteDelete(d); err != nil {
+				return err
+			}
 		}
 		if s.isFull() {
 			return nil // the markers alone may be all that fits

@@ -114,6 +114,7 @@ type expiryStep struct {
 	victims map[streamID][]victim
 	harvest harvest
 	holes   newHoles
+	origins Holes // of the events that go
 
 	blocks, dropped, decoded, rewritten int
 }
@@ -251,6 +252,8 @@ func (p *expiryStep) readBlock(v *version, id streamID, ref Ref) error {
 			}
 			if len(e.Readings) > 0 {
 				left, readings = append(left, e), readings+len(e.Readings)
+			} else {
+				p.origins = p.origins.with(event.At(e.Origin))
 			}
 		}
 		if readings == ref.Readings {
@@ -261,6 +264,7 @@ func (p *expiryStep) readBlock(v *version, id streamID, ref Ref) error {
 			p.rewritten += memory
 		}
 	} else {
+		p.origins = p.origins.with(ref.EventSpan)
 		for _, c := range ref.Columns {
 			p.holes.add(ref.Device, c.Resource, c.Span)
 		}
@@ -306,6 +310,9 @@ func (p *expiryStep) write(t *Tx) error {
 		p.Record(t)
 	}
 	if err := p.holes.write(t); err != nil {
+		return err
+	}
+	if err := t.noteExpired(p.origins); err != nil {
 		return err
 	}
 	return t.rollUp(&p.harvest)

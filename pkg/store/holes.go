@@ -51,6 +51,14 @@ func (v *View) Holes(device, resource string) (Holes, error) {
 
 func holesKey(device, resource string) string { return strconv.Quote(device) + resource }
 
+func (h Holes) encode() []byte {
+	value := record.AppendCount(nil, len(h))
+	for _, span := range h {
+		value = record.AppendSpan(value, span, 0)
+	}
+	return value
+}
+
 func readHoles(value []byte, err error) (holes Holes, _ error) {
 	if errors.Is(err, ErrNotFound) {
 		return nil, nil
@@ -89,11 +97,7 @@ func (n newHoles) write(t *Tx) error {
 		for _, span := range added {
 			holes = holes.with(span)
 		}
-		value := record.AppendCount(nil, len(holes))
-		for _, span := range holes {
-			value = record.AppendSpan(value, span, 0)
-		}
-		t.Put(holesTable, key, value)
+		t.Put(holesTable, key, holes.encode())
 	}
 	return nil
 }
