@@ -39,6 +39,7 @@ type Client struct {
 	abandoned []string
 	lends     bool
 	fleeting  bool                    // see KeepNoSession
+	watcher   Watcher                 // may be nil
 	wrap      func(net.Conn) net.Conn // see Connect
 
 	receipts atomic.Uint64
@@ -251,6 +252,9 @@ func (c *Client) up(ctx context.Context, protocol string) {
 	}
 	c.state.recordUp(protocol)
 	close(c.ready)
+	if c.watcher != nil {
+		c.watcher.Connected()
+	}
 	c.log.Infof("Connected to the message bus at %s (%s)", c.state.Address, protocol)
 }
 
@@ -259,6 +263,7 @@ func (c *Client) down(cause error) {
 	defer c.mu.Unlock()
 	if c.state.Connected {
 		c.state.Connected, c.ready = false, make(chan struct{})
+		c.tellDisconnected(cause)
 	}
 	if errors.Is(cause, io.EOF) {
 		cause = errors.New("the broker closed the connection")

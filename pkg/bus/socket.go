@@ -22,7 +22,10 @@ const (
 	leaveTimeout = time.Second
 )
 
-type traffic struct{ in, out atomic.Int64 }
+type traffic struct {
+	in, out atomic.Int64
+	lastIn  atomic.Int64 // when the last byte came, in Unix nanoseconds
+}
 
 // A socket is a TCP connection that counts its bytes, paces its reads and bounds its waits.
 type socket struct {
@@ -86,6 +89,9 @@ func (s *socket) Read(p []byte) (int, error) {
 	s.traffic.in.Add(int64(n))
 	s.lastRead, s.drained = time.Now(), n < min(len(p), pausedBytes)
 	s.sincePause += int64(n)
+	if n > 0 {
+		s.traffic.lastIn.Store(s.lastRead.UnixNano())
+	}
 	return n, err
 }
 

@@ -72,6 +72,7 @@ func (q *Queue) ReceiveEcho(m bus.Message) { q.receive(m, true) }
 func (q *Queue) receive(m bus.Message, echo bool) {
 	e := newEntry(pipeline.Input{Topic: m.Topic, ContentType: m.ContentType, Payload: m.Payload, Size: m.Size})
 	e.receipt, e.urgent, e.echo = m.Receipt, m.Waiting, echo
+	e.Heard = e.arrived.UnixNano()
 
 	q.lock.Lock()
 	defer q.lock.Unlock()

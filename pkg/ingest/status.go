@@ -98,6 +98,7 @@ type tally struct {
 	writeFailures                         int64
 	lag, slowed                           time.Duration
 	slowedSince, warned                   time.Time
+	onShed                                func(arrived time.Time) // may be nil
 }
 
 func (t *tally) count(e *entry, now time.Time) {
@@ -127,5 +128,8 @@ func (t *tally) giveUp(e *entry) {
 		t.Returned++
 	} else {
 		t.Shed++
+		if t.onShed != nil {
+			t.onShed(e.arrived)
+		}
 	}
 }

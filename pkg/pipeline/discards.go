@@ -40,6 +40,8 @@ type discards struct {
 	lock         sync.Mutex
 	newer, older map[mark]struct{}
 	unsaved      []byte
+	// The latest time that an origin stands for: in newer, in older, and among the marks that are forgotten.
+	newerEnd, olderEnd, forgottenEnd int64
 
 	store *store.Store // nil while marks are kept in memory only
 	log   *store.Log
@@ -49,32 +51,44 @@ func (d *discards) load(s *store.Store) error {
 	d.lock.Lock()
 	defer d.lock.Unlock()
 	d.store, d.log = s, s.Log(discardLog, maxDiscards*markSize)
+	followsEvicted := d.log.Stats().Evicted > 0
 	return d.log.Scan(0, func(_ uint64, marks []byte) bool {
 		for ; len(marks) >= markSize; marks = marks[markSize:] {
 			d.insert(mark(marks))
+		}
+		if followsEvicted {
+			d.forgottenEnd, followsEvicted = max(d.forgottenEnd, d.olderEnd, d.newerEnd), false
 		}
 		return true
 	})
 }
 
+func (m mark) origin() int64 { return int64(binary.BigEndian.Uint64(m[:])) }
+
+// forCatchUp makes a mark that holds back only a catch-up's copy. A sender may try again.
+func (m mark) forCatchUp() mark {
+	m[markSize-1] ^= 1
+	return m
+}
+
 // rounded gives all copies of an event the same mark.
 func (m mark) rounded() mark {
-	origin := int64(binary.BigEndian.Uint64(m[:]))
-	binary.BigEndian.PutUint64(m[:], math.Float64bits(event.Rounded(origin)))
+	binary.BigEndian.PutUint64(m[:], math.Float64bits(event.Rounded(m.origin())))
 	return m
 }
 
 func (d *discards) insert(m mark) {
 	if d.newer == nil || len(d.newer) == maxDiscards {
 		d.newer, d.older = map[mark]struct{}{}, d.newer
+		d.newerEnd, d.olderEnd, d.forgottenEnd = 0, d.newerEnd, max(d.forgottenEnd, d.olderEnd)
 	}
 	d.newer[m.rounded()] = struct{}{}
+	d.newerEnd = max(d.newerEnd, event.LikelyTime(m.origin()))
 }
 
-func (d *discards) add(e *event.Event) {
+func (d *discards) add(m mark) {
 	d.lock.Lock()
 	defer d.lock.Unlock()
-	m := markOf(e)
 	if d.insert(m); d.store == nil {
 		return
 	}
@@ -84,7 +98,6 @@ func (d *discards) add(e *event.Event) {
 	d.unsaved = append(d.unsaved, m[:]...)
 }
 
-// markRedeliveries leaves imports and replays alone: whoever repeats one means the rules to judge it anew.
 func (d *discards) markRedeliveries(g *Group) {
 	d.lock.Lock()
 	defer d.lock.Unlock()
@@ -93,27 +106,70 @@ func (d *discards) markRedeliveries(g *Group) {
 	}
 	for item := range g.pending() {
 		m := markOf(item.Event).rounded()
-		_, newer := d.newer[m]
-		if _, older := d.older[m]; (newer || older) && !item.History {
+		if item.isJudgedOnce() && d.has(m) || item.Missed && d.has(m.forCatchUp()) {
 			item.Fate = Duplicate
 		}
 	}
 }
 
-// commit stores the events, and in the same batch any marks that wait.
-func (d *discards) commit(s Store, events []*event.Event) ([]store.Outcome, error) {
-	d.lock.Lock()
-	marks := d.unsaved
-	d.unsaved = nil
-	d.lock.Unlock()
-	if marks == nil {
+func (d *discards) has(m mark) bool {
+	_, newer := d.newer[m]
+	_, older := d.older[m]
+	return newer || older
+}
+
+// commit stores the events, and in the same batch any marks that wait and the listener's record.
+func (d *discards) commit(s Store, events []*event.Event, listener Listener) ([]store.Outcome, error) {
+	marks := d.takeUnsaved()
+	if marks == nil && listener == nil {
 		return s.Commit(events)
 	}
-	outcomes, err := d.store.CommitWith(events, func(tx *store.Tx) error { return d.log.AppendIn(tx, marks) })
+	outcomes, err := d.store.CommitWith(events, func(tx *store.Tx) error {
+		if listener != nil {
+			listener.Record(tx)
+		}
+		if marks == nil {
+			return nil
+		}
+		return d.log.AppendIn(tx, marks)
+	})
 	if err != nil {
-		d.lock.Lock()
-		defer d.lock.Unlock()
-		d.unsaved = append(marks, d.unsaved...)
+		d.giveBack(marks)
 	}
 	return outcomes, err
+}
+
+func (d *discards) takeUnsaved() []byte {
+	d.lock.Lock()
+	defer d.lock.Unlock()
+	marks := d.unsaved
+	d.unsaved = nil
+	return marks
+}
+
+func (d *discards) giveBack(marks []byte) {
+	d.lock.Lock()
+	defer d.lock.Unlock()
+	d.unsaved = append(marks, d.unsaved...)
+}
+
+// SaveDiscards writes what is known of discarded events now, instead of with the next event that is stored.
+func (p *Pipeline) SaveDiscards() error {
+	marks := p.discards.takeUnsaved()
+	if marks == nil {
+		return nil
+	}
+	err := p.discards.log.Append(marks)
+	if err != nil {
+		p.discards.giveBack(marks)
+	}
+	return err
+}
+
+// DiscardsKnownAfter returns a time, or 0. If rules have discarded an event whose origin stands for a later one,
+// the pipeline knows it again.
+func (p *Pipeline) DiscardsKnownAfter() int64 {
+	p.discards.lock.Lock()
+	defer p.discards.lock.Unlock()
+	return p.discards.forgottenEnd
 }

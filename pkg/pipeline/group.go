@@ -63,9 +63,16 @@ type Input struct {
 	Posted *Address
 	// History marks data that is not live, such as an import.
 	History bool
+	// Missed marks history that was on the bus while we were not listening. Rules judge it once, as they do live data.
+	Missed bool
+	// Heard is when a message came over the bus, in Unix nanoseconds. It is 0 for all else.
+	Heard int64
 	// Replayed marks a dead letter. If it fails again, no second copy is made.
 	Replayed bool
 }
+
+// isJudgedOnce is false for imports and replays: whoever repeats one means the rules to judge it anew.
+func (input *Input) isJudgedOnce() bool { return !input.History || input.Missed }
 
 // Item is one input on its way through the stages. The historian's trigger uses the memory of a bus
 // message's Payload and Readings again once it is settled: copy what you keep. Strings stay valid.
@@ -82,7 +89,7 @@ type Item struct {
 	unsaved   [][]byte // dead letters that Sink has yet to write
 	attempted bool     // a commit that held the event failed, and may have landed
 	ruled     bool     // the rules have seen the event, and must not see it again
-	discarded bool     // it is live, and the rules took it out whole
+	discarded bool     // it is live or missed, and the rules took it out whole
 }
 
 // Settled reports whether the item's fate is decided and on disk.

@@ -33,6 +33,7 @@ type Pipeline struct {
 	rules    atomic.Pointer[func(*Item)]
 	discards discards
 	clocks   clockWatch
+	listener Listener // may be nil
 
 	tokens atomic.Uint64
 	lent   sync.Map // token to *Group

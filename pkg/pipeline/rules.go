@@ -24,6 +24,8 @@ func (p *Pipeline) UseRules(rules *rule.Engine, s *store.Store) error {
 		arrival := rule.Live
 		if item.Replayed {
 			arrival = rule.Replayed
+		} else if item.Missed {
+			arrival = rule.Missed
 		} else if item.History {
 			arrival = rule.Imported
 		}
@@ -64,9 +66,9 @@ func (p *Pipeline) Rules(_ interfaces.AppFunctionContext, data any) (bool, any) 
 				continue
 			}
 			(*apply)(item)
-			item.ruled, item.discarded = true, !item.History && (item.Fate == Dropped || item.Fate == DeadLettered)
+			item.ruled, item.discarded = true, item.isJudgedOnce() && (item.Fate == Dropped || item.Fate == DeadLettered)
 			if item.discarded && item.Settled() { // a dead letter counts once Sink has written it
-				p.discards.add(item.Event)
+				p.discards.add(markOf(item.Event))
 			}
 			if item.Fate != Pending {
 				continue

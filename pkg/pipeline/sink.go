@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/edgexfoundry/app-functions-sdk-go/v3/pkg/interfaces"
 
@@ -49,6 +50,9 @@ func (p *Pipeline) writeOnce(b *batch) error {
 }
 
 func (p *Pipeline) write(items []*Item) error {
+	if p.listener != nil {
+		p.listener.Hear(items)
+	}
 	// Readings that were set aside go first: once their event is stored, its redelivery is a duplicate.
 	if err := p.saveLetters(items); err != nil {
 		return err
@@ -56,7 +60,14 @@ func (p *Pipeline) write(items []*Item) error {
 	if err := p.commit(items); err != nil {
 		return err
 	}
-	return p.saveLetters(items)
+	if err := p.saveLetters(items); err != nil {
+		return err
+	}
+	// A crash must not let a catch-up make a second dead letter, or judge its own events again.
+	if slices.ContainsFunc(items, func(item *Item) bool { return item.Missed || item.Fate == DeadLettered }) {
+		return p.SaveDiscards()
+	}
+	return nil
 }
 
 func (p *Pipeline) saveLetters(items []*Item) error {
@@ -72,7 +83,7 @@ func (p *Pipeline) saveLetters(items []*Item) error {
 	}
 	for _, item := range items {
 		if item.unsaved != nil && item.discarded {
-			p.discards.add(item.Event)
+			p.discards.add(markOf(item.Event))
 		}
 		item.unsaved = nil
 	}
@@ -90,7 +101,7 @@ func (p *Pipeline) commit(all []*Item) error {
 	if len(events) == 0 {
 		return nil
 	}
-	outcomes, err := p.discards.commit(p.store, events)
+	outcomes, err := p.discards.commit(p.store, events, p.listener)
 	if err != nil {
 		for _, item := range items {
 			item.attempted = true
@@ -101,6 +112,9 @@ func (p *Pipeline) commit(all []*Item) error {
 		switch {
 		case outcomes[i] == store.TooManySeries:
 			item.Reject(ErrTooManySeries)
+			if item.isJudgedOnce() && item.Fate == DeadLettered {
+				p.discards.add(markOf(item.Event).forCatchUp())
+			}
 		case outcomes[i] == store.Duplicate && !item.attempted:
 			item.Fate = Duplicate
 		default:

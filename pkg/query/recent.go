@@ -12,12 +12,13 @@ import (
 // lookBack is the sizes of the pages in which Recent goes back through a series.
 var lookBack = [...]int{8, 4096}
 
-// Recent returns, oldest first, the newest reading of each of a device's series, in events that hold
+// Recent returns, oldest first, the newest reading of each of a device's series up to an origin, in events that hold
 // nothing else. For a reading that deep accepts it adds the series' newest unflagged one, and the
 // first of its run of equal values, as far as lookBack reaches.
-func (e *Engine) Recent(device string, deep func(*event.Reading) bool) ([]*event.Event, error) {
+func (e *Engine) Recent(device string, until int64, deep func(*event.Reading) bool) ([]*event.Event, error) {
 	ctx := context.Background()
-	latest, err := e.Latest(ctx, Listing{Filter: event.Filter{Devices: []string{device}, Span: event.Always}, Limit: math.MaxInt32})
+	filter := event.Filter{Devices: []string{device}, Span: event.Span{Start: math.MinInt64, End: until}}
+	latest, err := e.Latest(ctx, Listing{Filter: filter, Limit: math.MaxInt32})
 	if err != nil {
 		return nil, err
 	}

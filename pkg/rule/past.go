@@ -19,19 +19,19 @@ const (
 	clockSlack = 10 * time.Second
 )
 
-// past is the values that one rule has seen. Imports have their own, apart from live data.
+// past is the values that one rule has seen. Imports and missed events have their own, apart from live data.
 type past struct {
 	devices map[pastKey]map[string]*expression.Memory // then by resource
 	series  int
 }
 
 type pastKey struct {
-	device   string
-	imported bool
+	device  string
+	arrival Arrival
 }
 
-func (p *past) knows(device string) bool {
-	return p.series < maxRemembered && p.devices[pastKey{device, false}] != nil
+func (p *past) knows(key pastKey) bool {
+	return p.series < maxRemembered && p.devices[key] != nil
 }
 
 func (p *past) ofDevice(key pastKey) map[string]*expression.Memory {
@@ -41,7 +41,7 @@ func (p *past) ofDevice(key pastKey) map[string]*expression.Memory {
 	resources := p.devices[key]
 	if resources == nil {
 		resources = map[string]*expression.Memory{}
-		p.devices[pastKey{strings.Clone(key.device), key.imported}] = resources
+		p.devices[pastKey{strings.Clone(key.device), key.arrival}] = resources
 		p.series++
 	}
 	return resources
@@ -63,19 +63,22 @@ func (x *runner) memoryOf(s *step, i int) (m *expression.Memory) {
 	if x.arrival == Replayed || x.arrival == recalled && !slices.Contains(x.learning, s) {
 		return nil
 	}
-	r, imported := &x.event.Readings[i], x.arrival == Imported
+	r, arrival := &x.event.Readings[i], x.arrival
+	if arrival == recalled {
+		arrival = x.learnsAs
+	}
 	if known := x.device.byPlace; x.arrival == Live && i < len(known) && known[i].resource == r.Resource {
 		if known[i].owner != s {
-			known[i].owner, known[i].memory = s, s.past.ofSeries(pastKey{x.event.Device, false}, r.Resource)
+			known[i].owner, known[i].memory = s, s.past.ofSeries(pastKey{x.event.Device, Live}, r.Resource)
 		}
 		m = known[i].memory
 	} else {
-		m = s.past.ofSeries(pastKey{x.event.Device, imported}, r.Resource)
+		m = s.past.ofSeries(pastKey{x.event.Device, arrival}, r.Resource)
 	}
 	switch {
 	case m.Value == nil:
 	case event.LikelyTime(r.Origin) >= event.LikelyTime(m.Origin):
-	case imported || event.LikelyTime(m.Origin) > time.Now().Add(clockSlack).UnixNano():
+	case arrival == Imported || event.LikelyTime(m.Origin) > time.Now().Add(clockSlack).UnixNano():
 		// Another file has begun, or a clock that was ahead has been put right.
 		*m = expression.Memory{}
 	default:
@@ -112,25 +115,25 @@ func remember(m *expression.Memory, r *event.Reading, value any, passed bool) {
 	}
 }
 
-// Recall returns, oldest first, the newest stored reading of each of a device's series. For a reading
-// that deep accepts it adds the series' newest unflagged one, and the first of its run of equal values.
-type Recall func(device string, deep func(*event.Reading) bool) ([]*event.Event, error)
+// Recall returns, oldest first, the newest stored reading of each of a device's series, up to an origin.
+// For a reading that deep accepts it adds the series' newest unflagged one, and the first of its run of equal values.
+type Recall func(device string, until int64, deep func(*event.Reading) bool) ([]*event.Event, error)
 
 // recall gives the rules that have yet to meet a device its past. They get it by running
 // on stored readings, undone, so that each sees a value as it would have seen it live.
-func (x *runner) recall(name string) {
-	p := x.device.plan
+func (x *runner) recall(key pastKey, until int64) {
+	name, p := key.device, x.device.plan
 	var lacking []*step
 	for _, s := range p.remembering {
-		if !s.past.knows(name) {
-			s.past.ofDevice(pastKey{name, false})
+		if !s.past.knows(key) {
+			s.past.ofDevice(key)
 			lacking = append(lacking, s)
 		}
 	}
 	if lacking == nil {
 		return
 	}
-	stored, err := x.stored(name, func(r *event.Reading) bool {
+	stored, err := x.stored(name, until, func(r *event.Reading) bool {
 		was, _ := Undo(*r)
 		return slices.ContainsFunc(lacking, func(s *step) bool {
 			return s.uses&(expression.UnchangedFor|expression.Passed) != 0 && (s.Resource.Matches(r.Resource) || s.Resource.Matches(was.Resource))
@@ -142,7 +145,7 @@ func (x *runner) recall(name string) {
 	}
 	for _, e := range stored {
 		x.begin(e, recalled)
-		x.learning = lacking
+		x.learning, x.learnsAs = lacking, key.arrival
 		for i := range e.Readings {
 			var derivedBy string
 			e.Readings[i], derivedBy = Undo(e.Readings[i])

@@ -22,6 +22,7 @@ const (
 	Live     Arrival = iota
 	Imported         // continues the import before it, and leaves live data's past alone
 	Replayed         // a dead letter; it has no past
+	Missed           // continues the readings stored before it, until Engine.EndBacklog
 	recalled         // stored already, and run only to teach rules their past
 )
 
@@ -56,6 +57,7 @@ type runner struct {
 	device   *device
 	arrival  Arrival
 	learning []*step // the rules whose past a recalled event is for
+	learnsAs Arrival // and which of their pasts
 	states   []state // one for each reading
 	befores  []event.Reading
 	removed  bool
@@ -84,7 +86,9 @@ func (x *runner) run(e *event.Event, arrival Arrival) []Verdict {
 	}
 	if x.device = d; arrival == Live && !d.recalled {
 		d.recalled = true
-		x.recall(e.Device)
+		x.recall(pastKey{e.Device, Live}, math.MaxInt64)
+	} else if arrival == Missed {
+		x.recall(pastKey{e.Device, Missed}, e.Origin-1)
 	}
 	x.begin(e, arrival)
 	for i := range e.Readings {
