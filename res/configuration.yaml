@@ -94,6 +94,7 @@ Historian:
     SegmentSize: 64MiB
     DeadLetterSize: 64MiB
     MinFreeSpace: 0
+  Series: {}
   Ingest:
     FlushInterval: 500ms
     GroupSize: 2MiB

@@ -19,6 +19,7 @@ func (a *App) openStore() (err error) {
 	}
 	a.onStop(a.store.Close)
 	a.query = query.New(a.store)
+	a.settings.Follow(func(s *Settings) { a.query.Catalog().Configure(s.Historian.Series) }, "Historian.Series")
 	return nil
 }
 

@@ -25,6 +25,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/ingest"
 	"github.com/edgehistorian/app-historian/pkg/metadata"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/res"
@@ -46,6 +47,7 @@ type Settings struct {
 // Historian holds the settings that are ours alone.
 type Historian struct {
 	Store               store.Settings
+	Series              meaning.Settings
 	Ingest              ingest.Settings
 	Alerts              alert.Settings
 	Channels            alert.Channels

@@ -25,6 +25,7 @@ const (
 // Catalog holds what is known of devices and series apart from their readings. It is safe for concurrent use.
 type Catalog struct {
 	lock      sync.RWMutex
+	overrides []Override
 	devices   map[string]*Device
 	outages   []event.Span
 	followers []func(*Device)
@@ -33,6 +34,30 @@ type Catalog struct {
 // NewCatalog returns a catalog that knows nothing yet.
 func NewCatalog() *Catalog {
 	return &Catalog{devices: map[string]*Device{}}
+}
+
+// Configure replaces the user's settings, which must be valid.
+func (c *Catalog) Configure(settings Settings) {
+	overrides := settings.weakestFirst()
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.overrides = overrides
+}
+
+// Series returns what the user's settings and core-metadata say about a series.
+func (c *Catalog) Series(device, resource string) Series {
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	series := Series{Device: c.devices[device]}
+	if series.Device != nil {
+		series.Resource = series.Device.Resources[resource]
+	}
+	for _, override := range c.overrides {
+		if override.Device.Matches(device) && override.Resource.Matches(resource) {
+			override.applyTo(&series)
+		}
+	}
+	return series
 }
 
 // PutDevice adds or replaces what core-metadata says about a device, and tells the followers.
@@ -82,4 +107,11 @@ func (c *Catalog) SetOutages(outages []event.Span) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	c.outages = outages
+}
+
+// Outages returns what SetOutages was last given. Callers must not change it.
+func (c *Catalog) Outages() []event.Span {
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	return c.outages
 }
