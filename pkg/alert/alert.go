@@ -35,9 +35,10 @@ type Service struct {
 	Store       *store.Store
 	Query       *query.Engine
 	Credentials channel.Credentials
-	// Host goes into every notice.
-	Host string
-	// Publish puts a rule's notice on the bus. It is nil when there is no bus.
+	// Host and the name that Gateway gives go into every notice. Gateway may be nil.
+	Host    string
+	Gateway func() string
+	// Publish puts a rule's notice on the bus, and marks its errors as channel.Send does. It is nil when there is no bus.
 	Publish func(ctx context.Context, rule string, notice []byte) error
 	// Hearing says whether events could be stored all the time since its last call,
 	// and whether the bus was connected all that time.

@@ -55,42 +55,67 @@ type Notice struct {
 	NoticeID string `json:"noticeId"`
 	Alert
 	Reminder bool `json:"reminder,omitempty"`
-	// Host tells one gateway from another.
-	Host string `json:"host"`
+	// Gateway tells one gateway from another. Host may be the same on all of them, as in a container.
+	Gateway string `json:"gateway,omitempty"`
+	Host    string `json:"host"`
 }
 
 func (n *Notice) size() int64 {
 	const fixed = 320 // the names, numbers and times
 	return int64(fixed + len(n.Rule) + len(n.Description) + len(n.Device) + len(n.Resource) + len(n.Subject) +
-		len(n.Message) + len(n.Value) + len(n.Units) + len(n.Comment) + len(n.Host))
+		len(n.Message) + len(n.Value) + len(n.Units) + len(n.Comment) + len(n.Gateway) + len(n.Host))
 }
 
 func (n *Notice) render() channel.Message {
-	heading := strings.ToUpper(n.State)
-	if n.Reminder {
-		heading = "STILL " + heading
-	}
-	subject := fmt.Sprintf("[%s] %s", heading, n.Rule)
-	if about := strings.TrimSpace(n.Device + " " + n.Resource + n.Subject); about != "" {
-		subject += ": " + about
-	}
-	// A mail reader would decode what looks like an encoded word.
-	subject = strings.ReplaceAll(oneLine(shorten(subject)), "=?", "= ?")
-
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n\n", oneLine(n.Message))
-	for _, line := range [][2]string{
+	headline, value := n.headline(), strings.TrimSpace(n.Value+" "+n.Units)
+	details := lines([][2]string{
 		{"Rule", n.Rule}, {"State", n.State}, {"Severity", n.Severity}, {"Description", n.Description},
-		{"Device", n.Device}, {"Resource", n.Resource}, {"About", n.Subject}, {"Value", strings.TrimSpace(n.Value + " " + n.Units)},
+		{"Device", n.Device}, {"Resource", n.Resource}, {"About", n.Subject}, {"Value", value},
 		{"Time", time.Unix(0, n.Origin).UTC().Format(time.RFC3339)}, {"Fired", n.FiredAt.Format(time.RFC3339)},
-		{"Host", n.Host}, {"Alert", strconv.FormatUint(n.ID, 10)},
-	} {
+		{"Gateway", n.Gateway}, {"Host", n.Host}, {"Alert", strconv.FormatUint(n.ID, 10)},
+	})
+	chat := headline + "\n" + oneLine(n.Message) + "\n" + lines([][2]string{{"Value", value}, {"Description", n.Description}})
+	document, _ := json.Marshal(struct { // it holds nothing that can fail
+		*Notice
+		Text string `json:"text"`
+	}{n, chatEscaper.Replace(strings.TrimSpace(chat))})
+	return channel.Message{
+		ID: n.NoticeID, Severity: n.Severity, JSON: document,
+		// A mail reader would decode what looks like an encoded word.
+		Subject: strings.ReplaceAll(headline, "=?", "= ?"),
+		Text:    oneLine(n.Message) + "\n\n" + details,
+	}
+}
+
+// chatEscaper keeps a name from becoming a mention or a link in a chat, which shows the text as markup.
+var chatEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", "](", "] (")
+
+func (n *Notice) headline() string {
+	state := strings.ToUpper(n.State)
+	if n.Reminder {
+		state = "STILL " + state
+	}
+	headline := fmt.Sprintf("[%s] %s", state, n.Rule)
+	about := strings.TrimSpace(n.Device + " " + n.Resource + n.Subject)
+	if about != "" {
+		headline += ": " + about
+	}
+	headline = shorten(headline)
+	if n.Gateway != "" {
+		headline += " at " + n.Gateway
+	}
+	return oneLine(headline)
+}
+
+// lines gives a line to each label that has a value.
+func lines(labelled [][2]string) string {
+	var text strings.Builder
+	for _, line := range labelled {
 		if line[1] != "" {
 			fmt.Fprintf(&text, "%s: %s\n", line[0], oneLine(line[1]))
 		}
 	}
-	document, _ := json.Marshal(n) // it holds nothing that can fail
-	return channel.Message{ID: n.NoticeID, Severity: n.Severity, Subject: subject, Text: text.String(), JSON: document}
+	return text.String()
 }
 
 // oneLine keeps a name from posing as a line of its own.

@@ -2,14 +2,12 @@ package alert
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/google/uuid"
 
 	"github.com/edgehistorian/app-historian/pkg/alert/channel"
@@ -22,15 +20,9 @@ const (
 	busChannel = "bus"
 	// allChannels stands for every channel in the settings.
 	allChannels = "*"
-
-	firstRetry, lastRetry = 500 * time.Millisecond, 30 * time.Second
-	// refusalsToGiveUp keeps one notice that a receiver dislikes from holding up the rest.
-	refusalsToGiveUp = 5
-	// savePatience is how long a notice waits to be on disk first. The news may be that the disk has failed.
-	savePatience = 3 * time.Second
+	// dropLogInterval is the least time between two lines in the log about a channel's dropped notices.
+	dropLogInterval = time.Minute
 )
-
-var errNoSettings = errors.New("the channel is not in the settings")
 
 // A sender sends a notice as it is rendered in m.
 type sender func(ctx context.Context, n *Notice, m channel.Message) error
@@ -42,6 +34,10 @@ type outbox struct {
 	queue  []*parcel
 	filled chan struct{} // wakes an idle sender
 	mended chan struct{} // cuts a back-off short
+	// revision counts the changes of the settings.
+	revision       int
+	failuresInARow int
+	dropLogged     time.Time
 }
 
 // parcel is a notice that waits for a channel.
@@ -54,7 +50,14 @@ type parcel struct {
 	key      string
 	change   uint64    // the journal's number for it
 	patience time.Time // when it goes, on disk or not
-	refusals int
+	gone     bool      // it has left the queue
+
+	// These are of the tries that have reached the receiver.
+	failures, refusals int
+	firstFailure, due  time.Time
+	// overtaken is set once the receiver has failed this notice and then taken a later one.
+	// From then on, each failure is a refusal.
+	overtaken bool
 }
 
 // ChannelStatus describes a channel. The counts are since the start.
@@ -66,11 +69,21 @@ type ChannelStatus struct {
 	WaitingBytes int64  `json:"waitingBytes"`
 	Sent         int64  `json:"sent"`
 	Failures     int64  `json:"failures"`
-	// Dropped were pushed out of a full outbox, refused for good, or cleared.
+	// Dropped were pushed out of a full outbox, given up, or cleared.
 	Dropped  int64     `json:"dropped"`
+	LastDrop Drop      `json:"lastDrop,omitzero"`
 	LastSent time.Time `json:"lastSent,omitzero"`
 	// Error is why the last try failed.
 	Error string `json:"error,omitempty"`
+}
+
+// Drop tells of a notice that a channel has not sent, and never will.
+type Drop struct {
+	Time    time.Time `json:"time"`
+	AlertID uint64    `json:"alertId"`
+	Rule    string    `json:"rule"`
+	State   string    `json:"state"`
+	Reason  string    `json:"reason"`
 }
 
 // findOutbox takes names as the settings do, where the environment knows no case and no hyphen.
@@ -97,6 +110,7 @@ func (e *Engine) openOutbox(name string) *outbox {
 func (e *Engine) setChannels(channels Channels) {
 	for _, o := range e.outboxes {
 		o.send, o.status.Type = nil, ""
+		o.revision++
 	}
 	for _, name := range slices.Sorted(maps.Keys(channels)) {
 		o, settings := e.openOutbox(name), channels[name]
@@ -120,7 +134,7 @@ func (e *Engine) setChannels(channels Channels) {
 
 // post queues a notice for the bus and the named channels. nil names them all.
 func (e *Engine) post(n Notice, channels []string) {
-	n.NoticeID, n.Host = uuid.NewString(), e.service.Host
+	e.stamp(&n)
 	toAll := channels == nil || slices.Contains(channels, allChannels)
 	var named []*outbox
 	for _, name := range channels {
@@ -132,7 +146,8 @@ func (e *Engine) post(n Notice, channels []string) {
 		if !slices.Contains(named, o) && o.status.Type != busChannel && (!toAll || o.send == nil) {
 			continue
 		}
-		p := &parcel{Channel: o.status.Name, Notice: &n, key: numberKey(e.journal.last + 1), patience: time.Now().Add(savePatience)}
+		p := &parcel{Channel: o.status.Name, Notice: &n, key: numberKey(e.journal.last + 1)}
+		p.patience = time.Now().Add(savePatience)
 		e.journal.set(outboxTable, p.key, p)
 		p.change = e.journal.last
 		o.push(p)
@@ -140,131 +155,54 @@ func (e *Engine) post(n Notice, channels []string) {
 	}
 }
 
-func (o *outbox) push(p *parcel) {
-	o.queue = append(o.queue, p)
-	o.status.WaitingBytes += p.Notice.size()
-	if pause.Wake(o.filled); o.queue[0].Left != nil { // the other addresses need not wait
-		pause.Wake(o.mended)
+// stamp gives a notice its id, and says where it comes from.
+func (e *Engine) stamp(n *Notice) {
+	n.NoticeID, n.Host = uuid.NewString(), e.service.Host
+	if e.service.Gateway != nil {
+		n.Gateway = e.service.Gateway()
 	}
 }
 
-func (e *Engine) pop(o *outbox) {
-	e.journal.remove(outboxTable, o.queue[0].key)
-	o.status.WaitingBytes -= o.queue[0].Notice.size()
-	o.queue[0], o.queue = nil, o.queue[1:]
+func (o *outbox) push(p *parcel) {
+	o.queue = append(o.queue, p)
+	o.status.WaitingBytes += p.Notice.size()
+	pause.Wake(o.filled)
+}
+
+func (e *Engine) remove(o *outbox, p *parcel) {
+	if p.gone {
+		return
+	}
+	p.gone = true
+	e.journal.remove(outboxTable, p.key)
+	o.status.WaitingBytes -= p.Notice.size()
+	// It is nearly always among the first, so those before it move up.
+	at := slices.Index(o.queue, p)
+	copy(o.queue[1:], o.queue[:at])
+	o.queue[0] = nil
+	o.queue = o.queue[1:]
+}
+
+// drop is the one way by which a notice leaves an outbox unsent.
+func (e *Engine) drop(o *outbox, p *parcel, reason string) {
+	if p.gone {
+		return
+	}
+	e.remove(o, p)
+	n, now := p.Notice, e.now()
+	o.status.Dropped++
+	o.status.LastDrop = Drop{Time: now.UTC(), AlertID: n.ID, Rule: n.Rule, State: n.State, Reason: shorten(reason)}
+	if now.Sub(o.dropLogged) >= dropLogInterval {
+		o.dropLogged = now
+		e.log.Warnf("Channel %q has dropped a notice of %q, and %d in all. %s",
+			o.status.Name, n.Rule, o.status.Dropped, o.status.LastDrop.Reason)
+	}
 }
 
 func (e *Engine) trimOutbox(o *outbox) {
 	for o.status.WaitingBytes > e.settings.OutboxSize && len(o.queue) > 1 {
-		if e.pop(o); o.status.Dropped == 0 {
-			e.log.Warnf("The outbox of channel %q is full, and its oldest notices are being dropped", o.status.Name)
-		}
-		o.status.Dropped++
+		e.drop(o, o.queue[0], "The outbox was full.")
 	}
-}
-
-// deliver sends a channel's notices, oldest first, until ctx ends.
-func (e *Engine) deliver(ctx context.Context, o *outbox) {
-	retry := backoff.NewExponentialBackOff()
-	retry.InitialInterval, retry.MaxInterval = firstRetry, lastRetry
-	for ctx.Err() == nil {
-		e.lock.Lock()
-		var p *parcel
-		if len(o.queue) > 0 {
-			p = o.queue[0]
-		}
-		send := o.send
-		e.lock.Unlock()
-		if p == nil {
-			select {
-			case <-o.filled:
-			case <-ctx.Done():
-			}
-			continue
-		}
-		if e.settle(o, p, e.try(ctx, send, p, nil)) {
-			retry.Reset()
-		} else {
-			e.overtake(ctx, o, send, p.Left)
-			pause.OrUntil(ctx, retry.NextBackOff(), o.mended)
-		}
-	}
-}
-
-// overtake sends the later notices to all mail addresses but those that wait for an earlier one.
-func (e *Engine) overtake(ctx context.Context, o *outbox, send sender, waiting []string) {
-	if waiting == nil {
-		return
-	}
-	e.lock.Lock()
-	queue := slices.Clone(o.queue)
-	e.lock.Unlock()
-	for _, p := range queue {
-		if p.Left == nil && ctx.Err() == nil {
-			err := e.try(ctx, send, p, waiting)
-			e.lock.Lock()
-			e.noteLeft(o, p, err)
-			e.lock.Unlock()
-		}
-		if p.Left == nil {
-			return
-		}
-		waiting = slices.Compact(slices.Sorted(slices.Values(slices.Concat(waiting, p.Left))))
-	}
-}
-
-func (e *Engine) noteLeft(o *outbox, p *parcel, err error) {
-	if putOff, ok := errors.AsType[*channel.PutOffError](err); ok && !slices.Equal(p.Left, putOff.Left) && slices.Contains(o.queue, p) {
-		p.Left = putOff.Left
-		e.journal.set(outboxTable, p.key, new(*p))
-	}
-}
-
-// try outlasts a stop by a moment. Cut off, it would be repeated after the start.
-func (e *Engine) try(ctx context.Context, send sender, p *parcel, hold []string) error {
-	saving, saved := context.WithDeadline(ctx, p.patience)
-	e.journal.await(saving, p.change)
-	if saved(); send == nil {
-		return errNoSettings
-	}
-	m := p.Notice.render()
-	m.Only, m.Hold = p.Left, hold
-	const grace = 2 * time.Second
-	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
-	return send(sending, p.Notice, m)
-}
-
-// settle records a try, and reports whether the notice is done with.
-func (e *Engine) settle(o *outbox, p *parcel, err error) bool {
-	e.lock.Lock()
-	defer e.lock.Unlock()
-	switch {
-	case err != nil && o.status.Error == "":
-		e.log.Warnf("A notice did not get through to channel %q: %v", o.status.Name, err)
-	case err == nil && o.status.Error != "":
-		e.log.Infof("Channel %q works again", o.status.Name)
-	}
-	if o.status.Error = ""; err != nil {
-		o.status.Error = shorten(err.Error())
-		o.status.Failures++
-	}
-	if e.noteLeft(o, p, err); errors.Is(err, channel.ErrRefused) {
-		p.refusals++
-	}
-	switch {
-	case len(o.queue) == 0 || o.queue[0] != p: // dropped meanwhile
-		return true
-	case err == nil || errors.Is(err, channel.ErrPartly):
-		o.status.Sent, o.status.LastSent = o.status.Sent+1, time.Now().UTC()
-	case p.refusals >= refusalsToGiveUp:
-		o.status.Dropped++
-	default:
-		return false
-	}
-	e.pop(o)
-	return true
 }
 
 // Channels lists the channels by name, and any that has left the settings while notices wait for it.
@@ -294,10 +232,11 @@ func (e *Engine) TestChannel(ctx context.Context, name string) error {
 		return fmt.Errorf("the channel %q is %w", name, ErrNotFound)
 	}
 	now := time.Now()
-	n := &Notice{NoticeID: uuid.NewString(), Host: e.service.Host, Alert: Alert{
+	n := &Notice{Alert: Alert{
 		Rule: Test, State: Test, Severity: normal, Message: "This is a test of the channel " + name + ".",
 		Sample: Sample{Origin: now.UnixNano()}, FiredAt: now.UTC(),
 	}}
+	e.stamp(n)
 	if err := send(ctx, n, n.render()); err != nil {
 		return fmt.Errorf("%w: %s", ErrChannel, err.Error())
 	}
@@ -312,8 +251,8 @@ func (e *Engine) ClearOutbox(name string) error {
 		if o == nil {
 			return fmt.Errorf("the channel %q is %w", name, ErrNotFound)
 		}
-		for o.status.Dropped += int64(len(o.queue)); len(o.queue) > 0; {
-			e.pop(o)
+		for len(o.queue) > 0 {
+			e.drop(o, o.queue[0], "The outbox was cleared.")
 		}
 		return nil
 	})

@@ -1,24 +1,18 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
-	"github.com/edgexfoundry/go-mod-messaging/v3/pkg/types"
-	"github.com/google/uuid"
 
 	"github.com/edgehistorian/app-historian/pkg/alert"
 	"github.com/edgehistorian/app-historian/pkg/alert/channel"
 )
-
-// alertTopic, under the base topic, is followed by the rule's name.
-const alertTopic = "alerts/"
 
 func (a *App) startAlerts() (err error) {
 	s := a.settings.Current()
@@ -32,6 +26,8 @@ func (a *App) startAlerts() (err error) {
 		},
 	}
 	service.Host, _ = os.Hostname() // a notice can do without
+	madeUpName := a.forwarders.MadeUpGateway()
+	service.Gateway = func() string { return cmp.Or(a.settings.Current().Historian.Forwarding.Gateway, madeUpName) }
 	if isSecure() {
 		service.Credentials.ServiceToken = a.sdk.secrets.GetSelfJWT
 	}
@@ -45,14 +41,6 @@ func (a *App) startAlerts() (err error) {
 	a.background(a.alerts.Run)
 	a.onStop(func() error { _ = a.alerts.Flush(); return nil }) // it logs a failure
 	return nil
-}
-
-func (a *App) publishNotice(ctx context.Context, rule string, notice []byte) error {
-	envelope := types.MessageEnvelope{CorrelationID: uuid.NewString(), ContentType: common.ContentTypeJSON, Payload: notice}
-	envelope.ApiVersion = common.ApiVersion
-	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
-	defer cancel()
-	return a.bus.PublishEnvelope(ctx, a.settings.Current().MessageBus.Topic(alertTopic+url.QueryEscape(rule)), envelope)
 }
 
 // hearing also catches an outage that began and ended between two calls.

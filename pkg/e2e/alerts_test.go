@@ -50,7 +50,7 @@ func TestAlertsArriveAfterReceiversWereDownAndWeWereKilled(t *testing.T) {
 	certificate := testserver.NewCertificate(t)
 	hook := alerttest.NewWebhook(t, nil)
 	mail := alerttest.NewMailServer(t, alerttest.MailOptions{Certificate: certificate, Password: "s3cret-password"})
-	s := e2e.Start(t, noDiskAlert,
+	s := e2e.Start(t, noDiskAlert, "HISTORIAN_FORWARDING_GATEWAY=leeds",
 		"HISTORIAN_CHANNELS_OPS_TYPE=webhook", "HISTORIAN_CHANNELS_OPS_URL="+hook.URL()+"/s3cret-path",
 		"HISTORIAN_CHANNELS_MAIL_TYPE=email", "HISTORIAN_CHANNELS_MAIL_URL=smtp://"+mail.Addr, "HISTORIAN_CHANNELS_MAIL_SECRETNAME=smtp",
 		"HISTORIAN_CHANNELS_MAIL_FROM=gateway@example.com", "HISTORIAN_CHANNELS_MAIL_TO=ops@example.com",
@@ -94,7 +94,8 @@ func TestAlertsArriveAfterReceiversWereDownAndWeWereKilled(t *testing.T) {
 	require.Equal(t, []string{"test", "resolved", "180"}, []string{calls[0].State, calls[2].State, calls[2].Value})
 	require.Len(t, mails, 3)
 	require.True(t, mails[1].Encrypted)
-	require.Equal(t, []string{"[FIRING] too-hot: oven-1 temp", "[RESOLVED] too-hot: oven-1 temp"}, []string{mails[1].Subject, mails[2].Subject})
+	require.Equal(t, []string{"[FIRING] too-hot: oven-1 temp at leeds", "[RESOLVED] too-hot: oven-1 temp at leeds"},
+		[]string{mails[1].Subject, mails[2].Subject})
 }
 
 func TestAlertRoutes(t *testing.T) {

@@ -266,6 +266,12 @@ components:
         sent: *count
         failures: *count
         dropped: *count
+        lastDrop:
+          description: The last notice that was dropped.
+          type: object
+          additionalProperties: false
+          required: [time, alertId, rule, state, reason]
+          properties: {time: *time, alertId: *count, rule: {type: string}, state: {type: string}, reason: {type: string}}
         lastSent: *time
         error: {type: string, description: Why the last try failed.}
     Status:

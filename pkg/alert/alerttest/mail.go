@@ -38,7 +38,8 @@ type MailOptions struct {
 	Password string
 }
 
-// MailServer is an SMTP server. It knows every recipient whose address does not begin with "gone".
+// MailServer is an SMTP server. It knows every recipient whose address does not begin with "gone",
+// and puts off for ever a mail with "spam" in its subject.
 type MailServer struct {
 	receiver[Mail]
 	// Busy puts off each recipient whose address begins with "busy".
@@ -54,9 +55,7 @@ func NewMailServer(t testing.TB, options MailOptions) *MailServer {
 		}))
 		server.ErrorLog, server.AllowInsecureAuth = log.New(io.Discard, "", 0), true
 		if options.Certificate.CertPEM != "" {
-			pair, err := tls.X509KeyPair([]byte(options.Certificate.CertPEM), []byte(options.Certificate.KeyPEM))
-			require.NoError(t, err)
-			server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{pair}}
+			server.TLSConfig = serverTLS(t, options.Certificate)
 		}
 		if options.Implicit {
 			listener = tls.NewListener(listener, server.TLSConfig)
@@ -65,6 +64,12 @@ func NewMailServer(t testing.TB, options MailOptions) *MailServer {
 		return func() { _ = server.Close() }
 	})
 	return m
+}
+
+func serverTLS(t testing.TB, certificate testserver.Certificate) *tls.Config {
+	pair, err := tls.X509KeyPair([]byte(certificate.CertPEM), []byte(certificate.KeyPEM))
+	require.NoError(t, err)
+	return &tls.Config{Certificates: []tls.Certificate{pair}}
 }
 
 type session struct {
@@ -111,6 +116,9 @@ func (s *session) Data(r io.Reader) error {
 	}
 	text, textErr := io.ReadAll(quotedprintable.NewReader(message.Body))
 	subject, err := new(mime.WordDecoder).DecodeHeader(message.Header.Get("Subject"))
+	if strings.Contains(subject, "spam") {
+		return &smtp.SMTPError{Code: 451, Message: "the content filter has failed"}
+	}
 	_, encrypted := s.conn.TLSConnectionState()
 	s.server.add(Mail{To: s.to, Header: message.Header, Subject: subject, Text: string(text), Encrypted: encrypted})
 	return cmp.Or(textErr, err)

@@ -21,6 +21,18 @@ var (
 	ErrPartly = errors.New("not every recipient has the message")
 )
 
+// UnavailableError says that no message can get through for now, so the failure says nothing of this one.
+type UnavailableError struct {
+	error
+	// RetryAfter is the pause that the receiver has asked for, or 0.
+	RetryAfter time.Duration
+}
+
+// Unavailable marks an error as an *UnavailableError.
+func Unavailable(err error) error { return &UnavailableError{error: err} }
+
+func (e *UnavailableError) Unwrap() error { return e.error }
+
 // PutOffError says that some recipients are done with, and that others are yet to get the message.
 type PutOffError struct {
 	error
@@ -57,11 +69,11 @@ func Send(ctx context.Context, s Settings, credentials Credentials, m Message) (
 	to := target{Settings: s}
 	if s.SecretName != "" {
 		if to.secret, err = credentials.Secret(s.SecretName); err != nil {
-			return fmt.Errorf("read the secret %q: %w", s.SecretName, err)
+			return Unavailable(fmt.Errorf("read the secret %q: %w", s.SecretName, err))
 		}
 	}
 	if to.tls, err = client.TLSConfig(to.secret); err != nil {
-		return fmt.Errorf("the secret %q: %w", s.SecretName, err)
+		return Unavailable(fmt.Errorf("the secret %q: %w", s.SecretName, err))
 	}
 	switch strings.ToLower(s.Type) {
 	case Email:
@@ -72,10 +84,15 @@ func Send(ctx context.Context, s Settings, credentials Credentials, m Message) (
 		err = to.callWebhook(ctx, m)
 	}
 	_, putOff := errors.AsType[*PutOffError](err)
-	if deadline, _ := ctx.Deadline(); err != nil && !putOff && !time.Now().Before(deadline) {
-		return fmt.Errorf("there was no answer within %s", s.timeout())
+	deadline, _ := ctx.Deadline()
+	if err == nil || putOff || time.Now().Before(deadline) {
+		return err
 	}
-	return err
+	timeout := fmt.Errorf("there was no answer within %s", s.timeout())
+	if _, ok := errors.AsType[*UnavailableError](err); ok {
+		return Unavailable(timeout)
+	}
+	return timeout
 }
 
 // target is a channel with its credentials of the moment.

@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
+	"sync/atomic"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos"
@@ -24,7 +26,11 @@ const (
 )
 
 func (t target) callWebhook(ctx context.Context, m Message) error {
-	_, err := t.post(ctx, t.URL, t.secret["token"], m.ID, m.JSON)
+	body, err := webhookBody(t.URL, m)
+	if err != nil {
+		return err
+	}
+	_, err = t.post(ctx, t.URL, t.secret["token"], m.ID, body)
 	return err
 }
 
@@ -41,7 +47,7 @@ func (t target) notify(ctx context.Context, serviceToken func() (string, error),
 	token := t.secret["token"]
 	if token == "" && serviceToken != nil {
 		if token, err = serviceToken(); err != nil {
-			return fmt.Errorf("get the service's token: %w", err)
+			return Unavailable(fmt.Errorf("get the service's token: %w", err))
 		}
 	}
 	body, err := json.Marshal([]requests.AddNotificationRequest{requests.NewAddNotificationRequest(notification(t.Category, m))})
@@ -64,6 +70,10 @@ func (t target) notify(ctx context.Context, serviceToken func() (string, error),
 }
 
 func (t target) post(ctx context.Context, address, token, id string, body []byte) ([]byte, error) {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, client.WithoutURL(err)
@@ -81,12 +91,20 @@ func (t target) post(ctx context.Context, address, token, id string, body []byte
 		CheckRedirect: client.NoRedirect,
 	}
 	response, err := caller.Do(request)
+	if err != nil && !connected.Load() {
+		return nil, Unavailable(client.WithoutURL(err))
+	}
 	if err != nil {
 		return nil, client.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	reply, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)) // the status has said whether it arrived
-	return reply, statusError(response.StatusCode)
+	err = statusError(response.StatusCode)
+	rest, asked := client.RetryAfter(response.Header)
+	if err != nil && !errors.Is(err, ErrRefused) && (asked || response.StatusCode == http.StatusTooManyRequests) {
+		return nil, &UnavailableError{err, rest}
+	}
+	return reply, err
 }
 
 // statusError quotes nothing of the reply, which may repeat our credentials.

@@ -35,7 +35,7 @@ func (t target) sendMail(ctx context.Context, m Message) error {
 		return err
 	}
 	if err := client.DialWithContext(ctx); err != nil {
-		return t.withoutPassword(err)
+		return Unavailable(t.withoutPassword(err))
 	}
 	defer client.Close()
 	if m.Only == nil && m.Hold == nil {
