@@ -1,9 +1,13 @@
 package api
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"maps"
+	"mime"
+	"mime/multipart"
 	"net/http"
 	"net/url"
 	"strings"
@@ -39,14 +43,11 @@ func (a *API) influxRoutes() []Route {
 
 func answerInflux(service *influx.Service, w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
-	data, err := readBody(w, r, maxDocumentBytes)
+	form, err := readInfluxForm(w, r)
 	if err != nil {
 		return err
 	}
-	form, err := url.ParseQuery(strings.ReplaceAll(string(data), ";", "%3B"))
-	if maps.Copy(p.Values, form); err != nil {
-		p.fail("the request body is not a percent-encoded form: %v", err)
-	}
+	maps.Copy(p.Values, form)
 	request := influx.Request{Query: p.Get("q"), Database: p.Get("db"), Policy: p.Get("rp"), Epoch: p.Get("epoch")}
 	if text := p.Get("params"); text != "" {
 		decoder := json.NewDecoder(strings.NewReader(text))
@@ -64,4 +65,43 @@ func answerInflux(service *influx.Service, w http.ResponseWriter, r *http.Reques
 		err = badRequest("%w", err)
 	}
 	return out.end(err)
+}
+
+// readInfluxForm reads the parameters in the body. A multipart form may send one as a file, as curl -F q=@file does.
+func readInfluxForm(w http.ResponseWriter, r *http.Request) (url.Values, error) {
+	data, err := readBody(w, r, maxDocumentBytes)
+	if err != nil {
+		return nil, err
+	}
+	mediaType, options, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	if mediaType != "multipart/form-data" {
+		form, err := url.ParseQuery(strings.ReplaceAll(string(data), ";", "%3B"))
+		if err != nil {
+			return nil, badRequest("the request body is not a percent-encoded form: %v", err)
+		}
+		return form, nil
+	}
+	form, err := readParts(multipart.NewReader(bytes.NewReader(data), options["boundary"]))
+	if err != nil {
+		return nil, badRequest("the request body is not a whole multipart form: %v", err)
+	}
+	return form, nil
+}
+
+func readParts(parts *multipart.Reader) (url.Values, error) {
+	form := url.Values{}
+	for {
+		part, err := parts.NextPart()
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF means that the form was cut short
+			return form, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		value, err := io.ReadAll(part)
+		if err != nil {
+			return nil, err
+		}
+		form.Add(part.FormName(), string(value))
+	}
 }

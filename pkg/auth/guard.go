@@ -124,5 +124,9 @@ func credential(r *http.Request) string {
 	if strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "Token") {
 		return strings.TrimSpace(token)
 	}
+	// Proxies log URLs, so only this route takes a token there. Node-RED has no other way to send one.
+	if r.URL.Path == "/query" {
+		return r.URL.Query().Get("p")
+	}
 	return ""
 }

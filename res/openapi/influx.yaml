@@ -11,6 +11,8 @@ paths:
         - {name: rp, in: query, schema: {type: string, default: autogen}}
         - {name: epoch, in: query, description: The unit of the answer's times. Absent means RFC 3339., schema: {type: string, enum: [ns, u, ms, s, m, h]}}
         - {name: params, in: query, description: A JSON object with the values of $name in q., schema: *text}
+        - {name: u, in: query, description: Any user name., schema: *text}
+        - {name: p, in: query, description: 'A token, for a client that cannot send it in a header.', schema: *text}
       responses: &responses
         '200':
           description: A result for each statement, with its series or its error.
@@ -43,7 +45,9 @@ paths:
       requestBody:
         content:
           application/x-www-form-urlencoded:
-            schema: {type: object, properties: {q: *text}}
+            schema: &form {type: object, properties: {q: *text}}
+          multipart/form-data:
+            schema: *form
       responses: *responses
 
   /ping:
