@@ -162,6 +162,11 @@ func (a *App) stop() error {
 
 // startSDK leaves the SDK behind if we are stopped while it waits for the secret store.
 func (a *App) startSDK() error {
+	if isSecure() {
+		ctx, cancel := context.WithCancel(a.ctx)
+		defer cancel()
+		go replaceExpiredToken(ctx, a.sources.Flags.ServiceKey)
+	}
 	var started *sdk
 	done := make(chan error, 1)
 	go func() {
