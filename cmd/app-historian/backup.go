@@ -18,13 +18,20 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
+// standardStream, in place of a file's name, is standard input or output.
+const standardStream = "-"
+
 func backupCommand() *cli.Command {
 	return &cli.Command{
 		Name: "backup", Usage: "save the running service's store as one file", ArgsUsage: "FILE",
-		Flags: append(clientFlags(), &cli.StringFlag{Name: "dir", Usage: "back up the stopped store in `DIR` instead"}),
+		Description: "The FILE - is standard output.",
+		Flags:       append(clientFlags(), &cli.StringFlag{Name: "dir", Usage: "back up the stopped store in `DIR` instead"}),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			if c.NArg() != 1 {
 				return usageError(c, "name one file to write")
+			}
+			if c.Args().First() == standardStream && isTerminal(c.Root().Writer) {
+				return usageError(c, "a backup is not text; send it to a file or a pipe, and give docker exec no -t")
 			}
 			if c.IsSet("dir") {
 				return backUpStopped(ctx, c)
@@ -58,11 +65,22 @@ func backUpStopped(ctx context.Context, c *cli.Command) error {
 
 func saveBackup(c *cli.Command, from io.Reader, size int64) error {
 	meter := &byteMeter{progress: newProgress(c.Root().ErrWriter), of: size}
-	err := backup.Save(c.Args().First(), io.TeeReader(from, meter))
-	if meter.clear(); err != nil {
+	from = io.TeeReader(from, meter)
+	defer meter.clear()
+	path := c.Args().First()
+	if path == standardStream {
+		if err := backup.Check(io.TeeReader(from, c.Root().Writer)); err != nil {
+			return fmt.Errorf("the backup is not whole: %w", err)
+		}
+		meter.say("Wrote %s; its checksum is good.", humanize.IBytes(uint64(meter.done)))
+		return nil
+	}
+	if err := backup.Save(path, from); err != nil {
 		return fmt.Errorf("no backup was written: %w", err)
 	}
-	_, err = fmt.Fprintf(c.Root().Writer, "Wrote %s, %s; its checksum is good.\n", c.Args().First(), humanize.IBytes(uint64(meter.done)))
+	meter.clear()
+	_, err := fmt.Fprintf(c.Root().Writer, "Wrote %s, %s; its checksum is good.\n",
+		path, humanize.IBytes(uint64(meter.done)))
 	return err
 }
 
@@ -83,17 +101,31 @@ func restoreCommand() *cli.Command {
 		if c.NArg() != 1 {
 			return usageError(c, "name one backup file")
 		}
-		file, err := os.Open(c.Args().First())
-		if err != nil {
-			return err
+		path := c.Args().First()
+		if path == standardStream && isTerminal(os.Stdin) {
+			return usageError(c, "standard input is a terminal; send the backup to it, and give docker exec no -t")
 		}
-		defer file.Close()
-		if err := backup.Restore(ctx, file, dir); err != nil {
+		if err := restore(ctx, path, dir); err != nil {
 			return fmt.Errorf("nothing was restored: %w", err)
 		}
-		_, err = fmt.Fprintf(c.Root().Writer, "Restored %s to %s, and verified it.\n", file.Name(), dir)
+		_, err := fmt.Fprintf(c.Root().Writer, "Restored %s to %s, and verified it.\n", path, dir)
 		return err
 	})
 	command.ArgsUsage = "FILE"
+	command.Description = "The FILE - is standard input."
 	return command
+}
+
+func restore(ctx context.Context, path, dir string) (err error) {
+	file := os.Stdin
+	if path != standardStream {
+		if file, err = os.Open(path); err != nil {
+			return err
+		}
+		defer file.Close()
+	}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		return backup.Restore(ctx, file, dir)
+	}
+	return backup.RestoreStream(ctx, file, dir)
 }

@@ -60,7 +60,7 @@ func runExport(ctx context.Context, c *cli.Command) error {
 	defer m.clear()
 	m.total, _ = strconv.ParseInt(reply.Header.Get("X-Total-Count"), 10, 64) // 0 when it is not known
 	body := io.TeeReader(reply.Body, m)
-	if path == "" || path == "-" {
+	if path == "" || path == standardStream {
 		m.terminal = false // the rows may be on the same screen
 		_, err = io.Copy(c.Root().Writer, body)
 	} else {

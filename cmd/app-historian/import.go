@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v3"
 
+	"github.com/edgehistorian/app-historian/pkg/app"
 	"github.com/edgehistorian/app-historian/pkg/client"
+	"github.com/edgehistorian/app-historian/pkg/config"
 	"github.com/edgehistorian/app-historian/pkg/importer"
 )
 
@@ -70,6 +73,9 @@ func runImport(ctx context.Context, c *cli.Command) (err error) {
 		if options.Zone, err = importer.ParseZone(c.String("timezone")); err != nil {
 			return fmt.Errorf("--timezone: %w", err)
 		}
+	}
+	if settings, err := app.LocalSettings(ctx, config.Flags{File: os.DevNull}); err == nil {
+		options.SpareDir = settings.Historian.Store.Dir // in a read-only container, the one folder that takes a file
 	}
 	service := serviceOf(c)
 	if !c.Bool("dry-run") {

@@ -19,8 +19,12 @@ type progress struct {
 }
 
 func newProgress(out io.Writer) *progress {
+	return &progress{out: out, terminal: isTerminal(out), last: time.Now()}
+}
+
+func isTerminal(out io.Writer) bool {
 	file, ok := out.(*os.File)
-	return &progress{out: out, terminal: ok && isatty.IsTerminal(file.Fd()), last: time.Now()}
+	return ok && isatty.IsTerminal(file.Fd())
 }
 
 const clearLine = "\r\x1b[K"

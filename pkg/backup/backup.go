@@ -75,7 +75,12 @@ func Restore(ctx context.Context, file io.ReadSeeker, dir string) error {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	return store.Restore(ctx, dir, func(put func(key, value []byte) error) error { return read(file, put) })
+	return RestoreStream(ctx, file, dir)
+}
+
+// RestoreStream is Restore for a backup that can be read only once. If that proves bad, what was made is removed.
+func RestoreStream(ctx context.Context, backup io.Reader, dir string) error {
+	return store.Restore(ctx, dir, func(put func(key, value []byte) error) error { return read(backup, put) })
 }
 
 type reader struct {

@@ -38,47 +38,39 @@ type file struct {
 // error if any of it is bad or ambiguous. It reads no further than the file's
 // size at the start, so a logger may go on writing.
 func OpenFile(ctx context.Context, path string, options Options) (*Source, error) {
-	f, size, closeFile, err := openSeekable(path)
+	data, name, err := openContent(path, options.SpareDir)
 	if err != nil {
 		return nil, err
 	}
-	name := strings.TrimSuffix(filepath.Base(path), ".gz")
-	if name = strings.TrimSuffix(name, filepath.Ext(name)); f.Name() != path {
-		name = ""
-	}
-	source, err := Open(ctx, f, size, name, options)
+	source, err := Open(ctx, data, data.size, name, options)
 	if err != nil {
-		closeFile()
+		data.close()
 		return nil, err
 	}
-	source.close = closeFile
+	source.close = data.close
 	return source, nil
 }
 
-// openSeekable copies a pipe to a temporary file.
-func openSeekable(path string) (f *os.File, size int64, closeFile func(), err error) {
+// openContent also returns a regular file's name, without its folder and extension.
+func openContent(path, spareDir string) (data content, name string, err error) {
 	in := os.Stdin
 	if path != "-" {
 		if in, err = os.Open(path); err != nil {
-			return nil, 0, nil, err
+			return content{}, "", err
 		}
+		name = strings.TrimSuffix(filepath.Base(path), ".gz")
+		name = strings.TrimSuffix(name, filepath.Ext(name))
 	}
 	info, err := in.Stat()
 	if err == nil && info.Mode().IsRegular() {
-		return in, info.Size(), func() { _ = in.Close() }, nil
+		return contentOf(in, info.Size()), name, nil
 	}
 	defer in.Close()
 	if err != nil || info.IsDir() {
-		return nil, 0, nil, cmp.Or(err, errors.New("it is a folder; name the files in it, as with DIR/*"))
+		return content{}, "", cmp.Or(err, errors.New("it is a folder; name the files in it, as with DIR/*"))
 	}
-	if f, err = os.CreateTemp("", "historian-import-"); err != nil {
-		return nil, 0, nil, fmt.Errorf("keep a copy of the pipe: %w; see TMPDIR", err)
-	}
-	_ = os.Remove(f.Name()) // so that no crash leaves it behind
-	if size, err = io.Copy(f, in); err != nil {
-		return nil, 0, nil, errors.Join(err, f.Close())
-	}
-	return f, size, func() { _ = f.Close() }, nil
+	data, err = copyPipe(in, spareDir)
+	return data, "", err
 }
 
 // Open is OpenFile for any bytes. name is the device of a table that names none.

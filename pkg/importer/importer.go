@@ -30,6 +30,8 @@ type Options struct {
 	Missing    []string // further cells that stand for no value
 	TreatAs    string   // new, repeated, restored or foreign
 	SkipBad    bool
+	// SpareDir takes the copy of a long pipe, if the temporary folder cannot.
+	SpareDir string
 
 	// Note is told how the source is being read.
 	Note func(text string)
