@@ -21,6 +21,9 @@ const (
 	demoDetail  = 24 * time.Hour
 	demoHistory = 60 * 24 * time.Hour
 	demoBatch   = 2000 // events
+	// The utilities were not heard for a while, last week.
+	demoOutageAge    = 6 * 24 * time.Hour
+	demoOutageLength = 54 * time.Hour
 )
 
 // RunDemo runs the service on loopback, with no broker and no security, and feeds
@@ -32,17 +35,23 @@ func RunDemo(ctx context.Context, dir string, out io.Writer) error {
 	sources := newSources(config.Flags{File: os.DevNull})
 	sources.Presets["Writable.LogLevel"] = "WARN"
 	sources.Forced = map[string]string{
-		"Historian.Store.Dir":    dir,
-		"Historian.Auth.Mode":    "none",
-		"MessageBus.Disabled":    "true",
-		"Service.ServerBindAddr": "127.0.0.1",
+		"Historian.Store.Dir":        dir,
+		"Historian.Auth.Mode":        "none",
+		"Historian.Metadata.Enabled": "false",
+		"MessageBus.Disabled":        "true",
+		"Service.ServerBindAddr":     "127.0.0.1",
 	}
 	return run(ctx, sources, func(a *App) error { return a.startDemo(out) })
 }
 
 func (a *App) startDemo(out io.Writer) error {
-	plant := simulate.Plant{Seed: 1, Zone: time.Local}
 	now := time.Now().UnixNano()
+	outageStart := now - int64(demoOutageAge)
+	outage := event.Span{Start: outageStart, End: outageStart + int64(demoOutageLength)}
+	plant := simulate.Plant{Seed: 1, Zone: time.Local, Outage: outage}
+	for _, device := range plant.Devices() {
+		a.query.Catalog().PutDevice(device)
+	}
 	if err := a.addDemoRules(); err != nil {
 		return err
 	}
@@ -62,7 +71,11 @@ A simulated bakery is running: two months of history, and live data. Open the co
 or try
 
   curl '%[1]s%[2]s/reading/all?limit=3'
+  curl '%[1]s%[2]s/aggregate?device=meter-water&resource=volume&start=-7d&interval=1d&func=increase'
   curl %[1]s%[2]s/status
+
+As in a real plant, the water meter glitches and wraps, the utilities were not heard
+for two days, and the mixer and the door report only changes.
 
 The data is in %[3]s. Ctrl-C stops the demo.
 `, a.url(), api.Base, a.settings.Current().Historian.Store.Dir)

@@ -11,23 +11,34 @@ import (
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
+)
+
+// The areas of the plant.
+const (
+	bakery    = "bakery"
+	utilities = "utilities"
+	packing   = "packing"
 )
 
 func plantDevices() []device {
-	const bakery, utilities, packing = `{"area":"bakery"}`, `{"area":"utilities"}`, `{"area":"packing"}`
+	const polled, onChange = meaning.Polled, meaning.OnChange
 	return []device{
-		{"oven-1", "oven", 5 * time.Second, bakery, oven(220)},
-		{"oven-2", "oven", 10 * time.Second, bakery, oven(195)},
-		{"boiler-1", "boiler", 10 * time.Second, utilities, boiler},
-		{"chiller-1", "chiller", 15 * time.Second, utilities, chiller},
-		{"pump-1", "pump", 10 * time.Second, utilities, pump(42)},
-		{"pump-2", "pump", 15 * time.Second, utilities, pump(18)},
-		{"meter-main", "energy-meter", 10 * time.Second, utilities, meter(180)},
-		{"meter-packing", "energy-meter", 30 * time.Second, packing, meter(35)},
-		{"room-bakery", "room-climate", 30 * time.Second, bakery, room(27)},
-		{"room-store", "room-climate", time.Minute, packing, wireless(room(16))},
-		{"line-1", "packing-line", 10 * time.Second, packing, line},
-		{"camera-1", "camera", 10 * time.Minute, packing, camera},
+		{"oven-1", "oven", bakery, "Deck oven for bread", 5 * time.Second, polled, oven(220)},
+		{"oven-2", "oven", bakery, "Rack oven for rolls", 10 * time.Second, polled, oven(195)},
+		{"boiler-1", "boiler", utilities, "Steam for the ovens", 10 * time.Second, polled, boiler},
+		{"chiller-1", "chiller", utilities, "Cold water for dough", 15 * time.Second, polled, chiller},
+		{"pump-1", "pump", utilities, "Chilled water pump", 10 * time.Second, polled, pump(42)},
+		{"pump-2", "pump", utilities, "Boiler feed pump", 15 * time.Second, polled, pump(18)},
+		{"meter-main", "energy-meter", utilities, "The whole site's supply", 10 * time.Second, polled, meter(180)},
+		{"meter-packing", "energy-meter", packing, "The packing hall's supply", 30 * time.Second, polled, meter(35)},
+		{"meter-water", "water-meter", utilities, "Mains water, on a noisy cable", 30 * time.Second, polled, waterMeter},
+		{"room-bakery", "room-climate", bakery, "Above the proofing racks", 30 * time.Second, polled, room(27)},
+		{"room-store", "room-climate", packing, "Flour store, by radio", time.Minute, polled, wireless(room(16))},
+		{"line-1", "packing-line", packing, "Slicer and bagger", 10 * time.Second, polled, line},
+		{"camera-1", "camera", packing, "Loaves on the belt", 10 * time.Minute, polled, camera},
+		{"mixer-1", "mixer", bakery, "Spiral mixer", 30 * time.Second, onChange, mixer},
+		{"door-dock", "door", packing, "Loading dock door", 30 * time.Second, onChange, door},
 	}
 }
 
@@ -103,6 +114,40 @@ func meter(mean float64) func(moment) []event.Reading {
 			float("voltage", "V", 403-4*power/mean+1.5*m.plant.drift(m.seconds/(10*minute))+0.2*m.noise("voltage"), 1),
 		}
 	}
+}
+
+// waterMeter counts litres in 16 bits, so it wraps every three days.
+// About one read in 300 is garbled, and gives all zeros or all ones.
+func waterMeter(m moment) []event.Reading {
+	const litresPerHour = 900
+	swing := 0.7 * day / (2 * math.Pi) * math.Sin(2*math.Pi*m.seconds/day+math.Pi)
+	register := int64(litresPerHour*(m.seconds+swing)/hour) & math.MaxUint16
+	switch m.key.named("glitch").at(int64(m.seconds)).below(600) {
+	case 0:
+		register = 0
+	case 1:
+		register = math.MaxUint16
+	}
+	return []event.Reading{{Resource: "volume", Type: "Uint16", Units: "L", Value: strconv.FormatInt(register, 10)}}
+}
+
+// mixer kneads a batch in every hour of production, slowly at first, and stands still all night.
+func mixer(m moment) []event.Reading {
+	progress, kneading := m.episode("batch", hour, 18*minute)
+	speed := 0.0
+	if kneading && m.production() > 0.5 {
+		speed = 210
+		if progress < 0.3 {
+			speed = 105
+		}
+	}
+	return []event.Reading{boolean("running", speed > 0), integer("speed", "rpm", speed)}
+}
+
+// door opens for a van a few times a day.
+func door(m moment) []event.Reading {
+	_, loading := m.episode("van", 3*hour, 25*minute)
+	return []event.Reading{boolean("open", loading && m.production() > 0.5)}
 }
 
 func room(mean float64) func(moment) []event.Reading {

@@ -3,48 +3,67 @@ package simulate
 import (
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 )
 
-// Plant is a small bakery: ovens, a boiler, a chiller, pumps, energy meters,
-// room climate, a packing line and its camera. What it reports depends on the
-// seed and the time alone, so history joins live data, and a restart goes on
+// Plant is a small bakery: a mixer, ovens, a boiler, a chiller, pumps, meters, room climate,
+// a packing line with its camera, and a door. What it reports depends on its fields
+// and the time alone, so history joins live data, and a restart goes on
 // where the last run stopped. Events made twice are equal, ids included.
 type Plant struct {
 	Seed uint64
 	Zone *time.Location // whose clock the shifts follow; nil is UTC
+	// Outage is a time in which the utilities' network is down. They run on, and their meters count on.
+	Outage event.Span
 }
 
-// beat divides the period of every device.
-const beat = 5 * time.Second
+const (
+	// beat divides the period of every device.
+	beat = 5 * time.Second
+	// Coarse history has one round of polls in each coarseStep, at coarseOffset into it.
+	coarseStep   = 15 * time.Minute
+	coarseOffset = time.Minute
+)
 
 // device is one of the plant's.
 type device struct {
-	name, profile string
-	period        time.Duration
-	tags          string
+	name, profile, area string
+	description         string
+	// period is how often it is read. On change, it sends only what differs from the last read.
+	period   time.Duration
+	sampling meaning.Sampling
 	// report returns nothing while the device is offline.
 	report func(moment) []event.Reading
 }
 
 // Events yields the events whose origins lie in span, oldest first. It does
 // not wait for the clock, so the span may be endless; Live does.
-func (p Plant) Events(span event.Span) iter.Seq[*event.Event] {
+func (p Plant) Events(span event.Span) iter.Seq[*event.Event] { return p.History(span, 0) }
+
+// History is Events, except that before detailFrom it has only one round of polls every quarter of
+// an hour, which leaves out the camera. No report on change is left out. Months take little time to make.
+func (p Plant) History(span event.Span, detailFrom int64) iter.Seq[*event.Event] {
 	devices := plantDevices()
+	first := max(span.Start, 0) / int64(beat)
+	last := min(span.End, math.MaxInt64-int64(beat)) / int64(beat)
 	return func(yield func(*event.Event) bool) {
-		first, last := max(span.Start, 0)/int64(beat), min(span.End, math.MaxInt64-int64(beat))/int64(beat)
 		for n := first; n <= last; n++ {
-			for i, d := range devices {
-				start := n * int64(beat)
-				if start%int64(d.period) != 0 {
+			start := n * int64(beat)
+			hasPolls := start >= detailFrom || start%int64(coarseStep) == int64(coarseOffset)
+			for i := range devices {
+				d := &devices[i]
+				if !hasPolls && d.sampling == meaning.Polled || start%int64(d.period) != 0 {
 					continue
 				}
 				// The devices take turns through the beat, so live data trickles in.
 				turn := int64(beat) * int64(i) / int64(len(devices))
-				if e := p.event(d, start+turn); e != nil && span.Has(e.Origin) && !yield(e) {
+				e := p.event(d, start+turn)
+				if e != nil && span.Has(e.Origin) && !yield(e) {
 					return
 				}
 			}
@@ -52,35 +71,29 @@ func (p Plant) Events(span event.Span) iter.Seq[*event.Event] {
 	}
 }
 
-// History is Events, except that before detailFrom it has only one round every quarter of
-// an hour, which leaves out the camera. Months of it take little time to make.
-func (p Plant) History(span event.Span, detailFrom int64) iter.Seq[*event.Event] {
-	const step = int64(15 * time.Minute)
-	var parts []event.Span
-	for at := span.Start/step*step + int64(time.Minute); at+int64(beat) <= min(detailFrom, span.End); at += step {
-		parts = append(parts, event.Span{Start: max(at, span.Start), End: at + int64(beat) - 1})
+// readings returns what a device sends when it is read.
+func (p Plant) readings(d *device, due int64) []event.Reading {
+	if d.area == utilities && p.Outage.Has(due) {
+		return nil
 	}
-	parts = append(parts, event.Span{Start: max(detailFrom, span.Start), End: span.End})
-	return func(yield func(*event.Event) bool) {
-		for _, part := range parts {
-			for e := range p.Events(part) {
-				if !yield(e) {
-					return
-				}
-			}
+	readings := d.report(p.moment(d.name, due))
+	if d.sampling == meaning.OnChange {
+		before := d.report(p.moment(d.name, due-int64(d.period)))
+		if slices.EqualFunc(readings, before, func(a, b event.Reading) bool { return a.Value == b.Value }) {
+			return nil
 		}
 	}
+	return readings
 }
 
-func (p Plant) event(d device, due int64) *event.Event {
-	m := p.moment(d.name, due)
-	readings := d.report(m)
+func (p Plant) event(d *device, due int64) *event.Event {
+	readings := p.readings(d, due)
 	if len(readings) == 0 {
 		return nil
 	}
-	own := m.key.at(due)
+	own := key(p.Seed).named(d.name).at(due)
 	e := &event.Event{
-		ID: own.id(), Device: d.name, Profile: d.profile, Source: "all", Tags: d.tags,
+		ID: own.id(), Device: d.name, Profile: d.profile, Source: "all", Tags: `{"area":"` + d.area + `"}`,
 		Origin: due + own.below(int64(2*time.Millisecond)), Readings: readings,
 	}
 	for i := range readings {
