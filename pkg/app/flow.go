@@ -38,7 +38,7 @@ func (a *App) makeQueue() (err error) {
 	}
 	a.settings.Follow(func(s *Settings) {
 		settings := s.Historian.Ingest
-		settings.GroupSize = s.Historian.Retention.FitGroup(settings.GroupSize)
+		settings.GroupSize = a.store.FitCommit(settings.GroupSize, s.Historian.Retention.MaxSize)
 		_ = a.queue.Update(settings) // fails only on invalid settings
 	}, "Historian.Ingest", "Historian.Retention.MaxSize")
 	return nil

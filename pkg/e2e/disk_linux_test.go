@@ -109,3 +109,23 @@ func TestADeleteMakesRoomOnAFullDisk(t *testing.T) {
 	service.AwaitEvents(1)
 	service.RequireExactly(events[:1])
 }
+
+func TestADeleteIsRecordedAfterARestartOnADiskWithNoFreeByte(t *testing.T) {
+	for name, end := range map[string]func(*e2e.Service){"stop": (*e2e.Service).Stop, "kill": (*e2e.Service).Kill} {
+		t.Run(name, func(t *testing.T) {
+			disk := smallDisk(t, "64m")
+			service := e2e.Start(t, "HISTORIAN_STORE_DIR="+filepath.Join(disk, "data"))
+			events := newNoisyPlant("text", 1).events(5000)
+			require.True(t, importEvents(service, events))
+			end(service)
+
+			free := fillUp(t, disk, 0)
+			require.NoError(t, service.Start())
+			service.Call(http.MethodDelete, "event/device/name/"+events[0].Device, "").Expect(http.StatusAccepted)
+			service.Kill()
+			free()
+			require.NoError(t, service.Start())
+			require.Equal(t, 4900, service.Count("event/count"))
+		})
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
 	"github.com/edgehistorian/app-historian/pkg/pause"
@@ -53,9 +54,10 @@ type Keeper struct {
 	settings atomic.Pointer[Settings]
 	changed  chan struct{}
 
-	applied *Settings
-	clock   clock
-	running time.Duration // at the last tick
+	// applied is the settings in force, with MaxSize cut to what the disk can hold.
+	applied, appliedFrom *Settings
+	clock                clock
+	running              time.Duration // at the last tick
 	// The next three are values of clock.uptime.
 	savedAt, nextByAge, nextBySize time.Duration
 	madeUp                         time.Duration // since savedAt
@@ -154,10 +156,7 @@ func (k *Keeper) Close() error {
 // Step does what is due. A long purge by age takes many steps, so that the quota is not kept waiting.
 func (k *Keeper) Step(ctx context.Context) error {
 	isFirst := k.applied == nil
-	if settings := k.settings.Load(); settings != k.applied {
-		k.applied, k.nextByAge, k.nextBySize = settings, 0, 0
-		k.store.SetQuota(settings.MaxSize)
-	}
+	k.apply(k.settings.Load())
 	if arrived := k.tick(); arrived && isFirst || k.isSaveDue(arrived) {
 		_ = k.saveClock() // the store reports its own trouble, and an unsaved clock only keeps data longer
 	}
@@ -176,6 +175,19 @@ func (k *Keeper) Step(ctx context.Context) error {
 		k.nextByAge = k.clock.uptime + min(k.applied.Interval, 12*retryAfter)
 	}
 	return err
+}
+
+func (k *Keeper) apply(settings *Settings) {
+	if settings == k.appliedFrom {
+		return
+	}
+	applied := *settings
+	applied.MaxSize = k.store.SetQuota(settings.MaxSize)
+	if applied.MaxSize < settings.MaxSize {
+		k.log.Warnf("The disk cannot hold a MaxSize of %s, so the data folder is kept to %s",
+			humanize.IBytes(uint64(settings.MaxSize)), humanize.IBytes(uint64(applied.MaxSize)))
+	}
+	k.applied, k.appliedFrom, k.nextByAge, k.nextBySize = &applied, settings, 0, 0
 }
 
 func (k *Keeper) purge(ctx context.Context, byAge, bySize bool) (err error) {

@@ -12,8 +12,8 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
-// LeastMaxSize is the smallest quota that the folder stays within a tenth of: a purge and a compaction each take a few commits' worth.
-const LeastMaxSize = 64 << 20
+// LeastMaxSize is the smallest quota. A purge and a compaction each take a few MiB, whatever its size.
+const LeastMaxSize = 16 << 20
 
 // Settings say what is kept. An age or a size of 0 is no limit.
 type Settings struct {

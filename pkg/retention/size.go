@@ -14,15 +14,23 @@ import (
 // A purge starts a little under the quota, as freeing space first takes some: at least a few commits' worth.
 func (s *Settings) trigger() int64 { return s.MaxSize - max(s.MaxSize/50, min(s.MaxSize/12, 1280<<10)) }
 
-// target is where a purge stops. It may go on to the end of a segment, which is 3% more.
-func (s *Settings) target() int64 { return s.trigger() - s.MaxSize/100*3 }
+// smallQuota is the size below which a purge takes less at a time, since short blocks use the room less well.
+const smallQuota = 256 << 20
 
-// FitGroup lowers the size of a commit under a small quota, as the folder holds several twice while it is purged.
-func (s *Settings) FitGroup(size int64) int64 {
-	if s.MaxSize == 0 {
-		return size
+// target is where a purge stops.
+func (s *Settings) target() int64 {
+	if s.MaxSize < smallQuota {
+		return s.trigger() - s.MaxSize/50
 	}
-	return min(size, s.MaxSize/128)
+	return s.trigger() - s.MaxSize/100*3
+}
+
+// slack is how far past the target a purge may go to reach the end of a segment.
+func (s *Settings) slack() int64 {
+	if s.MaxSize < smallQuota {
+		return s.MaxSize / 100
+	}
+	return s.MaxSize / 32
 }
 
 // quarter is the most that rollups keep once the folder is full, and the least that is left to readings.
@@ -86,11 +94,11 @@ func (k *Keeper) free() (f store.Footprint, exact bool, err error) {
 }
 
 func (k *Keeper) removeEarliest(ctx context.Context, bytes int64) error {
-	view, err := k.store.Tables()
+	view, err := k.store.View(nil)
 	if err != nil {
 		return err
 	}
-	through, err := view.Earliest(bytes, k.applied.MaxSize/32)
+	through, err := view.Earliest(bytes, k.applied.slack())
 	view.Close()
 	if err != nil {
 		return err

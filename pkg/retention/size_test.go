@@ -180,8 +180,19 @@ func TestAgeFreesTheDisk(t *testing.T) {
 	g.awaitSize(100 << 10)
 }
 
-func TestOnlyASmallQuotaShrinksCommits(t *testing.T) {
-	for quota, want := range map[int64]int64{0: 2 << 20, retention.LeastMaxSize: 512 << 10, 512 << 20: 2 << 20} {
-		require.Equal(t, want, (&retention.Settings{MaxSize: quota}).FitGroup(2<<20))
+func TestAQuotaCountsTheTailThatAFullDiskCannotFold(t *testing.T) {
+	s := storetest.Open(t)
+	random := storetest.NewRandom(1, 0)
+	for range 20 {
+		_, err := s.Commit(random.Events(100))
+		require.NoError(t, err)
 	}
+	footprint, err := s.Footprint()
+	require.NoError(t, err)
+	view, err := s.View(nil)
+	require.NoError(t, err)
+	defer view.Close()
+	through, err := view.Earliest(footprint.Blocks/4, 0)
+	require.NoError(t, err)
+	require.InDelta(t, 500, through, 100)
 }

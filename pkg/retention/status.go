@@ -6,7 +6,8 @@ import "time"
 type Status struct {
 	Enabled       bool    `json:"enabled"`
 	MaxAgeSeconds float64 `json:"maxAgeSeconds"`
-	MaxSize       int64   `json:"maxSize"`
+	// MaxSize is the quota in force, which is no more than the disk can hold.
+	MaxSize int64 `json:"maxSize"`
 
 	ByAge       Removed   `json:"removedByAge"`
 	BySize      Removed   `json:"removedBySize"`
@@ -42,7 +43,7 @@ func (k *Keeper) Status() Status {
 	k.mu.Unlock()
 	settings := k.settings.Load()
 	status.Enabled = settings.hasAges() || settings.MaxSize > 0
-	status.MaxAgeSeconds, status.MaxSize = settings.MaxAge.Seconds(), settings.MaxSize
+	status.MaxAgeSeconds, status.MaxSize = settings.MaxAge.Seconds(), min(settings.MaxSize, k.store.Capacity())
 	status.LastRemoval = status.LastRemoval.UTC()
 	if view, err := k.store.Tables(); err == nil {
 		status.RollupBytes = view.RollupBytes()

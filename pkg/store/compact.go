@@ -1,7 +1,9 @@
 package store
 
 import (
+	"errors"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/syndtr/goleveldb/leveldb/storage"
@@ -16,7 +18,7 @@ import (
 // dirtySegment returns a segment with garbage worth freeing, or nil. Freeing
 // rewrites the live blocks among the dead ones, and the whole tail too.
 func (s *Store) dirtySegment(level effort) *segment {
-	least := s.withinQuota(s.settings.SegmentSize, segmentsInQuota) / 16
+	least := s.withinLimit(s.settings.SegmentSize, segmentsInQuota) / 16
 	if level >= whileIdle {
 		least = min(least, leastUnsettled)
 	}
@@ -54,11 +56,16 @@ func (s *Store) compact(keys *util.Range) error {
 		return err
 	}
 	v.release()
-	if err := s.admitCompaction(); err != nil {
+	free, err := s.admitCompaction()
+	if err != nil {
 		return err
 	}
 	defer s.files.borrow()() // it gives back more than it takes
-	return v.db.noted(v.db.CompactRange(*keys))
+	err = v.db.noted(v.db.CompactRange(*keys))
+	if errors.Is(s.files.err(), syscall.ENOSPC) {
+		s.budget.noteTooLittle(free)
+	}
+	return err
 }
 
 // holdCompactions gives compact a moment to end, and lets none start until release is called.
@@ -124,7 +131,7 @@ func (t *Tx) blocksPerCompaction(g *segment) uint64 {
 
 // hasDirtyRollups asks for garbage in proportion to the rollups, which freeing it rewrites.
 func (s *Store) hasDirtyRollups(level effort) bool {
-	least := s.withinQuota(leastUnsettled, tablesInQuota)
+	least := s.withinLimit(leastUnsettled, tablesInQuota)
 	if level == everything {
 		least = 1
 	}
@@ -151,10 +158,14 @@ func (s *Store) freeRollups(level effort) error {
 }
 
 // tidyTail leaves each stream at most one small block, and frees what the tail has shed.
+// On a full disk that rewrites the whole tail, so it waits for a change in proportion.
 func (s *Store) tidyTail(always bool) error {
 	var streams []*Stream
 	var unsettled int64
 	err := s.Update(func(t *Tx) error {
+		if s.isFull() && t.unsettled < s.catalog.tailBytes/8 {
+			return nil
+		}
 		if always || s.isUnsettled() {
 			streams, unsettled = s.catalog.of(nil), t.unsettled
 		}

@@ -89,17 +89,26 @@ func fitToMemory(options *opt.Options) *opt.Options {
 	return options
 }
 
-// tableBytes sizes all tables in use, and what they hold of some keys.
-func (d *database) tableBytes(keys ...util.Range) (all, ofKeys int64, err error) {
+// tableSizes describes the tables in use.
+type tableSizes struct {
+	count, bytes int64
+	ofKeys       int64 // the bytes that hold the keys asked for
+}
+
+func (d *database) tableSizes(keys ...util.Range) (tableSizes, error) {
 	d.readers.Add(1)
 	defer d.readers.Add(-1)
 	if err := d.err(); err != nil {
-		return 0, 0, err
+		return tableSizes{}, err
 	}
 	var stats leveldb.DBStats
 	sizes, err := d.SizeOf(keys)
 	err = errors.Join(err, d.Stats(&stats))
-	return stats.LevelSizes.Sum(), sizes.Sum(), err
+	tables := tableSizes{bytes: stats.LevelSizes.Sum(), ofKeys: sizes.Sum()}
+	for _, count := range stats.LevelTablesCounts {
+		tables.count += int64(count)
+	}
+	return tables, err
 }
 
 // classify marks LevelDB's corruption errors as ErrDamaged.

@@ -15,8 +15,8 @@ type Disk interface {
 	storage.Storage
 	// Usage describes the file system.
 	Usage() (Usage, error)
-	// HoldSpare takes or gives back a few blocks, with which a delete can be recorded on a disk that has none left.
-	HoldSpare(hold bool) error
+	// HoldSpare keeps that many bytes from other programs, in place of those that it kept before.
+	HoldSpare(size int64) error
 }
 
 // Usage is a file system's bytes. Free leaves out what only root may use.
@@ -37,6 +37,7 @@ type guardedDisk struct {
 	floor int64 // compactions pause when no more is free
 
 	written, removed, syncs, manifestWritten atomic.Int64
+	journalBytes                             atomic.Int64 // in the journals that are not yet tables
 	failure                                  atomic.Pointer[error]
 	borrowers                                atomic.Int32
 	writeBegan                               atomic.Pointer[time.Time] // of the batch being written
@@ -107,6 +108,9 @@ func (g *guardedDisk) Remove(fd storage.FileDesc) error {
 	if err == nil {
 		g.removed.Add(size)
 	}
+	if err == nil && fd.Type == storage.TypeJournal {
+		g.journalBytes.Add(-size)
+	}
 	return err
 }
 
@@ -127,8 +131,13 @@ func (f *guardedFile) Write(data []byte) (n int, err error) {
 	}
 	err = f.disk.attempt(func() (err error) { n, err = f.Writer.Write(data); return err })
 	f.cleared = max(0, f.cleared-n)
-	if f.disk.written.Add(int64(n)); f.kind == storage.TypeManifest {
+	f.disk.written.Add(int64(n))
+	switch f.kind {
+	case storage.TypeManifest:
 		f.disk.manifestWritten.Add(int64(n))
+	case storage.TypeJournal:
+		f.disk.journalBytes.Add(int64(n))
+	default:
 	}
 	return n, err
 }

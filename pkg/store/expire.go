@@ -19,6 +19,8 @@ const (
 	stepDecoded   = 32 << 20 // roughly, bytes of memory, a block at a time
 	stepRewritten = 4 << 20  // the same, held to the end of the step
 	stepBuckets   = 16384
+	// rewritesInLimit lowers stepRewritten for a small disk or quota.
+	rewritesInLimit = 64
 )
 
 // errOvertaken says that a merge or a delete came between a step's reading and its writing.
@@ -117,6 +119,7 @@ type expiryStep struct {
 	origins Holes // of the events that go
 
 	blocks, dropped, decoded, rewritten int
+	mostRewritten                       int
 }
 
 // victim is a block, and the events that are left of it.
@@ -127,12 +130,13 @@ type victim struct {
 
 func (p *expiryStep) isFull() bool {
 	return len(p.victims) >= stepStreams || p.blocks >= stepBlocks || p.dropped >= stepDropped ||
-		p.decoded >= stepDecoded || p.rewritten >= stepRewritten || p.harvest.buckets >= stepBuckets
+		p.decoded >= stepDecoded || p.rewritten >= p.mostRewritten || p.harvest.buckets >= stepBuckets
 }
 
 // expireStep returns the streams that are still due.
 func (s *Store) expireStep(due []streamID, x *Expiry) ([]streamID, error) {
 	step := expiryStep{Expiry: x, victims: map[streamID][]victim{}, holes: newHoles{}, harvest: harvest{series: map[seriesName]*harvested{}}}
+	step.mostRewritten = int(s.withinLimit(stepRewritten, rewritesInLimit))
 	rest, err := step.read(s, due)
 	if err != nil || step.blocks == 0 {
 		return rest, err
@@ -151,6 +155,9 @@ func (s *Store) expireStep(due []streamID, x *Expiry) ([]streamID, error) {
 		x.Removed(step.Expired)
 	}
 	s.wakeMerger()
+	if err == nil && len(rest) > 0 && step.rewritten > 0 {
+		err = s.makeRoomToRewrite()
+	}
 	return rest, err
 }
 

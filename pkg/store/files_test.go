@@ -57,7 +57,7 @@ func TestALongManifestIsShortenedUnaided(t *testing.T) {
 
 func TestTheFolderSizeFollowsLevelDBWithoutAListing(t *testing.T) {
 	s := openForMemo(t)
-	require.NoError(t, s.files.HoldSpare(true))
+	s.growSpare(1 << 20) // and so it stays as it is while commits go on
 	s.listed.Store(nil)
 	s.FolderSize()
 	s.listed.Store(&listing{s.listed.Load().rest, time.Now().Add(time.Hour)})

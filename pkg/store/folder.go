@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/syndtr/goleveldb/leveldb/storage"
@@ -23,14 +23,12 @@ const (
 	// unfinishedFile names the command, repair or restore, that is at work on the folder or was interrupted.
 	unfinishedFile = "UNFINISHED"
 	spareFile      = "SPARE"
-	spareSize      = 32 << 10
 )
 
 // folder is LevelDB's file storage, with what it lacks for a power cut.
 type folder struct {
 	storage.Storage
-	dir   string
-	spare sync.Mutex
+	dir string
 }
 
 // openFolder makes the folder if need be.
@@ -185,15 +183,20 @@ func (f *folder) Usage() (Usage, error) {
 	return Usage{Used: int64((stat.Blocks - stat.Bfree) * block), Free: int64(stat.Bavail * block)}, err
 }
 
-func (f *folder) HoldSpare(hold bool) error {
-	f.spare.Lock()
-	defer f.spare.Unlock()
+func (f *folder) HoldSpare(size int64) error {
 	path := filepath.Join(f.dir, spareFile)
-	if !hold {
+	if size == 0 {
 		return os.Remove(path)
 	}
-	if info, err := os.Stat(path); err == nil && info.Size() == spareSize {
-		return nil
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
 	}
-	return os.WriteFile(path, make([]byte, spareSize), 0o600)
+	held, err := file.Seek(0, io.SeekEnd)
+	if err == nil && held > size {
+		err = file.Truncate(size)
+	} else if err == nil && held < size {
+		_, err = file.Write(make([]byte, size-held)) // a hole would take no room
+	}
+	return errors.Join(err, file.Close())
 }

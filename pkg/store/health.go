@@ -71,6 +71,7 @@ func (s *Store) write(t *Tx) error {
 		return err
 	}
 	s.files.writeBegan.Store(new(time.Now()))
+	s.growSpare(len(t.batch.Dump()))
 	err := t.db.Write(t.batch, &opt.WriteOptions{Sync: true})
 	if took := s.files.waited(); took >= slowWrite {
 		s.stalls.Add(1)
@@ -131,8 +132,12 @@ func (s *Store) ready() error {
 
 // probe finds out whether a reopen is likely to succeed, without disturbing any query.
 func (s *Store) probe() error {
-	if err := s.admitCompaction(); err != nil {
+	needed := s.roomToOpen(0) + leastSpare/2
+	free, err := s.releaseSpareIfShort(needed)
+	if err != nil {
 		return err
+	} else if free < needed {
+		return ErrFull
 	}
 	fd := storage.FileDesc{Type: storage.TypeTemp}
 	return errors.Join(ldb.WriteFile(s.files.Disk, fd, make([]byte, 4<<10)), s.files.Disk.Remove(fd))
@@ -176,6 +181,7 @@ func (s *Store) isBeingRead() bool {
 // loadOrDegrade leaves the store readable if the disk takes no writes.
 func (s *Store) loadOrDegrade() error {
 	s.files.failure.Store(nil)
+	_, _ = s.releaseSpareIfShort(s.withinLimit(largestSpare, sparesInLimit)) // opening fails if the disk does
 	err := s.load(false)
 	if err == nil {
 		return nil
@@ -193,11 +199,17 @@ func (s *Store) watch() {
 	tick := time.NewTicker(watchEvery)
 	defer tick.Stop()
 	var shortened time.Time
+	var written int64
 	for {
 		s.addUpTables()
-		if room, err := s.Room(); err == nil && room.Free > 32*spareSize && s.files.err() == nil {
-			_ = s.files.HoldSpare(true) // tried again at the next tick
+		_, _ = s.Room() // it logs, and keeps the record of growth
+		if s.files.err() == nil {
+			s.growSpare(0)
+			if s.files.written.Load() == written {
+				s.shrinkSpare()
+			}
 		}
+		written = s.files.written.Load()
 		select {
 		case <-s.stop:
 			return
@@ -207,7 +219,7 @@ func (s *Store) watch() {
 			s.writer.Lock()
 			_ = s.ready() // Health reports it
 			s.writer.Unlock()
-		} else if s.files.manifestWritten.Load() > s.withinQuota(largestManifestGrowth, manifestsInQuota) &&
+		} else if s.files.manifestWritten.Load() > s.withinLimit(largestManifestGrowth, manifestsInQuota) &&
 			time.Since(shortened) >= shortenEvery && s.shortenManifest() {
 			shortened = time.Now()
 		}

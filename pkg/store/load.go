@@ -53,18 +53,24 @@ func (v *version) release() {
 
 // load opens the database and rebuilds all that is kept in memory.
 func (s *Store) load(readOnly bool) error {
-	defer s.files.borrow()() // opening turns the journal into a table of its size
-	db, err := openDatabase(s.files, s.budget.tableSize, s.quota.Load(), readOnly)
+	// Opening turns the journal into a table of its size. The compactions that follow must not borrow.
+	endBorrowing := s.files.borrow()
+	db, err := openDatabase(s.files, s.budget.tableSize, s.sizeLimit(), readOnly)
+	endBorrowing()
 	if err != nil {
 		return err
 	}
 	s.files.manifestWritten.Store(0)
+	if !readOnly {
+		s.files.journalBytes.Store(0)
+	}
 	v := &version{meta: meta{nextBlock: 1}}
 	var streams map[streamKey]*Stream
 	if err = v.pin(db); err == nil {
 		streams, err = v.read()
 	}
 	if err != nil {
+		defer s.files.borrow()() // a paused compaction must wake to end
 		return errors.Join(err, db.close(err))
 	}
 	db.onDamage = s.noteDamage

@@ -99,7 +99,7 @@ func (l *Log) AppendIn(t *Tx, values ...[]byte) error {
 		for _, value := range values {
 			state.Entries, state.Bytes = state.Entries+1, state.Bytes+entrySize(value)
 		}
-		isOver := func() bool { return state.Bytes > l.store.withinQuota(l.maxBytes, logsInQuota) && state.Entries > 1 }
+		isOver := func() bool { return state.Bytes > l.store.withinLimit(l.maxBytes, logsInQuota) && state.Entries > 1 }
 		var err error
 		if isOver() {
 			err = l.scan(&t.version, state.gone, func(id uint64, value []byte) bool {

@@ -12,7 +12,7 @@ import (
 )
 
 // The store does not enforce a quota: retention does, with Expire and Free.
-// The store keeps its own slack in proportion to it.
+// The store keeps its own slack in proportion to it or, without one, to a small disk.
 const (
 	segmentsInQuota  = 32
 	tablesInQuota    = 256
@@ -20,40 +20,71 @@ const (
 	manifestsInQuota = 32
 
 	leastQuotaTable = 128 << 10
-	smallQuota      = 128 << 20
+	smallQuota      = 256 << 20
+	// smallDisk is the capacity below which the default sizes would outgrow the working room.
+	smallDisk = 1 << 30
+	// commitsInLimit keeps commits small, as the folder holds several of them twice during a compaction.
+	commitsInLimit = 128
 	// mostBraking is how long one commit waits for a purge.
 	mostBraking = 2 * time.Second
 )
 
 // SetQuota fits segments, logs and LevelDB's files to a data folder of that
 // size, or of any size if it is 0. A change reopens LevelDB, which long-lived Views do not survive.
-func (s *Store) SetQuota(bytes int64) {
+// It returns the quota in force, which is no more than the disk could hold.
+func (s *Store) SetQuota(bytes int64) int64 {
+	bytes = min(bytes, s.budget.capacity)
 	if s.quota.Load() == bytes {
-		return
+		return bytes
 	}
 	defer s.wakeMerger()
 	s.merging.Lock()
 	defer s.merging.Unlock()
 	s.writer.Lock()
 	defer s.writer.Unlock()
-	if s.quota.Store(bytes); s.ready() == nil {
+	s.quota.Store(bytes)
+	if s.ready() == nil {
 		_ = s.reopen() // Health reports it
 	}
+	return bytes
 }
 
-// withinQuota lowers a size to that share of the quota.
-func (s *Store) withinQuota(size, share int64) int64 {
-	if quota := s.quota.Load(); quota > 0 {
-		return min(size, quota/share)
+// Capacity is the most that the data folder could take if it had the disk to itself.
+func (s *Store) Capacity() int64 { return s.budget.capacity }
+
+// sizeLimit is the size that the folder is fitted to, or 0 if it has room for the default sizes.
+func (s *Store) sizeLimit() int64 { return s.limitUnder(s.quota.Load()) }
+
+func (s *Store) limitUnder(quota int64) int64 {
+	if quota == 0 && s.budget.capacity < smallDisk {
+		return s.budget.capacity
+	}
+	return min(quota, s.budget.capacity)
+}
+
+// withinLimit lowers a size to that share of the size limit.
+func (s *Store) withinLimit(size, share int64) int64 {
+	if limit := s.sizeLimit(); limit > 0 {
+		return min(size, limit/share)
 	}
 	return size
 }
 
-// segmentWithinQuota lets a segment take up to a quarter of the quota where there are
-// so many streams that their blocks would otherwise be little but headers.
-func (s *Store) segmentWithinQuota(size int64) int64 {
-	const leastPerStream = 8 << 10
-	return max(s.withinQuota(size, segmentsInQuota), min(s.withinQuota(size, 4), int64(s.catalog.streams)*leastPerStream))
+// FitCommit lowers the bytes of one commit to what suits the disk and a quota, which may be 0.
+func (s *Store) FitCommit(size, quota int64) int64 {
+	if limit := s.limitUnder(quota); limit > 0 {
+		return min(size, limit/commitsInLimit)
+	}
+	return size
+}
+
+// segmentWithinLimit lets a segment take more of the limit where there are so many
+// series or streams that much of their blocks would otherwise be headers.
+func (s *Store) segmentWithinLimit(size int64) int64 {
+	const leastPerSeries, leastPerStream = 4 << 10, 8 << 10
+	forSeries := min(s.withinLimit(size, 16), int64(s.catalog.series)*leastPerSeries)
+	forStreams := min(s.withinLimit(size, 4), int64(s.catalog.streams)*leastPerStream)
+	return max(s.withinLimit(size, segmentsInQuota), forSeries, forStreams)
 }
 
 // fitToQuota keeps level 1 small and level 2 unbounded. The tombstones of the
@@ -83,7 +114,7 @@ type Footprint struct {
 	Other int64
 }
 
-// Footprint leaves out the tables that a compaction is writing or has replaced, which LevelDB removes a little later.
+// Footprint leaves out what goes by itself: the tables that a compaction is writing or has replaced, and the spare.
 func (s *Store) Footprint() (f Footprint, err error) {
 	v, err := s.acquire(func(c *catalog) { f.Blocks = c.tailBytes })
 	if err != nil {
@@ -93,44 +124,49 @@ func (s *Store) Footprint() (f Footprint, err error) {
 	for i := range v.segments {
 		f.Blocks, f.Garbage = f.Blocks+v.segments[i].bytes, f.Garbage+v.segments[i].garbage
 	}
-	all, noEvents, err := v.db.tableBytes(util.Range{Start: []byte{prefixTable}, Limit: []byte{prefixRollup + 1}})
-	files := sizeOfFiles(s.settings.Dir, func(name string) bool { return filepath.Ext(name) != ".ldb" })
-	f.Folder, f.Rollups, f.Other = all+files, v.rollupBytes, files+max(noEvents-v.rollupBytes, 0)
+	tables, err := v.db.tableSizes(util.Range{Start: []byte{prefixTable}, Limit: []byte{prefixRollup + 1}})
+	files := sizeOfFiles(s.settings.Dir, func(name string) bool { return filepath.Ext(name) != ".ldb" && name != spareFile })
+	f.Folder, f.Rollups, f.Other = tables.bytes+files, v.rollupBytes, files+max(tables.ofKeys-v.rollupBytes, 0)
 	return f, err
 }
 
-// Earliest returns the sequence up to which the large blocks hold about that many
-// bytes, or 0 if there are none. It goes on to the end of a segment, where no block
-// must be rewritten, if that takes at most spare more.
-func (v *version) Earliest(bytes, spare int64) (through uint64, err error) {
+// Earliest returns the sequence up to which the blocks hold about that many bytes. It goes on to the end of
+// a segment, where no block must be rewritten, if that takes at most slack more. It needs a view of all devices.
+func (v *View) Earliest(bytes, slack int64) (through uint64, err error) {
 	for i := range v.segments {
 		g := &v.segments[i]
-		if g.bytes == 0 {
-			continue
-		}
-		if g.bytes > bytes+spare || g.through == stillOpen {
+		if g.bytes > bytes+slack || g.through == stillOpen {
 			return v.cutSegment(i, bytes)
 		}
-		if through, bytes = g.through, bytes-g.bytes; bytes <= 0 {
-			break
+		bytes -= g.bytes
+		if bytes <= 0 {
+			return g.through, nil
 		}
 	}
-	return through, nil
+	return 0, nil
 }
 
-// cutSegment takes each block's events to be evenly spread over its sequences.
-func (v *version) cutSegment(i int, bytes int64) (uint64, error) {
+// cutSegment takes the events of each block, and of each stream's tail, to be evenly spread over their sequences.
+func (v *View) cutSegment(i int, bytes int64) (uint64, error) {
 	type stretch struct{ after, length, bytes float64 }
-	var blocks []stretch
+	var stretches []stretch
+	add := func(firstSeq, lastSeq uint64, bytes int64) {
+		stretches = append(stretches, stretch{float64(firstSeq - 1), float64(lastSeq - firstSeq + 1), float64(bytes)})
+	}
+	for _, stream := range v.Streams {
+		if stream.tail.blocks > 0 {
+			add(stream.tail.firstSeq, stream.lastSeq, stream.tail.bytes)
+		}
+	}
 	err := v.eachInSegment(i, 0, math.MaxUint64, func(ref Ref) error {
-		blocks = append(blocks, stretch{float64(ref.FirstSeq - 1), float64(ref.LastSeq - ref.FirstSeq + 1), float64(ref.Size)})
+		add(ref.FirstSeq, ref.LastSeq, int64(ref.Size))
 		return nil
 	})
-	after, last := v.segments[i].after, min(v.segments[i].through, v.foldedSeq)
+	after, last := v.segments[i].after, min(v.segments[i].through, v.lastSeq)
 	return after + uint64(sort.Search(int(min(last-after, math.MaxInt32)), func(n int) bool {
 		taken := 0.0
-		for _, b := range blocks {
-			taken += b.bytes * min(max((float64(after)+float64(n)-b.after)/b.length, 0), 1)
+		for _, s := range stretches {
+			taken += s.bytes * min(max((float64(after)+float64(n)-s.after)/s.length, 0), 1)
 		}
 		return taken >= float64(bytes)
 	})), err

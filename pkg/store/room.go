@@ -20,6 +20,10 @@ const (
 	smallestTable, largestTable = 64 << 10, 4 << 20
 	// compactionTables is the size of the largest usual compaction, in tables.
 	compactionTables = 32
+	// commitRoom is the part of the working room that is for the commit that fills the disk.
+	commitRoom = 2 << 20
+	// compactAgainAfter spares the flash a compaction that has just failed for want of room.
+	compactAgainAfter = time.Minute
 	// Growth is judged over the last day.
 	growthStep, growthSteps = 10 * time.Minute, 144
 	leastGrowthTime         = 10 * time.Second
@@ -42,6 +46,9 @@ type Room struct {
 // budget shares out the disk.
 type budget struct {
 	reserve, tableSize int64
+	// capacity is the most that the store could take if it had the disk to itself.
+	capacity int64
+	tables   atomic.Int64 // how many there were when they were last added up
 	// unwritten is the size of the tables less all that had been written, when they were last added up.
 	unwritten atomic.Int64
 
@@ -51,6 +58,9 @@ type budget struct {
 	lastFull      time.Time // zero unless the log's last word is that the disk is full
 	sizes         []sizeAt
 	taken         taken
+	// tooLittle is the free space with which a compaction last ran into the end of the disk, at ranOut.
+	tooLittle int64
+	ranOut    time.Time
 }
 
 type sizeAt struct {
@@ -68,13 +78,20 @@ func (b *budget) plan(usage Usage, minFreeSpace int64) {
 	if b.reserve = minFreeSpace; b.reserve == 0 {
 		b.reserve = min(total/20, largestReserve)
 	}
+	// A quota is cut to the capacity, so a mistyped reserve must not bring that near 0.
+	b.capacity = max(total-b.reserve-commitRoom-compactionTables*b.tableSize, total/2)
 }
 
 // workingRoom is kept above the reserve for compactions, which write before
-// they free. None can need more than the store holds.
+// they free. None can need more than the store holds. A store under a quota is
+// always being compacted, so half of this room is then in use without the disk being full.
 func (s *Store) workingRoom() int64 {
 	b := &s.budget
-	return 2<<20 + min(compactionTables*b.tableSize, 2*b.tableSize+b.unwritten.Load()+s.files.written.Load())
+	room := commitRoom + min(compactionTables*b.tableSize, 2*b.tableSize+b.unwritten.Load()+s.files.written.Load())
+	if s.quota.Load() > 0 {
+		return room / 2
+	}
+	return room
 }
 
 // addUpTables lets the working room shrink with the store.
@@ -85,8 +102,10 @@ func (s *Store) addUpTables() {
 	}
 	defer v.release()
 	written := s.files.written.Load()
-	if size, _, err := v.db.tableBytes(); err == nil {
-		s.budget.unwritten.Store(size - written)
+	tables, err := v.db.tableSizes()
+	if err == nil {
+		s.budget.unwritten.Store(tables.bytes - written)
+		s.budget.tables.Store(tables.count)
 	}
 }
 
@@ -131,7 +150,8 @@ func (s *Store) measure() (Room, error) {
 func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 func (r Room) fullError() error {
-	return fmt.Errorf("%w: %s of space is free, and the store keeps a reserve of %s (HISTORIAN_STORE_MINFREESPACE) and room to compact; free some space or delete readings",
+	return fmt.Errorf("%w: %s of space is free, and the store keeps a reserve of %s (HISTORIAN_STORE_MINFREESPACE) "+
+		"and room to compact; free some space, delete readings, or set a lower HISTORIAN_RETENTION_MAXSIZE",
 		ErrFull, size(r.Free), size(r.Reserve))
 }
 
@@ -155,9 +175,10 @@ func (s *Store) admit(t *Tx) error {
 	const block = 4 << 10
 	need := int64(len(t.batch.Dump())) + 2*block
 	if len(t.markers) <= len(s.current.markers) {
-		need += spareSize // which is for deletes alone
-	} else if room.Free < need && s.files.HoldSpare(false) == nil {
-		room.Usage, err = s.files.Usage()
+		need += leastSpare // which is for deletes alone
+	} else {
+		room.Free, err = s.releaseSpareIfShort(need)
+		s.budget.noteTooLittle(0) // a compaction has less to write after a delete
 	}
 	if err == nil && room.Free < need {
 		return room.fullError()
@@ -166,21 +187,55 @@ func (s *Store) admit(t *Tx) error {
 }
 
 // mustFreeFirst holds up a delete on a full disk, as the blocks that it rewrites take room until the old ones are freed.
-func (t *Tx) mustFreeFirst() bool {
+func (t *Tx) mustFreeFirst() bool { return t.store.hasMuchGarbage(&t.version) && t.store.isFull() }
+
+func (s *Store) hasMuchGarbage(v *version) bool {
 	var garbage int64
-	for i := range t.segments {
-		garbage += t.segments[i].garbage
+	for i := range v.segments {
+		garbage += v.segments[i].garbage
 	}
-	return garbage >= compactionTables/4*t.store.budget.tableSize && t.store.isFull()
+	return garbage >= compactionTables/4*s.budget.tableSize
+}
+
+// makeRoomToRewrite frees removed blocks if the disk is full or nearly so.
+func (s *Store) makeRoomToRewrite() error {
+	room, err := s.measure()
+	if err != nil || room.Left > s.workingRoom() {
+		return err
+	}
+	v, err := s.acquire(nil)
+	if err != nil {
+		return err
+	}
+	v.release()
+	if !s.hasMuchGarbage(v) {
+		return nil
+	}
+	return s.FreeRemoved()
 }
 
 // admitCompaction refuses a compaction that would only run into the end of the disk.
-func (s *Store) admitCompaction() error {
+func (s *Store) admitCompaction() (free int64, err error) {
 	room, err := s.measure()
-	if err == nil && room.Free < 2*s.budget.tableSize {
-		return room.fullError()
+	if err == nil && room.Free < s.budget.leastToCompact() {
+		err = room.fullError()
 	}
-	return err
+	return room.Free, err
+}
+
+func (b *budget) leastToCompact() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Since(b.ranOut) < compactAgainAfter {
+		return b.tooLittle + 2*b.tableSize
+	}
+	return 2 * b.tableSize
+}
+
+func (b *budget) noteTooLittle(free int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.tooLittle, b.ranOut = free, time.Now()
 }
 
 // storedBytes is the size of the blocks, which unlike the folder's does not swing with compactions.

@@ -105,7 +105,7 @@ func (g *segment) isSpent() bool { return g.through != stillOpen && g.bytes == 0
 func (s *Store) segmentIsFull() bool {
 	const seriesPerSegment = 16384
 	limit := s.settings.SegmentSize * int64(max(s.catalog.series, seriesPerSegment)) / seriesPerSegment
-	return s.current.openSegment().bytes+s.catalog.tailBytes >= s.segmentWithinQuota(limit)
+	return s.current.openSegment().bytes+s.catalog.tailBytes >= s.segmentWithinLimit(limit)
 }
 
 // closeSegment ends the open segment, whose every event up to through has left the tail.

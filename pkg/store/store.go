@@ -75,6 +75,7 @@ type Store struct {
 	log      logger.LoggingClient
 	files    *guardedDisk
 	budget   budget
+	spare    spare
 	readOnly bool // opened by an offline tool
 
 	damage                      atomic.Pointer[error] // the first that a read met
@@ -179,7 +180,7 @@ func (s *Store) Close() error {
 	s.stopped.Wait()
 	if !healthy {
 		err = nil // it repeats what has been logged
-	} else if err == nil && s.admitCompaction() == nil {
+	} else if err == nil {
 		err = s.emptyJournal()
 	}
 	return errors.Join(err, s.files.Close())
@@ -188,11 +189,16 @@ func (s *Store) Close() error {
 // emptyJournal moves the journal into a table, as the next start would. Damage
 // to a journal's end passes for a torn write; damage to a table never does.
 func (s *Store) emptyJournal() error {
+	if usage, err := s.files.Usage(); err != nil || usage.Free < s.roomToOpen(0)+2*s.budget.tableSize {
+		return err
+	}
 	defer s.files.borrow()()
-	db, err := openDatabase(s.files, s.budget.tableSize, 0, false)
+	db, err := openDatabase(s.files, s.budget.tableSize, s.sizeLimit(), false)
 	if err != nil {
 		return err
 	}
+	s.files.journalBytes.Store(0)
+	s.shrinkSpare()
 	return db.close(ErrClosed)
 }
 

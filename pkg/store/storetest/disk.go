@@ -134,7 +134,7 @@ func (d *Disk) Usage() (store.Usage, error) {
 }
 
 // HoldSpare implements store.Disk.
-func (*Disk) HoldSpare(bool) error { return nil }
+func (*Disk) HoldSpare(int64) error { return nil }
 
 // Create implements storage.Storage, as do the methods below.
 func (d *Disk) Create(fd storage.FileDesc) (storage.Writer, error) {
