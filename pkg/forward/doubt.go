@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"math"
 	"slices"
 )
 
@@ -149,7 +150,7 @@ func (d *delivery) sendUnsent(ctx context.Context, at int) bool {
 	witness := d.rest[at : at+1]
 	rejections, err := d.isolate(ctx, witness, d.target.prepare(witness))
 	if err != nil {
-		witness[0].failures++
+		witness[0].failures = min(witness[0].failures, math.MaxUint8-1) + 1
 		d.target.hangUp()
 		return false
 	}

@@ -10,7 +10,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -23,7 +25,16 @@ type edgex struct {
 	base string // up to and including /api/v3
 	// takesBatches is true of a historian. It is found out anew with each connection.
 	takesBatches bool
+	// known are the layouts of the events that core-data has taken on this connection.
+	known map[uint32]bool
 }
+
+const (
+	// newLayoutsAtOnce keeps core-data 4 alive. It has four connections to its database, and needs two
+	// for an event of a layout that it has not seen. Four such events at once hang it until it is restarted.
+	newLayoutsAtOnce = 2
+	mostKnownLayouts = 1 << 16
+)
 
 func newEdgeX(l *link) *edgex {
 	u := l.url()
@@ -31,7 +42,26 @@ func newEdgeX(l *link) *edgex {
 	return &edgex{poster: poster{link: l, tokenScheme: "Bearer"}, base: strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/api/v3") + "/api/v3"}
 }
 
-func (t *edgex) encode(b *batch, e *event.Event) { t.addWhole(b, e) }
+func (t *edgex) encode(b *batch, e *event.Event) {
+	t.addWhole(b, e)
+	b.records[len(b.records)-1].layout = layoutOf(e)
+}
+
+// layoutOf is a hash of all that an event holds but its ids, times and values.
+func layoutOf(e *event.Event) uint32 {
+	var hash uint64
+	add := func(texts ...string) {
+		for _, text := range texts {
+			hash = 31*hash + xxhash.Sum64String(text)
+		}
+	}
+	add(e.Device, e.Profile, e.Source, e.Tags)
+	for i := range e.Readings {
+		r := &e.Readings[i]
+		add(r.Device, r.Profile, r.Resource, r.Type, r.Units, r.MediaType, r.Tags)
+	}
+	return uint32(hash)
+}
 
 func (t *edgex) prepare(records []record) request {
 	return func(ctx context.Context) ([]rejection, error) {
@@ -39,6 +69,7 @@ func (t *edgex) prepare(records []record) request {
 			if err := t.connect(); err != nil {
 				return nil, err
 			}
+			t.known = nil
 			a, err := t.postBatch(ctx, nil)
 			if t.takesBatches = isEdgeX(a, http.StatusOK); err != nil {
 				return nil, err
@@ -65,6 +96,11 @@ func (t *edgex) postBatch(ctx context.Context, records []record) (answer, error)
 }
 
 func (t *edgex) postEach(ctx context.Context, records []record) ([]rejection, error) {
+	if t.known == nil || len(t.known) > mostKnownLayouts {
+		t.known = map[uint32]bool{}
+	}
+	var knownLock sync.Mutex
+	newLayouts := make(chan struct{}, newLayoutsAtOnce)
 	rejections := make([]rejection, len(records))
 	posts, failed := errgroup.WithContext(ctx) // those under way go on after a failure, to hear their answers
 	posts.SetLimit(postsAtOnce)
@@ -72,12 +108,27 @@ func (t *edgex) postEach(ctx context.Context, records []record) ([]rejection, er
 		if r.posted { // core-data 4 would store it again
 			continue
 		}
+		knownLock.Lock()
+		isNew := !t.known[r.layout]
+		knownLock.Unlock()
+		if isNew {
+			newLayouts <- struct{}{}
+		}
 		posts.Go(func() error {
+			if isNew {
+				defer func() { <-newLayouts }()
+			}
 			if failed.Err() != nil {
 				return failed.Err()
 			}
 			reason, err := t.postOne(ctx, r)
-			rejections[i], records[i].posted = rejection{r, reason}, reason == "" && err == nil
+			rejections[i] = rejection{r, reason}
+			if reason == "" && err == nil {
+				records[i].posted = true
+				knownLock.Lock()
+				defer knownLock.Unlock()
+				t.known[r.layout] = true
+			}
 			return err
 		})
 	}

@@ -346,3 +346,37 @@ func TestPostgresBehindPgBouncer(t *testing.T) {
 		})
 	}
 }
+
+// core-data 4 has four connections to its database, and needs two for an event of a kind that it has not seen.
+// Four such events at once hang it until it is restarted.
+func TestCoreDataGetsFewNewSeriesAtOnce(t *testing.T) {
+	t.Parallel()
+	var mu sync.Mutex
+	seen, underWay, most := map[string]bool{}, map[bool]int{}, map[bool]int{}
+	address := standIn(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/api/v3/import" {
+			http.NotFound(w, r)
+			return
+		}
+		mu.Lock()
+		isNew := !seen[r.URL.Path]
+		underWay[isNew]++
+		most[isNew] = max(most[isNew], underWay[isNew])
+		mu.Unlock()
+		time.Sleep(10 * time.Millisecond)
+		mu.Lock()
+		defer mu.Unlock()
+		underWay[isNew]--
+		seen[r.URL.Path] = true
+		w.WriteHeader(http.StatusCreated)
+		fmt.Fprint(w, `{"statusCode":201}`)
+	})
+	r := newRig(t)
+	r.commit(plant(0, 200)...)
+	r.forward(forward.Settings{Type: forward.EdgeX, URL: address})
+	r.awaitSent()
+	mu.Lock()
+	defer mu.Unlock()
+	require.LessOrEqual(t, most[true], 2)
+	require.Greater(t, most[false], 2)
+}

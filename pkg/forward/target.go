@@ -52,8 +52,9 @@ type record struct {
 	*sender
 	resource string
 	origin   int64
-	posted   bool  // taken by itself, in a request that then failed
-	failures int32 // as a witness
+	posted   bool   // taken by itself, in a request that then failed
+	failures uint8  // as a witness
+	layout   uint32 // see layoutOf
 }
 
 // sender is what neighbouring records have in common.
