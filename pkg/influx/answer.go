@@ -1,7 +1,9 @@
 package influx
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,24 +23,44 @@ type answer struct {
 	failure error         // of flush
 	unit    time.Duration // of times; 0 for RFC 3339
 
-	tables  int    // written in this result
-	heading []byte // of the table whose first row is awaited
-	note    string // for the caller, about this result
+	tables   int      // written in this result
+	heading  []byte   // of the table whose first row is awaited
+	warnings []string // about this result
+}
+
+// maxWarnings bounds the messages of one result.
+const maxWarnings = 20
+
+// warn tells the caller what the result rests on or lacks.
+func (a *answer) warn(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	switch {
+	case len(a.warnings) > maxWarnings || slices.Contains(a.warnings, text):
+	case len(a.warnings) == maxWarnings:
+		a.warnings = append(a.warnings, "there are more warnings; ask for fewer series to see them")
+	default:
+		a.warnings = append(a.warnings, text)
+	}
 }
 
 func (a *answer) beginResult(index int) {
 	if index > 0 {
 		a.json = append(a.json, ',')
 	}
-	a.json, a.tables, a.note = strconv.AppendInt(append(a.json, `{"statement_id":`...), int64(index), 10), 0, ""
+	a.json = strconv.AppendInt(append(a.json, `{"statement_id":`...), int64(index), 10)
+	a.tables, a.warnings = 0, nil
 }
 
 func (a *answer) endResult(err error) {
 	if a.tables > 0 {
 		a.json = append(a.json, "]}]"...)
 	}
-	if a.note != "" {
-		a.json = append(wire.AppendString(append(a.json, `,"messages":[{"level":"warning","text":`...), a.note), "}]"...)
+	if a.warnings != nil {
+		a.json = append(a.json, `,"messages":[`...)
+		for _, text := range a.warnings {
+			a.json = append(wire.AppendString(append(a.json, `{"level":"warning","text":`...), text), "},"...)
+		}
+		a.json[len(a.json)-1] = ']'
 	}
 	if err != nil {
 		a.json = wire.AppendString(append(a.json, `,"error":`...), err.Error())
@@ -46,8 +68,7 @@ func (a *answer) endResult(err error) {
 	a.json = append(a.json, '}')
 }
 
-// tag is a key and its value.
-type tag [2]string
+type tag struct{ key, value string }
 
 func (a *answer) beginTable(name string, tags []tag, columns []string) {
 	dst := a.heading[:0]
@@ -58,7 +79,7 @@ func (a *answer) beginTable(name string, tags []tag, columns []string) {
 	if len(tags) > 0 {
 		dst = append(dst, `"tags":{`...)
 		for _, t := range tags {
-			dst = append(wire.AppendString(append(wire.AppendString(dst, t[0]), ':'), t[1]), ',')
+			dst = append(wire.AppendString(append(wire.AppendString(dst, t.key), ':'), t.value), ',')
 		}
 		dst = append(dst[:len(dst)-1], "},"...)
 	}

@@ -1,6 +1,8 @@
 package influx
 
 import (
+	"slices"
+
 	"github.com/influxdata/influxql"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -20,12 +22,11 @@ func condition(expr influxql.Expr, class event.Class) query.Condition {
 			return comparison(outcomes[e.Op], limit)
 		}
 	}
-	part := where{rest: expr}
-	if !namesField(expr) {
+	if !slices.Contains(namesIn(expr), field) {
 		last, share := "", query.Some
 		return func(device string, _, _ event.Number) query.Share {
 			if device != last || share == query.Some {
-				last, share = device, shareOf(part.admits(device, nil))
+				last, share = device, shareOf(holds(expr, device, nil))
 			}
 			return share
 		}
@@ -34,17 +35,8 @@ func condition(expr influxql.Expr, class event.Class) query.Condition {
 		if low != high {
 			return query.Some
 		}
-		return shareOf(part.admits(device, valueOf(low, class)))
+		return shareOf(holds(expr, device, valueOf(low, class)))
 	}
-}
-
-func namesField(expr influxql.Expr) (found bool) {
-	influxql.WalkFunc(expr, func(n influxql.Node) {
-		if ref, ok := n.(*influxql.VarRef); ok && ref.Val == field {
-			found = true
-		}
-	})
-	return found
 }
 
 func shareOf(kept bool) query.Share {

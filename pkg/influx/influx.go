@@ -34,12 +34,15 @@ const (
 
 // Service is safe for concurrent use.
 type Service struct {
-	engine *query.Engine
-	memory *semaphore.Weighted // see maxCells
+	engine         *query.Engine
+	memory         *semaphore.Weighted // see maxCells
+	subqueryMemory *semaphore.Weighted // see maxSubqueryValues; it is taken before memory
 }
 
 // New returns a Service over engine.
-func New(engine *query.Engine) *Service { return &Service{engine, semaphore.NewWeighted(maxCells)} }
+func New(engine *query.Engine) *Service {
+	return &Service{engine, semaphore.NewWeighted(maxCells), semaphore.NewWeighted(maxSubqueryValues)}
+}
 
 // Request is what /query takes.
 type Request struct {
@@ -114,6 +117,7 @@ type run struct {
 	now time.Time
 
 	latestBytes int // see mostLatestBytes
+	tagReader   tagReader
 }
 
 func (r *run) statement(statement influxql.Statement) error {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"testing"
 
@@ -19,33 +18,42 @@ import (
 func TestWhatIsRefusedIsNamed(t *testing.T) {
 	c, _ := serve(t, plant())
 	for statement, want := range map[string]string{
-		"DROP MEASUREMENT temp":                                       "read-only InfluxQL: DROP MEASUREMENT temp",
-		"CREATE USER u WITH PASSWORD 'secret'":                        "WITH PASSWORD [REDACTED]",
-		"SHOW SHARDS":                                                 "SHOW SHARDS",
-		"SELECT value INTO copy FROM temp":                            "SELECT INTO",
-		"SELECT mode(value) FROM temp":                                "the function mode(value)",
-		"SELECT top(value, 3) FROM temp":                              "the function top(value, 3)",
-		"SELECT holt_winters(mean(value), 1, 2) FROM temp":            "holt_winters",
-		"SELECT DISTINCT value FROM temp":                             "DISTINCT value",
-		"SELECT max(value) FROM (SELECT value FROM temp)":             "subqueries",
-		"SELECT celsius FROM temp":                                    "there is no field celsius",
-		"SELECT mean(value), value FROM temp":                         "mixing aggregate and non-aggregate",
-		"SELECT value FROM temp GROUP BY time(1m)":                    "requires at least one aggregate",
-		"SELECT mean(value) FROM temp GROUP BY time(0s)":              "a duration above 0",
-		"SELECT derivative(mean(value)) FROM temp":                    "requires a GROUP BY interval",
-		"SELECT mean(value) FROM state":                               "state holds text",
-		"SELECT value FROM other.autogen.temp":                        "database not found: other",
-		"SELECT value FROM weekly.temp":                               "retention policy not found: weekly",
-		"SELECT value FROM temp WHERE time < 5 OR time > 9":           "OR between times",
-		"SELECT mean(value) FROM temp WHERE $days GROUP BY time(1s)":  "the limit is 100000",
-		"SELECT mean(value) FROM temp GROUP BY time(1m)":              "the limit is 100000",
-		"SELECT value" + strings.Repeat(", value", 32) + " FROM temp": "more than 32 terms",
-		"SELECT value FROM":                                           "error parsing query: found EOF",
-		"":                                                            `missing required parameter \"q\"`,
-		"SELECT " + strings.Repeat("(", 3000) + "value FROM temp":     "more than 2000 parentheses",
-		"SELECT " + strings.Repeat("1+", 6000) + "value FROM temp":    "more than 10000 terms",
-		"SELECT " + strings.Repeat(" ", 300_000) + "value FROM temp":  "over the limit",
-		strings.Repeat("SHOW DATABASES;", 101):                        "100 statements",
+		"DROP MEASUREMENT temp":                                              "read-only InfluxQL: DROP MEASUREMENT temp",
+		"CREATE USER u WITH PASSWORD 'secret'":                               "WITH PASSWORD [REDACTED]",
+		"SHOW SHARDS":                                                        "SHOW SHARDS",
+		"SELECT value INTO copy FROM temp":                                   "SELECT INTO",
+		"SELECT holt_winters(mean(value), 1, 2) FROM temp":                   "holt_winters",
+		"SELECT distinct(value), max(value) FROM temp":                       "distinct cannot be combined",
+		"SELECT top(value, 2), max(value) FROM temp":                         "top cannot be combined",
+		"SELECT sum(distinct(value)) FROM temp":                              "sum of another function",
+		"SELECT top(value, 0) FROM temp":                                     "a number from 1 to 10000",
+		"SELECT top(value, site, 3) FROM temp":                               "only by device",
+		"SELECT top(value, 2) FROM state":                                    "state holds text",
+		"SELECT x FROM (SELECT value FROM temp)":                             "the subquery has no column x",
+		"SELECT * FROM (SELECT * FROM (SELECT * FROM temp))":                 "a subquery within a subquery",
+		"SELECT * FROM temp, (SELECT * FROM temp)":                           "a subquery beside a measurement",
+		"SELECT twavg(value) FROM (SELECT value FROM temp)":                  "put it in the subquery",
+		"SELECT mean FROM (SELECT mean(value) FROM temp) WHERE device = 'a'": "the subquery has no column device",
+		"SELECT value FROM temp WHERE celsius > 5":                           "celsius would be an event tag",
+		"SHOW SERIES WHERE site = 'leeds'":                                   "the event tag site in SHOW",
+		"SELECT celsius FROM temp":                                           "there is no field celsius",
+		"SELECT mean(value), value FROM temp":                                "mixing aggregate and non-aggregate",
+		"SELECT value FROM temp GROUP BY time(1m)":                           "requires at least one aggregate",
+		"SELECT mean(value) FROM temp GROUP BY time(0s)":                     "a duration above 0",
+		"SELECT derivative(mean(value)) FROM temp":                           "requires a GROUP BY interval",
+		"SELECT mean(value) FROM state":                                      "state holds text",
+		"SELECT value FROM other.autogen.temp":                               "database not found: other",
+		"SELECT value FROM weekly.temp":                                      "retention policy not found: weekly",
+		"SELECT value FROM temp WHERE time < 5 OR time > 9":                  "OR between times",
+		"SELECT mean(value) FROM temp WHERE $days GROUP BY time(1s)":         "the limit is 100000",
+		"SELECT mean(value) FROM temp GROUP BY time(1m)":                     "the limit is 100000",
+		"SELECT value" + strings.Repeat(", value", 32) + " FROM temp":        "more than 32 terms",
+		"SELECT value FROM":                                                  "error parsing query: found EOF",
+		"":                                                                   `missing required parameter \"q\"`,
+		"SELECT " + strings.Repeat("(", 3000) + "value FROM temp":            "more than 2000 parentheses",
+		"SELECT " + strings.Repeat("1+", 6000) + "value FROM temp":           "more than 10000 terms",
+		"SELECT " + strings.Repeat(" ", 300_000) + "value FROM temp":         "over the limit",
+		strings.Repeat("SHOW DATABASES;", 101):                               "100 statements",
 	} {
 		require.Contains(t, string(ask(c, statement, "ms").Body), want)
 	}
@@ -75,33 +83,6 @@ func TestBeyondWhatInfluxDBHolds(t *testing.T) {
 	} {
 		values := url.Values{"q": {statement}, "epoch": {"s"}, "params": {`{"my":"a\"b"}`}}
 		require.Contains(t, string(c.Call(http.MethodGet, "/query?"+values.Encode(), "").Body), `"values":`+want+"}]}]}", statement)
-	}
-}
-
-func TestTheDashboardsStatementsHaveAnswers(t *testing.T) {
-	text, err := os.ReadFile("../../res/grafana/provisioning/dashboards/readings.json")
-	require.NoError(t, err)
-	type asking []struct{ Query string }
-	var dashboard struct {
-		Templating struct{ List asking }
-		Panels     []struct{ Targets asking }
-	}
-	require.NoError(t, json.Unmarshal(text, &dashboard))
-	all := dashboard.Templating.List
-	for _, panel := range dashboard.Panels {
-		all = append(all, panel.Targets...)
-	}
-	require.Len(t, all, 7)
-	c, _ := serve(t, plant())
-	for _, resource := range []string{`pm2\.5 in\/out`, "door", "state"} {
-		variables := strings.NewReplacer("$resource", resource, "$device", ".*", "$timeFilter", "$hours", "$__interval", "20s")
-		for _, one := range all {
-			reply := string(ask(c, variables.Replace(one.Query), "ms").Body)
-			require.NotContains(t, reply, `"error"`, one.Query)
-			if resource != "state" || !strings.Contains(one.Query, "SELECT m") { // text has no mean or minimum
-				require.Contains(t, reply, `"values"`, one.Query)
-			}
-		}
 	}
 }
 

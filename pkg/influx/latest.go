@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/influxdata/influxql"
+
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/query"
 )
@@ -17,6 +19,12 @@ const (
 	// mostLatestBytes bounds the values that wait for their tables. Those past it are sought again.
 	mostLatestBytes = 8 << 20
 )
+
+// wantsLatest reports whether the statement is last(value) on its own.
+func (p *plan) wantsLatest() bool {
+	at, ok := p.selector()
+	return ok && p.terms[at].name == "last" && p.terms[at].cast == influxql.Unknown && len(p.eventTags) == 0
+}
 
 // fetchLatest gives each table its latest reading, which is last() at a cost that does not grow with the history.
 // The reading has no value unless the statement selects it. The series of a device are fetched together, as
@@ -85,10 +93,14 @@ func (t *table) offerLatest(row query.Row) {
 	if t.latest != nil && cmp.Or(cmp.Compare(row.Reading.Origin, t.latest.at), strings.Compare(t.latest.device, row.Event.Device)) < 0 {
 		return
 	}
-	latest, ok := t.selected(row)
-	if t.latest = &latest; !ok || t.class == event.Other && t.latestBytes > mostLatestBytes {
-		latest.value = nil
-	} else if t.class == event.Other {
+	t.latest = &reading{at: row.Reading.Origin, device: row.Event.Device}
+	if !t.isText() {
+		t.latest.value = t.selected(row)
+		return
+	}
+	// A number is left to settleClass.
+	if class, _ := event.ClassOf(row.Reading.Type); class == event.Other && t.latestBytes <= mostLatestBytes {
+		t.latest.value = t.selected(row)
 		t.latestBytes += len(row.Reading.Value)
 	}
 }

@@ -14,22 +14,23 @@ const matchParts = 1000
 
 // matches says where the readings lie that a condition on the value admits.
 type matches struct {
+	within  event.Span // what was searched
 	count   int64
 	devices []string
 	spans   []event.Span // in order
 }
 
 // findMatches asks the engine, which goes through a column many times faster than through whole readings.
-func (t *table) findMatches() (*matches, error) {
-	if t.matches != nil {
+func (t *table) findMatches(span event.Span) (*matches, error) {
+	if t.matches != nil && t.matches.within == span {
 		return t.matches, nil
 	}
-	q := t.aggregation(t.Span)
+	q := t.aggregation(span)
 	q.Functions = []query.Function{query.Count}
 	if parts := matchParts / len(t.series); parts > 1 {
 		q.Points = parts
 	}
-	found, reach := &matches{}, uint64(0)
+	found, reach := &matches{within: span}, uint64(0)
 	err := t.engine.Aggregate(t.ctx, q, func(g *query.Group) error {
 		before := found.count
 		for i := range g.Buckets {

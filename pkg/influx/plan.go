@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/influxdata/influxql"
@@ -25,18 +26,60 @@ type plan struct {
 	interval query.Interval
 	tags     []string // of GROUP BY, in order
 
+	// subqueries is nil if it selects from measurements.
+	subqueries []*plan
+	// inputs names the fields that it can read, in order, and hasDevice says that it can read the tag.
+	inputs    []string
+	hasDevice bool
+	// eventTags lists the tags other than the device that WHERE and GROUP BY name.
+	eventTags []string
+
 	columns []string
 	// fields make the columns after time. In them, a term is a variable named by its index.
 	fields []influxql.Expr
 	terms  []term
+
+	// into takes the rows of a subquery.
+	into          *heldRows
+	valuesWritten int
 }
 
-func (r *run) plan(s *influxql.SelectStatement) (p *plan, err error) {
-	p = &plan{SelectStatement: s, zone: cmp.Or(s.Location, time.UTC)}
+func (r *run) plan(s *influxql.SelectStatement) (*plan, error) {
+	p, err := r.planWithin(s, nil)
+	if err != nil {
+		return nil, err
+	}
+	reach, end := p.reach(), event.Always.Start
+	for _, inner := range p.subqueries {
+		inner.Start, inner.End = max(inner.Start, reach.Start), min(inner.End, reach.End)
+		inner.endBuckets(r.now.UnixNano())
+		end = max(end, inner.End)
+	}
+	if p.subqueries != nil {
+		p.endBuckets(end)
+	}
+	p.endBuckets(r.now.UnixNano())
+	return p, nil
+}
+
+// endBuckets gives an end to a GROUP BY time that has none.
+func (p *plan) endBuckets(end int64) {
+	if p.every > 0 && p.End == event.Always.End {
+		p.End = end
+	}
+}
+
+// planWithin plans a statement, or the subquery of outer if that is not nil.
+func (r *run) planWithin(s *influxql.SelectStatement, outer *plan) (p *plan, err error) {
 	if s.Target != nil {
 		return nil, unsupported("SELECT INTO")
 	}
-	if p.where, err = r.parseWhere(s.Condition, s.Location); err != nil {
+	if outer != nil {
+		s.Location = cmp.Or(s.Location, outer.Location)
+	}
+	p = &plan{SelectStatement: s, zone: cmp.Or(s.Location, time.UTC), inputs: []string{field}, hasDevice: true}
+	p.where, err = r.parseWhere(s.Condition, s.Location)
+	if err != nil {
 		return nil, err
 	}
 	for _, d := range s.Dimensions {
@@ -44,21 +87,29 @@ func (r *run) plan(s *influxql.SelectStatement) (p *plan, err error) {
 			return nil, err
 		}
 	}
-	p.tags = slices.Compact(slices.Sorted(slices.Values(p.tags)))
-	if p.every > 0 && p.End == event.Always.End {
-		p.End = r.now.UnixNano()
+	influxql.RewriteFunc(s.Fields, distinctAsCall)
+	if outer != nil {
+		p.inherit(outer)
 	}
-	s.RewriteTimeFields()
-	s.Fields = p.expand(s.Fields)
-	p.columns = s.ColumnNames()
-	for _, f := range s.Fields {
-		expr, err := p.compile(f.Expr)
-		if err != nil {
-			return nil, err
-		}
-		p.fields = append(p.fields, expr)
+	p.tags = sortedSet(p.tags)
+	if err := r.planSubqueries(p, outer); err != nil {
+		return nil, err
 	}
-	return p, p.check()
+	if p.subqueries == nil {
+		p.eventTags = without(without(slices.Concat(p.names, p.tags), field), deviceTag)
+	}
+	if err := p.compileFields(); err != nil {
+		return nil, err
+	}
+	return p, cmp.Or(p.checkCondition(), p.checkTerms())
+}
+
+// distinctAsCall turns DISTINCT value into distinct(value).
+func distinctAsCall(n influxql.Node) influxql.Node {
+	if distinct, ok := n.(*influxql.Distinct); ok {
+		return distinct.NewCall()
+	}
+	return n
 }
 
 func (p *plan) byDevice() bool { return slices.Contains(p.tags, deviceTag) }
@@ -88,7 +139,8 @@ func (p *plan) groupByTime(call *influxql.Call) (err error) {
 	if call.Name != "time" || p.every > 0 || len(call.Args) == 0 || len(call.Args) > 2 {
 		return fmt.Errorf("GROUP BY takes tags and one time(interval[, offset]), not %s", call)
 	}
-	if p.every, err = durationAt(call, 0, 0); err != nil {
+	p.every, err = durationAt(call, 0, 0)
+	if err != nil {
 		return err
 	}
 	var offset time.Duration
@@ -106,33 +158,69 @@ func (p *plan) groupByTime(call *influxql.Call) (err error) {
 	return nil
 }
 
-// expand writes out * and patterns, alone or as the argument of functions.
+func (p *plan) compileFields() error {
+	p.RewriteTimeFields()
+	p.Fields = p.expand(p.Fields)
+	p.columns = p.ColumnNames()
+	for _, f := range p.Fields {
+		// top(value, device, 3) shows the device in a column of its own.
+		shown := []influxql.Expr{f.Expr}
+		if call, ok := f.Expr.(*influxql.Call); ok && (call.Name == "top" || call.Name == "bottom") && len(call.Args) == 3 {
+			shown = append(shown, call.Args[1])
+		}
+		for _, expr := range shown {
+			compiled, err := p.compile(expr)
+			if err != nil {
+				return err
+			}
+			p.fields = append(p.fields, compiled)
+		}
+	}
+	return nil
+}
+
+// expand writes out * and patterns, alone or as the argument of functions. It stops past maxTerms.
 func (p *plan) expand(fields influxql.Fields) (expanded influxql.Fields) {
 	for _, f := range fields {
-		inner := &f.Expr
-		for call, ok := (*inner).(*influxql.Call); ok && len(call.Args) > 0; call, ok = (*inner).(*influxql.Call) {
-			inner = &call.Args[0]
+		if len(expanded) > maxTerms {
+			break
+		}
+		names := p.inputs
+		_, isCall := f.Expr.(*influxql.Call)
+		if !isCall && p.hasDevice && !p.byDevice() {
+			names = sortedSet(append([]string{deviceTag}, names...))
 		}
 		var matches func(name string) bool
-		switch e := (*inner).(type) {
+		switch e := (*innermost(&f.Expr)).(type) {
 		case *influxql.RegexLiteral:
 			matches = e.Val.MatchString
 		case *influxql.Wildcard:
-			matches = func(name string) bool { return e.Type != influxql.FIELD || name == field }
+			matches = func(name string) bool { return e.Type != influxql.FIELD || name != deviceTag }
 		default:
 			expanded = append(expanded, f)
 			continue
 		}
-		if inner != &f.Expr && matches(field) {
-			f.Alias = f.Name() + "_" + field
-		} else if inner == &f.Expr && matches(deviceTag) && !p.byDevice() {
-			expanded = append(expanded, &influxql.Field{Expr: &influxql.VarRef{Val: deviceTag}})
-		}
-		if matches(field) {
-			*inner, expanded = &influxql.VarRef{Val: field}, append(expanded, f)
+		for _, name := range names {
+			if !matches(name) {
+				continue
+			}
+			one := &influxql.Field{Expr: influxql.CloneExpr(f.Expr), Alias: f.Alias}
+			*innermost(&one.Expr) = &influxql.VarRef{Val: name}
+			if isCall {
+				one.Alias = f.Name() + "_" + name
+			}
+			expanded = append(expanded, one)
 		}
 	}
 	return expanded
+}
+
+// innermost follows the first arguments of calls.
+func innermost(expr *influxql.Expr) *influxql.Expr {
+	if call, ok := (*expr).(*influxql.Call); ok && len(call.Args) > 0 {
+		return innermost(&call.Args[0])
+	}
+	return expr
 }
 
 // compile takes the terms out of a field's arithmetic.
@@ -170,23 +258,48 @@ func (p *plan) count(is func(term) bool) (n int) {
 
 func (p *plan) isAggregate() bool { return p.count(term.isAggregate) > 0 }
 
-// selector returns the index of the statement's only aggregate, if that picks one reading. The row then has that reading's time.
+// selector returns the index of the statement's only aggregate, if that picks readings whose times the rows then have.
 func (p *plan) selector() (int, bool) {
 	at := slices.IndexFunc(p.terms, term.isAggregate)
-	return at, p.every == 0 && p.count(term.isAggregate) == 1 && p.terms[at].selects
+	return at, p.count(term.isAggregate) == 1 && p.terms[at].is(selects) && (p.every == 0 || p.terms[at].is(lists))
 }
 
-func (p *plan) check() error {
+func (p *plan) checkCondition() error {
+	if p.subqueries == nil {
+		return checkEventTags(p.rest)
+	}
+	for _, name := range namesIn(p.rest) {
+		if err := p.checkName(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *plan) checkTerms() error {
 	_, selects := p.selector()
 	aggregates := p.count(term.isAggregate)
+	for _, t := range p.terms {
+		switch {
+		case t.is(lists) && aggregates > 1:
+			return fmt.Errorf("%s cannot be combined with other functions", t.name)
+		case !t.isAggregate() || t.reducer != nil:
+		case p.subqueries != nil:
+			return fmt.Errorf("%s needs a stored series, so put it in the subquery", t.name)
+		case len(p.eventTags) > 0:
+			return fmt.Errorf("%s needs whole series, so select them by %s and not by the event tag %s",
+				t.name, deviceTag, p.eventTags[0])
+		}
+	}
+	transforms := p.count(func(t term) bool { return t.transforms != nil })
 	switch {
 	case len(p.terms) > maxTerms || len(p.fields) > maxTerms:
 		return fmt.Errorf("%w: it selects more than %d terms", query.ErrTooLarge, maxTerms)
-	case p.count(func(t term) bool { return !t.isTag }) == 0:
-		return fmt.Errorf("a SELECT must use the field %s", field)
+	case p.count(term.isBareTag) == len(p.terms):
+		return fmt.Errorf("a SELECT must use the field %s", strings.Join(p.inputs, " or "))
 	case aggregates == 0 && p.every > 0:
 		return errors.New("GROUP BY requires at least one aggregate function")
-	case aggregates > 0 && aggregates < len(p.terms) && (!selects || p.count(func(t term) bool { return t.transforms != nil }) > 0):
+	case aggregates > 0 && aggregates < len(p.terms) && (!selects || transforms > 0):
 		return errors.New("mixing aggregate and non-aggregate queries is not supported")
 	}
 	return nil

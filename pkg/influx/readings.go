@@ -1,7 +1,6 @@
 package influx
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,117 +21,153 @@ func (t *table) pageLength() int {
 	return min(max(usualPage, readingsADevice*len(t.series)), longestPage)
 }
 
-// reading is one that the statement selects.
+// reading is a stored reading that the statement selects, or a row of its subquery. Its texts are its own.
 type reading struct {
 	at     int64
 	device string
-	value  any
+	value  any   // of a stored reading
+	cells  []any // of a subquery's row
+}
+
+// field returns the value that has a place in plan.inputs.
+func (r *reading) field(column int) any {
+	if r.cells != nil {
+		return r.cells[column]
+	}
+	return r.value
 }
 
 func (t *table) writeReadings() error {
+	if err := t.settleClass(); err != nil {
+		return err
+	}
 	chains := make([]chain, len(t.terms))
 	for i, term := range t.terms {
 		chains[i] = term.start()
 	}
-	if t.class == event.Other && t.count(func(t term) bool { return t.transforms != nil }) > 0 {
-		return t.notForText()
+	if t.hasRollups() {
+		t.out.warn("some readings have expired, and are left only in rollups; GROUP BY time to see them")
 	}
-	for _, s := range t.series {
-		if s.RolledUp > 0 {
-			t.out.note = "some readings have expired, and are left only in rollups; GROUP BY time to see them"
-		}
-	}
-	return t.eachReading(t.TimeAscending(), t.Limit, func(r reading) error {
-		for i, term := range t.terms {
-			if t.values[i] = chains[i].apply(r.at, r.value); term.isTag {
-				t.values[i] = r.device
+	return t.eachReading(t.Span, t.TimeAscending(), t.Limit, func(r *reading) error {
+		for i := range t.terms {
+			t.values[i] = chains[i].apply(r.at, t.terms[i].of(r))
+			if t.values[i] == nil {
+				t.values[i] = absent{}
 			}
 		}
 		return t.row(r.at)
 	})
 }
 
-// eachReading reads a page at a time, so that it holds little while the caller is slow. wanted is a guess, or 0.
-func (t *table) eachReading(ascending bool, wanted int, visit func(reading) error) error {
-	filter, page := t.filter(t.Span), query.Page{Limit: usualPage, Ascending: ascending, SkipCount: true, NoIDs: true}
+// eachReading visits what the statement selects in a span. A reading is valid during
+// its visit. wanted is a guess at how many will be visited, or 0.
+func (t *table) eachReading(span event.Span, ascending bool, wanted int, visit func(*reading) error) error {
+	if t.subqueries != nil {
+		return t.eachRow(span, ascending, visit)
+	}
+	var r reading
+	devices := map[string]string{}
+	for _, s := range t.series {
+		devices[s.Device] = s.Device
+	}
+	return t.eachStored(span, ascending, wanted, func(row query.Row) error {
+		value := t.selected(row)
+		if value == nil {
+			return nil
+		}
+		if err := t.checkGrouping(row); err != nil {
+			return err
+		}
+		// The row's texts last only as long as its page.
+		r.at, r.device = row.Reading.Origin, devices[row.Event.Device]
+		if text, ok := value.(string); !ok {
+			r.value = value
+		} else if value != r.value {
+			r.value = strings.Clone(text)
+		}
+		return visit(&r)
+	})
+}
+
+// eachStored reads a page at a time, so that it holds little while the caller is slow.
+func (t *table) eachStored(span event.Span, ascending bool, wanted int, visit func(query.Row) error) error {
+	filter := t.filter(span)
+	page := query.Page{Limit: usualPage, Ascending: ascending, SkipCount: true, NoIDs: true}
 	if wanted > 0 {
 		page.Limit = min(wanted, page.Limit)
 	}
+	canNarrow := t.byValue() && len(t.eventTags) == 0
 	var later []event.Span
-	for narrowed := !t.byValue; ; {
+	for {
 		result, err := t.engine.Readings(t.ctx, filter, page)
 		for i := 0; i < len(result.Items) && err == nil; i++ {
-			if r, ok := t.selected(result.Items[i]); ok {
-				err = visit(r)
-			}
+			err = visit(result.Items[i])
 		}
-		if result.Release(); err != nil {
+		result.Release()
+		if err != nil {
 			return err
 		}
-		if result.Next != "" {
+		moveOn := result.Next == ""
+		if !moveOn {
 			page.After = result.Next
 		}
-		moveOn := result.Next == ""
-		if !moveOn && !narrowed && page.Limit >= usualPage {
+		if !moveOn && canNarrow && page.Limit >= usualPage {
 			// The search is a long one, so it goes on only where there is something to find.
-			found, err := t.findMatches()
+			found, err := t.findMatches(span)
 			if err != nil {
 				return err
 			}
-			if narrowed, moveOn, filter.Devices, later = true, true, found.devices, slices.Clone(found.spans); !ascending {
+			canNarrow, moveOn = false, true
+			filter.Devices, later = found.devices, slices.Clone(found.spans)
+			if !ascending {
 				slices.Reverse(later)
 			}
 		}
-		if page.Limit = min(4*page.Limit, t.pageLength()); moveOn && len(later) == 0 {
+		page.Limit = min(4*page.Limit, t.pageLength())
+		if moveOn && len(later) == 0 {
 			return nil
-		} else if moveOn {
+		}
+		if moveOn {
 			filter.Span, later = later[0], later[1:]
 		}
 	}
 }
 
-// selected leaves out what is flagged, null or binary, and what is not a number among numbers.
-func (t *table) selected(row query.Row) (r reading, ok bool) {
-	r = reading{at: row.Reading.Origin, device: row.Event.Device}
-	if n, isNumber := row.Reading.Number(); t.class == event.Other {
-		r.value, ok = row.Reading.Value, row.Reading.Flags == "" && (row.Reading.Kind == event.Text || row.Reading.Kind == event.Object)
-	} else {
-		r.value, ok = valueOf(n, t.class), isNumber
+// selected returns a stored reading's value. It returns nil for what is flagged, null or binary,
+// for what is not a number among numbers, and for what the condition refuses.
+func (t *table) selected(row query.Row) (value any) {
+	stored := row.Reading
+	if !t.isText() {
+		if n, ok := stored.Number(); ok {
+			value = valueOf(n, t.class)
+		}
+	} else if stored.Flags == "" && (stored.Kind == event.Text || stored.Kind == event.Object) {
+		value = stored.Value
 	}
-	return r, ok && (!t.byValue || t.admits(r.device, r.value))
-}
-
-func (t *table) notForText() error {
-	return fmt.Errorf("%s holds text, whose only functions are count, first and last", t.resource)
-}
-
-// aggregateText works out first and last, as the engine can only count texts.
-func (t *table) aggregateText(term term) (results []result, err error) {
-	if term.transforms != nil || term.name != "first" && term.name != "last" {
-		if len(t.Sources) == 1 && t.Sources.Measurements()[0].Regex == nil {
-			return nil, t.notForText()
-		}
-		return nil, nil // one among many measurements
+	if value == nil || len(t.names) == 0 {
+		return value
 	}
-	bucket, once := event.Never, t.every == 0
-	wanted := map[bool]int{true: 1}[once]
-	err = t.eachReading(!once || term.name == "first", wanted, func(r reading) error {
-		fresh := !bucket.Has(r.at)
-		if fresh {
-			bucket = t.interval.At(r.at)
-			results = append(results, result{start: bucket.Start})
+	admitted := variables(func(name string) any {
+		switch name {
+		case deviceTag:
+			return row.Event.Device
+		case field:
+			return value
 		}
-		if last := &results[len(results)-1]; (fresh || term.name == "last") && last.value != r.value {
-			last.value = strings.Clone(r.value.(string))
-		}
-		if once {
-			t.seen = query.Sighting{Device: strings.Clone(r.device), Origin: r.at}
-			return errEnough
-		}
+		return t.tagReader.value(row, name)
+	}).satisfy(t.rest)
+	if !admitted {
 		return nil
-	})
-	if errors.Is(err, errEnough) {
-		err = nil
 	}
-	return results, err
+	return value
+}
+
+// checkGrouping refuses GROUP BY a tag that a reading has. A tag that none has is empty, as in InfluxDB.
+func (t *table) checkGrouping(row query.Row) error {
+	for _, key := range t.tags {
+		if key != deviceTag && t.tagReader.value(row, key) != "" {
+			return fmt.Errorf("GROUP BY takes only time and %s; the event tag %s can be used in WHERE", deviceTag, key)
+		}
+	}
+	return nil
 }

@@ -2,65 +2,111 @@ package influx
 
 import (
 	"fmt"
-	"time"
+
+	"github.com/influxdata/influxql"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/query"
 )
 
+// result is a term's value in a bucket.
+type result struct {
+	start int64
+	value any
+	// picked is the reading that a selector chose, where the row shows its time.
+	picked *reading
+}
+
 // pass is a way of reading the table, which the terms that need it share.
 type pass struct {
 	lookback int
+	// reduces says that it goes through single readings, and not through the engine.
+	reduces bool
+	// end is "first" or "last" if a reduction needs only that reading.
+	end string
 	// integrates is for InfluxDB's integral, which joins the readings in the range with straight lines.
 	integrates bool
 }
 
 // results gives each aggregate's results, in order of time.
-func (t *table) results() (results [][]result, err error) {
-	results = make([][]result, len(t.terms))
+func (t *table) results() ([][]result, error) {
+	results := make([][]result, len(t.terms))
 	if t.latest != nil && t.latest.value != nil {
 		at, _ := t.selector()
-		results[at], t.seen = []result{{value: t.latest.value}}, query.Sighting{Device: t.latest.device, Origin: t.latest.at}
+		results[at] = []result{{value: t.latest.value, picked: t.latest}}
 		return results, nil
 	}
-	passes := map[pass][]int{}
+	if err := t.settleClass(); err != nil {
+		return nil, err
+	}
+	var passes []pass
+	served := map[pass][]int{}
 	for i, term := range t.terms {
-		if term.isAggregate() && t.class == event.Other && term.name != "count" && err == nil {
-			results[i], err = t.aggregateText(term)
-		} else if term.isAggregate() {
-			p := pass{term.lookback, term.name == "integral"}
-			passes[p] = append(passes[p], i)
+		if !term.isAggregate() || t.isText() && term.needsNumbers() {
+			continue
+		}
+		p, err := t.passOf(term)
+		if err != nil {
+			return nil, err
+		}
+		if served[p] == nil {
+			passes = append(passes, p)
+		}
+		served[p] = append(served[p], i)
+	}
+	for _, p := range passes {
+		work := t.aggregate
+		if p.reduces {
+			work = t.reduce
+		}
+		if err := work(p, served[p], results); err != nil {
+			return nil, err
 		}
 	}
-	for p, terms := range passes {
-		if err == nil {
-			err = t.aggregate(p, terms, results)
-		}
+	return results, nil
+}
+
+func (t *table) passOf(term term) (pass, error) {
+	p := pass{lookback: term.lookback}
+	inEngine := term.function != nil && t.subqueries == nil && len(t.eventTags) == 0
+	if inEngine && keepsValues(term.cast, t.class) && (!t.isText() || term.name == "count") {
+		p.integrates = term.name == "integral"
+		return p, nil
 	}
-	return results, err
+	if term.reducer == nil {
+		return p, fmt.Errorf("%s cannot take a cast that changes the values", term.name)
+	}
+	p.reduces = true
+	if t.every == 0 && t.subqueries == nil && term.cast == influxql.Unknown && (term.name == "first" || term.name == "last") {
+		p.end = term.name
+	}
+	return p, nil
 }
 
 // aggregation selects what the statement does, in a span.
 func (t *table) aggregation(span event.Span) query.Aggregation {
 	q := query.Aggregation{Filter: t.filter(span)}
-	if t.class == event.Other {
-		q.Texts = func(device, text string) bool { return !t.byValue || t.admits(device, text) }
-	} else if t.byValue {
+	switch byValue := t.byValue(); {
+	case t.isText():
+		q.Texts = func(device, text string) bool { return !byValue || holds(t.rest, device, text) }
+	case byValue:
 		q.Keep = condition(t.rest, t.class)
 	}
 	return q
 }
 
+// aggregate has the engine fill in the results of some terms.
 func (t *table) aggregate(p pass, terms []int, results [][]result) error {
 	q := t.aggregation(t.widened(t.Span, p.lookback))
 	q.Interval, q.Combine, q.Linear, q.Confined = t.interval, true, p.integrates, p.integrates
 	for _, i := range terms {
-		q.Functions = append(q.Functions, t.terms[i].function)
+		q.Functions = append(q.Functions, *t.terms[i].function)
 	}
-	var whole query.Bucket
+	var whole event.Summary
 	err := t.engine.Aggregate(t.ctx, q, func(g *query.Group) error {
-		if whole = g.Buckets[0]; g.RollupWidth > 0 {
-			t.out.note = fmt.Sprintf("rollups of %v stand for expired readings up to %s", g.RollupWidth, time.Unix(0, g.Rollups.End).In(t.zone).Format(time.RFC3339))
+		whole = g.Buckets[0].Summary
+		if g.RollupWidth > 0 {
+			t.out.warn("rollups of %v stand for expired readings up to %s", g.RollupWidth, t.timeText(g.Rollups.End))
 		}
 		for _, i := range terms {
 			results[i] = t.resultsOf(t.terms[i], g.Buckets)
@@ -77,28 +123,43 @@ func (t *table) aggregate(p pass, terms []int, results [][]result) error {
 	case "last":
 		q.Span = event.At(whole.LastAt)
 	}
-	n, _ := numberOf(results[at][0].value)
-	t.seen, err = t.engine.Locate(t.ctx, q, n)
+	return t.locate(q, &results[at][0])
+}
+
+// locate finds the reading that a selector's result came from. One that has expired has no time or device.
+func (t *table) locate(q query.Aggregation, chosen *result) error {
+	n, _ := numberOf(chosen.value)
+	seen, err := t.engine.Locate(t.ctx, q, n)
+	chosen.picked = &reading{at: t.wholeTime(), value: chosen.value}
+	if seen.Device != "" {
+		chosen.picked.at, chosen.picked.device = seen.Origin, seen.Device
+	}
 	return err
 }
 
 func (t *table) resultsOf(term term, buckets []query.Bucket) (results []result) {
 	class := event.Real
-	if term.selects {
+	if term.is(selects) {
 		class = t.class
 	}
 	for i := range buckets {
 		b := &buckets[i]
 		n, ok := term.function.Of(b)
-		if b.Count == 0 && (term.name != "twavg" && term.name != "integral" || !ok) || !ok && term.name != "stddev" {
+		// The deviation of one reading is null, which is not filled.
+		if b.Count == 0 && !(ok && term.is(spansTime)) || !ok && term.name != "stddev" {
 			continue
 		}
 		if results == nil {
 			results = make([]result, 0, len(buckets)-i)
 		}
-		if results = append(results, result{start: b.Start}); ok {
-			results[len(results)-1].value = valueOf(n, class)
+		next := result{start: b.Start}
+		if ok {
+			next.value = valueOf(n, class)
 		}
+		if term.cast == influxql.Float && term.name != "count" {
+			next.value = cast(next.value, influxql.Float)
+		}
+		results = append(results, next)
 	}
 	return results
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/influxdata/influxql"
 
@@ -13,158 +12,146 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/query"
 )
 
-// errEnough ends a table at its LIMIT.
-var errEnough = errors.New("enough")
-
-// table is one series of the answer being worked out: a measurement, or one device of it.
-type table struct {
-	*run
-	*plan
-	resource string
-	series   []query.Series
-	class    event.Class
-
-	latest  *reading       // see fetchLatest
-	seen    query.Sighting // of the reading that plan.selector picks
-	matches *matches       // see findMatches
-
-	rows   int // so far, with those that OFFSET skips
-	values []any
-	cells  []any
-}
+var errAnswerTooLarge = fmt.Errorf("%w: its answer has more than %d values; "+
+	"use LIMIT, a shorter range, or GROUP BY a longer time", query.ErrTooLarge, query.MaxValues)
 
 func (r *run) selectFrom(s *influxql.SelectStatement) error {
 	p, err := r.plan(s)
 	if err != nil {
 		return err
 	}
-	all, err := r.measurements(s.Sources, &p.where, math.MaxInt)
-	if err != nil || p.Start > p.End {
+	if p.subqueries != nil {
+		return r.selectFromSubqueries(p)
+	}
+	tables, err := r.storedTables(p)
+	if err != nil {
 		return err
 	}
-	var tables []*table
+	return r.answerTables(tables)
+}
+
+// storedTables makes the tables of a statement that selects from measurements, in order.
+func (r *run) storedTables(p *plan) (tables []*table, err error) {
+	listed := p.where
+	if p.looksBefore() {
+		listed.Start = event.Always.Start
+	}
+	all, err := r.measurements(p.Sources, listed, math.MaxInt)
+	if err != nil || p.Start > p.End {
+		return nil, err
+	}
 	for _, m := range all {
-		size := len(m.series)
+		if err := r.checkHasNumbers(p, m); err != nil {
+			return nil, err
+		}
+		present := slices.DeleteFunc(m.series, func(s query.Series) bool { return r.isGoneBefore(s, p.Start) })
+		size := max(1, len(present))
 		if p.byDevice() {
 			size = 1
 		}
-		for _, series := range paged(slices.Collect(slices.Chunk(m.series, size)), s.SOffset, s.SLimit) {
-			tables = append(tables, &table{run: r, plan: p, resource: m.name, series: series, class: classOf(series)})
+		for _, series := range paged(slices.Collect(slices.Chunk(present, size)), p.SOffset, p.SLimit) {
+			t := &table{run: r, plan: p, tableName: tableName{resource: m.name}, series: series, class: classOf(series)}
+			if p.byDevice() {
+				t.device = series[0].Device
+			}
+			tables = append(tables, t)
 		}
 	}
-	if at, ok := p.selector(); ok && p.terms[at].name == "last" {
+	if p.wantsLatest() {
 		err = r.fetchLatest(tables)
 	}
-	if !s.TimeAscending() {
-		slices.Reverse(tables)
-	}
-	if err == nil {
-		err = checkSize(tables)
-	}
-	for i := 0; i < len(tables) && err == nil; i++ {
-		err, tables[i] = tables[i].write(), nil
-	}
-	return err
+	return tables, err
 }
 
-// checkSize refuses a statement before any of it is answered.
-func checkSize(tables []*table) error {
-	var values int64
-	for _, t := range tables {
-		columns := int64(len(t.fields) + 1) // with the time
-		rows, err := t.mostRows(query.MaxValues / (int64(len(tables)) * columns))
-		if err != nil {
+// answerTables refuses a statement that is too large before any of it is answered.
+func (r *run) answerTables(tables []*table) error {
+	if len(tables) == 0 {
+		return nil
+	}
+	values, err := mostValues(tables, len(tables[0].columns), query.MaxValues)
+	if err != nil {
+		return err
+	}
+	if values > query.MaxValues {
+		return errAnswerTooLarge
+	}
+	if !tables[0].TimeAscending() {
+		slices.Reverse(tables)
+	}
+	return writeTables(tables)
+}
+
+func writeTables(tables []*table) error {
+	for i, t := range tables {
+		tables[i] = nil // so that it is freed once it is written
+		if err := t.write(); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// mostValues estimates from above the values in the tables' rows, each of so many columns. It stops past a limit.
+func mostValues(tables []*table, columns int, limit int64) (values int64, err error) {
+	for _, t := range tables {
+		mostRows := limit / int64(columns)
+		rows, err := t.mostRows(mostRows/int64(len(tables)), mostRows)
+		if err != nil {
+			return 0, err
 		}
 		if t.Limit > 0 {
 			rows = min(rows, int64(t.Limit))
 		}
-		if values += rows * columns; values > query.MaxValues {
-			return fmt.Errorf("%w: its answer has more than %d values; use LIMIT, a shorter range, or GROUP BY a longer time", query.ErrTooLarge, query.MaxValues)
+		values += rows * int64(columns)
+		if values > limit {
+			break
 		}
 	}
-	return nil
+	return values, nil
 }
 
-// mostRows counts readings only if there may be more than a share of the limit.
-func (t *table) mostRows(share int64) (rows int64, err error) {
-	if t.isAggregate() {
-		return t.bucketCount()
-	}
+// mostRows counts readings only if there may be more than the table's share of the limit.
+// The rows of distinct are not known until they are written.
+func (t *table) mostRows(share, limit int64) (int64, error) {
+	rows := int64(len(t.rows))
 	for _, s := range t.series {
 		rows += s.Count
 	}
-	if rows <= share || t.Limit > 0 && int64(t.Limit) <= share {
+	if t.isAggregate() {
+		buckets, err := t.bucketCount()
+		if at := slices.IndexFunc(t.terms, func(t term) bool { return t.picks > 0 }); at >= 0 {
+			return min(rows, buckets*int64(t.terms[at].picks)), err
+		}
+		return buckets, err
+	}
+	if rows <= share || t.Limit > 0 && int64(t.Limit) <= share || t.subqueries != nil {
 		return rows, nil
 	}
-	if rows, err = t.engine.CountReadings(t.ctx, t.filter(t.Span)); err != nil || rows <= share || !t.byValue {
+	rows, err := t.engine.CountReadings(t.ctx, t.filter(t.Span))
+	if err != nil || rows <= share || len(t.names) == 0 {
 		return rows, err
 	}
-	found, err := t.findMatches()
+	if err := t.settleClass(); err != nil {
+		return 0, err
+	}
+	if len(t.eventTags) > 0 {
+		return t.countSelected(limit)
+	}
+	found, err := t.findMatches(t.Span)
 	return found.count, err
 }
 
-func (t *table) filter(span event.Span) event.Filter {
-	f := event.Filter{Resources: []string{t.resource}, Span: span}
-	for _, s := range t.series {
-		f.Devices = append(f.Devices, s.Device)
-	}
-	return f
-}
-
-func (t *table) write() error {
-	tags := make([]tag, len(t.tags))
-	for i, key := range t.tags {
-		if tags[i][0] = key; key == deviceTag {
-			tags[i][1] = t.series[0].Device
+// countSelected goes through the table's readings, and stops past a limit.
+func (t *table) countSelected(limit int64) (count int64, err error) {
+	err = t.eachReading(t.Span, true, 0, func(*reading) error {
+		count++
+		if count > limit {
+			return errEnough
 		}
-	}
-	t.out.beginTable(t.resource, tags, t.columns)
-	t.values, t.cells = make([]any, len(t.terms)), make([]any, len(t.fields))
-	write, weight := t.writeReadings, int64(cellsAReading*t.pageLength())
-	if t.isAggregate() {
-		buckets, _ := t.bucketCount() // checkSize has passed it
-		write, weight = t.writeBuckets, buckets*int64(len(t.terms))
-	}
-	if err := t.memory.Acquire(t.ctx, weight); err != nil {
-		return err
-	}
-	defer t.memory.Release(weight)
-	if err := write(); !errors.Is(err, errEnough) {
-		return err
-	}
-	return nil
-}
-
-// row writes t.values, the terms at one time, unless all are absent.
-func (t *table) row(at int64) error {
-	present := false
-	for i, value := range t.values {
-		if _, missing := value.(absent); missing {
-			t.values[i] = t.FillValue
-		} else {
-			present = present || !t.terms[i].isTag
-		}
-	}
-	if !present {
 		return nil
-	} else if t.rows++; t.rows <= t.Offset {
-		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return count, nil
 	}
-	for i, expr := range t.fields {
-		if ref, ok := expr.(*influxql.VarRef); ok {
-			t.cells[i] = t.termValue(ref.Val)
-		} else {
-			t.cells[i] = variables(t.termValue).eval(expr)
-		}
-	}
-	if err := t.out.timedRow(at, t.zone, t.cells); err != nil || t.rows-t.Offset != t.Limit {
-		return err
-	}
-	return errEnough
-}
-
-func (t *table) termValue(name string) any {
-	index, _ := strconv.Atoi(name) // see plan.fields
-	return t.values[index]
+	return count, err
 }

@@ -10,15 +10,17 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
-// shown lists the measurements of a SHOW statement.
+// shown lists the measurements of a SHOW statement. Grafana's editor passes it a panel's
+// whole condition, of which the part about the value is ignored, as in InfluxDB.
 func (r *run) shown(sources influxql.Sources, condition influxql.Expr, mostSeries int) ([]measurement, error) {
 	w, err := r.parseWhere(condition, nil)
 	if err != nil {
 		return nil, err
-	} else if w.byValue {
-		return nil, unsupported("a condition on %s in SHOW", field)
 	}
-	return r.measurements(sources, &w, mostSeries)
+	if eventTags := without(w.names, field); len(eventTags) > 0 {
+		return nil, unsupported("the event tag %s in SHOW", eventTags[0])
+	}
+	return r.measurements(sources, w, mostSeries)
 }
 
 func (r *run) showMeasurements(s *influxql.ShowMeasurementsStatement) error {

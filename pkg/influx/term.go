@@ -2,66 +2,72 @@ package influx
 
 import (
 	"fmt"
-	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/influxdata/influxql"
-
-	"github.com/edgehistorian/app-historian/pkg/query"
 )
 
-// term is the tag, the field or an aggregate of it, and the transforms over that.
+// term is the tag, a field or an aggregate of it, and the transforms over that.
 type term struct {
-	isTag bool
+	input
 	aggregate
 	transforms []func() transform // innermost first
 	// lookback is how many buckets before the first the transforms see: one each, as in InfluxDB.
 	lookback int
 }
 
-// aggregate has no name in a term of raw values.
-type aggregate struct {
-	name     string
-	function query.Function
-	selects  bool // its result is one of the readings
+// input is what a term takes from each reading.
+type input struct {
+	isTag  bool
+	column int // in plan.inputs
+	cast   influxql.DataType
+}
+
+func (in input) of(r *reading) any {
+	if in.isTag {
+		return r.device
+	}
+	return cast(r.field(in.column), in.cast)
 }
 
 func (t term) isAggregate() bool { return t.name != "" }
 
-var aggregates = map[string]aggregate{
-	"count": {function: query.Count}, "sum": {function: query.Sum}, "mean": {function: query.Avg}, "median": {function: query.Median},
-	"spread": {function: query.Spread}, "stddev": {function: query.Stddev},
-	"min": {function: query.Min, selects: true}, "max": {function: query.Max, selects: true},
-	"first": {function: query.First, selects: true}, "last": {function: query.Last, selects: true},
-	// InfluxDB lacks these two.
-	"twavg": {function: query.TimeWeightedAvg}, "increase": {function: query.Increase},
+// isBareTag reports whether the term only shows the device.
+func (t term) isBareTag() bool { return t.isTag && !t.isAggregate() }
+
+func (t term) needsNumbers() bool {
+	return t.isAggregate() && !t.is(takesText) || t.transforms != nil && t.name != "count"
 }
 
 func (p *plan) term(expr influxql.Expr) (t term, err error) {
 	if ref, ok := expr.(*influxql.VarRef); ok {
-		if t.isTag = ref.Val == deviceTag; !t.isTag && ref.Val != field {
-			return t, fmt.Errorf("there is no field %s: a measurement is a resource, its field is %s and its tag is %s", ref, field, deviceTag)
-		}
-		return t, nil
+		t.input, err = p.input(ref)
+		return t, err
 	}
 	call, ok := expr.(*influxql.Call)
-	if !ok || len(call.Args) == 0 || len(call.Args) > 2 {
+	if !ok || len(call.Args) == 0 {
 		return t, unsupported("%s", expr)
 	}
-	if t, err = p.term(call.Args[0]); err != nil {
+	t, err = p.term(call.Args[0])
+	if err != nil {
 		return t, err
 	}
 	next, lookback, err := p.transformOf(call)
 	switch {
 	case err != nil:
-	case t.isTag:
+	case t.isTag && p.subqueries == nil:
 		err = fmt.Errorf("%s needs the field %s, not a tag", call, field)
+	case t.name == "distinct" && call.Name == "count" && len(call.Args) == 1:
+		t.aggregate = countDistinct
+	case t.is(lists), next == nil && (t.isAggregate() || t.transforms != nil):
+		err = unsupported("%s of another function", call.Name)
 	case next != nil && t.isAggregate() && p.every == 0:
 		err = fmt.Errorf("%s aggregate requires a GROUP BY interval", call.Name)
 	case next != nil:
-		t.transforms, t.lookback = append(t.transforms, next), t.lookback+lookback
-	case t.isAggregate() || t.transforms != nil:
-		err = unsupported("%s of another function", call.Name)
+		t.transforms = append(t.transforms, next)
+		t.lookback += lookback
 	default:
 		t.aggregate, err = aggregateOf(call)
 		t.name = call.Name
@@ -69,21 +75,25 @@ func (p *plan) term(expr influxql.Expr) (t term, err error) {
 	return t, err
 }
 
-func aggregateOf(call *influxql.Call) (aggregate, error) {
-	switch known, ok := aggregates[call.Name]; {
-	case ok && len(call.Args) == 1:
-		return known, nil
-	case call.Name == "integral":
-		unit, err := durationAt(call, 1, time.Second)
-		return aggregate{function: query.Integral(unit)}, err
-	case call.Name == "percentile":
-		percent, err := numberAt(call, 1, 0, 100)
-		return aggregate{selects: true, function: query.Ranked(func(n int) (int, int) {
-			place := int(math.Floor(float64(n)*percent/100+0.5)) - 1
-			return place, place
-		})}, err
+func (p *plan) input(ref *influxql.VarRef) (input, error) {
+	if err := p.checkName(ref.Val); err != nil {
+		return input{}, err
 	}
-	return aggregate{}, unsupported("the function %s", call)
+	return input{isTag: ref.Val == deviceTag, column: slices.Index(p.inputs, ref.Val), cast: castOf(ref)}, nil
+}
+
+// checkName refuses a name that is neither the tag nor a field.
+func (p *plan) checkName(name string) error {
+	switch {
+	case name == deviceTag && p.hasDevice, slices.Contains(p.inputs, name):
+		return nil
+	case p.subqueries == nil:
+		return fmt.Errorf("there is no field %s: a measurement is a resource, its field is %s and its tag is %s",
+			name, field, deviceTag)
+	case name == deviceTag:
+		return fmt.Errorf("the subquery has no column %[1]s; let it GROUP BY %[1]s", name)
+	}
+	return fmt.Errorf("the subquery has no column %s, only %s", name, strings.Join(p.inputs, ", "))
 }
 
 func durationAt(call *influxql.Call, index int, absent time.Duration) (time.Duration, error) {

@@ -20,6 +20,7 @@ type transform func(at int64, n event.Number) (event.Number, bool)
 func (p *plan) transformOf(call *influxql.Call) (start func() transform, lookback int, err error) {
 	name, nonNegative := strings.CutPrefix(call.Name, "non_negative_")
 	switch {
+	case len(call.Args) > 2:
 	case name == "derivative":
 		unit, err := durationAt(call, 1, cmp.Or(p.every, time.Second))
 		return stepwise(func(elapsed float64, change event.Number) (event.Number, bool) {

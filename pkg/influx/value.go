@@ -2,6 +2,7 @@ package influx
 
 import (
 	"math"
+	"strings"
 
 	"github.com/influxdata/influxql"
 
@@ -42,6 +43,23 @@ func numberOf(value any) (event.Number, bool) {
 	return event.Number{}, false
 }
 
+// compareValues puts numbers in order, and then texts.
+func compareValues(a, b any) int {
+	x, isNumber := numberOf(a)
+	y, otherIsNumber := numberOf(b)
+	switch {
+	case isNumber && otherIsNumber:
+		return x.Compare(y)
+	case isNumber:
+		return -1
+	case otherIsNumber:
+		return 1
+	}
+	text, _ := a.(string)
+	other, _ := b.(string)
+	return strings.Compare(text, other)
+}
+
 // mathFunctions take one argument. pow, which takes two, is in variables.Call.
 var mathFunctions = map[string]func(float64) float64{
 	"abs": math.Abs, "floor": math.Floor, "ceil": math.Ceil, "round": math.Round, "sqrt": math.Sqrt,
@@ -54,6 +72,9 @@ type variables func(name string) any
 func (v variables) Value(name string) (any, bool) { return v(name), true }
 
 func (v variables) Call(name string, args []any) (any, bool) {
+	if name == castFunction {
+		return cast(args[0], influxql.DataType(args[1].(int64))), true
+	}
 	var floats []float64
 	for _, arg := range args {
 		n, ok := numberOf(arg)
@@ -75,4 +96,9 @@ func isMath(call *influxql.Call) bool {
 
 func (v variables) eval(expr influxql.Expr) any {
 	return (&influxql.ValuerEval{Valuer: v, IntegerFloatDivision: true}).Eval(expr)
+}
+
+// satisfy reports whether a condition holds. A nil condition does.
+func (v variables) satisfy(condition influxql.Expr) bool {
+	return condition == nil || v.eval(condition) == true
 }

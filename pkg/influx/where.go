@@ -1,23 +1,21 @@
 package influx
 
 import (
-	"cmp"
-	"math"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/influxdata/influxql"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/query"
 )
 
 // where is a WHERE clause, with its times taken out.
 type where struct {
 	event.Span
-	rest    influxql.Expr // nil if it admits everything
-	byValue bool          // rest cannot be judged by the device alone
+	rest influxql.Expr // nil if it admits everything
+	// names lists what rest refers to, other than the device.
+	names []string
 }
 
 func (r *run) parseWhere(condition influxql.Expr, zone *time.Location) (w where, err error) {
@@ -37,7 +35,7 @@ func (r *run) parseWhere(condition influxql.Expr, zone *time.Location) (w where,
 		return w, err
 	}
 	rest, times, err := influxql.ConditionExpr(condition, &influxql.NowValuer{Now: r.now, Location: zone})
-	w.rest, w.Span, w.byValue = rest, event.Always, namesField(condition)
+	w.Span = event.Always
 	if !times.Min.IsZero() {
 		w.Start = times.MinTimeNano()
 	}
@@ -49,20 +47,55 @@ func (r *run) parseWhere(condition influxql.Expr, zone *time.Location) (w where,
 			err = unsupported("%s other than against time", call)
 		}
 	})
+	w.names = without(namesIn(rest), deviceTag)
+	w.rest = withCastsAsCalls(rest)
 	return w, err
 }
 
-// admits takes a tag that does not exist as empty, like InfluxDB.
-func (w *where) admits(device string, value any) bool {
-	return w.rest == nil || variables(func(name string) any {
-		switch name {
-		case deviceTag:
-			return device
-		case field:
-			return value
+// namesIn lists the fields and tags that an expression refers to, in order.
+func namesIn(expr influxql.Expr) (names []string) {
+	influxql.WalkFunc(expr, func(n influxql.Node) {
+		if ref, ok := n.(*influxql.VarRef); ok {
+			names = append(names, ref.Val)
 		}
-		return ""
-	}).eval(w.rest) == true
+	})
+	return sortedSet(names)
+}
+
+func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+func without(names []string, unwanted string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == unwanted })
+}
+
+// byValue reports whether the clause is about the value of stored readings.
+func (w *where) byValue() bool { return slices.Contains(w.names, field) }
+
+// holds judges a condition that names only the device and the value. A nil condition holds.
+func holds(condition influxql.Expr, device string, value any) bool {
+	return variables(func(name string) any {
+		if name == deviceTag {
+			return device
+		}
+		return value
+	}).satisfy(condition)
+}
+
+// aboutDevices takes as true each comparison that names more than the device. InfluxQL has no NOT,
+// so what is left admits every device that the whole condition might.
+func aboutDevices(condition influxql.Expr) influxql.Expr {
+	switch e := condition.(type) {
+	case *influxql.ParenExpr:
+		return aboutDevices(e.Expr)
+	case *influxql.BinaryExpr:
+		if e.Op == influxql.AND || e.Op == influxql.OR {
+			return &influxql.BinaryExpr{Op: e.Op, LHS: aboutDevices(e.LHS), RHS: aboutDevices(e.RHS)}
+		}
+	}
+	if len(without(namesIn(condition), deviceTag)) > 0 {
+		return &influxql.BooleanLiteral{Val: true}
+	}
+	return condition
 }
 
 // namedDevices lists the only devices that a condition can admit, or none if it cannot tell.
@@ -83,71 +116,40 @@ func namedDevices(condition influxql.Expr) []string {
 	return nil
 }
 
-// measurement is a resource, and the devices of it that a statement selects, in order.
-type measurement struct {
-	name   string
-	series []query.Series
-}
-
-// measurements lists those that the sources name, in order, each with at most that many series. No source means all.
-func (r *run) measurements(sources influxql.Sources, w *where, most int) (all []measurement, err error) {
-	filter, patterns := event.Filter{Devices: namedDevices(w.rest), Span: w.Span}, false
-	for _, source := range sources {
-		m, ok := source.(*influxql.Measurement)
-		if !ok {
-			return nil, unsupported("subqueries")
-		} else if err := checkPlace(m.Database, m.RetentionPolicy); err != nil {
-			return nil, err
-		}
-		filter.Resources, patterns = append(filter.Resources, m.Name), patterns || m.Regex != nil
-	}
-	if patterns {
-		filter.Resources = nil
-	}
-	places, device, admitted := map[string]int{}, "", w.byValue || w.admits("", nil)
-	_, err = r.engine.EachSeries(r.ctx, query.Listing{Filter: filter, Limit: math.MaxInt}, func(s query.Series) {
-		place, known := places[s.Resource]
-		if !known {
-			if place = -1; isNamed(sources, s.Resource) {
-				place, all = len(all), append(all, measurement{name: s.Resource})
+// checkEventTags refuses a condition that uses an event tag as anything but text. It could never hold,
+// and the name is as a rule a mistake for the field.
+func checkEventTags(condition influxql.Expr) error {
+	switch e := condition.(type) {
+	case *influxql.ParenExpr:
+		return checkEventTags(e.Expr)
+	case *influxql.BinaryExpr:
+		if e.Op == influxql.AND || e.Op == influxql.OR {
+			if err := checkEventTags(e.LHS); err != nil {
+				return err
 			}
-			places[s.Resource] = place
+			return checkEventTags(e.RHS)
 		}
-		if place < 0 || len(all[place].series) == most {
-			return
+		if comparesText(e) {
+			return nil
 		}
-		if s.Device != device {
-			device, admitted = s.Device, w.byValue || w.admits(s.Device, nil)
-		}
-		if admitted {
-			all[place].series = append(all[place].series, s)
-		}
-	})
-	slices.SortFunc(all, func(a, b measurement) int { return strings.Compare(a.name, b.name) })
-	return slices.DeleteFunc(all, func(m measurement) bool { return m.series == nil }), err
-}
-
-func isNamed(sources influxql.Sources, name string) bool {
-	return len(sources) == 0 || slices.ContainsFunc(sources, func(source influxql.Source) bool {
-		m := source.(*influxql.Measurement)
-		return m.Regex == nil && m.Name == name || m.Regex != nil && m.Regex.Val.MatchString(name)
-	})
-}
-
-// classOf is the class of the series' newest readings. Where they differ, any number wins over text.
-func classOf(series []query.Series) (class event.Class) {
-	for i := range series {
-		one, _ := event.ClassOf(series[i].Type)
-		if class != event.Other && one != event.Other && one != class {
-			return event.Real
-		}
-		class = cmp.Or(one, class)
 	}
-	return class
+	for _, name := range namesIn(condition) {
+		if name != deviceTag && name != field {
+			return fmt.Errorf("the only field is %s, so %s would be an event tag: "+
+				"compare it by = or != with text in single quotes, or with a pattern", field, name)
+		}
+	}
+	return nil
 }
 
-// paged applies OFFSET and LIMIT, where a limit of 0 is none.
-func paged[T any](all []T, offset, limit int) []T {
-	all = all[min(offset, len(all)):]
-	return all[:min(cmp.Or(limit, len(all)), len(all))]
+// comparesText reports whether e matches a name against a text or a pattern.
+func comparesText(e *influxql.BinaryExpr) bool {
+	name, text := e.LHS, e.RHS
+	if _, ok := name.(*influxql.VarRef); !ok {
+		name, text = text, name
+	}
+	_, isName := name.(*influxql.VarRef)
+	_, isText := text.(*influxql.StringLiteral)
+	isEquality := e.Op == influxql.EQ || e.Op == influxql.NEQ
+	return isName && (isEquality && isText || influxql.IsRegexOp(e.Op))
 }
