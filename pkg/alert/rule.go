@@ -100,6 +100,13 @@ func compile(spec Rule) (*plan, error) {
 	return p, nil
 }
 
+func (r *Rule) trimPatterns() error {
+	if field, err := event.TrimPatterns(&r.Device, &r.Profile, &r.Resource); err != nil {
+		return fmt.Errorf("%w: %s %w", ErrInvalid, field, err)
+	}
+	return nil
+}
+
 func (r *Rule) checkTexts() error {
 	switch {
 	case r.Name == "" || len(r.Name) > maxNameBytes || r.Name != strings.TrimSpace(oneLine(r.Name)):

@@ -107,6 +107,9 @@ func (e *Engine) findRule(name string) *liveRule {
 
 // AddRule returns once the rule is in force and on disk, as do the other edits.
 func (e *Engine) AddRule(ctx context.Context, spec Rule) error {
+	if err := spec.trimPatterns(); err != nil {
+		return err
+	}
 	e.editing.Lock()
 	defer e.editing.Unlock()
 	return e.putRule(ctx, spec, func() error {
@@ -124,6 +127,9 @@ func (e *Engine) AddRule(ctx context.Context, spec Rule) error {
 
 // ReplaceRule keeps the rule's alerts, for the next reading to judge, unless its patterns or its kind of condition change.
 func (e *Engine) ReplaceRule(ctx context.Context, spec Rule) error {
+	if err := spec.trimPatterns(); err != nil {
+		return err
+	}
 	e.editing.Lock()
 	defer e.editing.Unlock()
 	if _, err := e.Rule(spec.Name); err != nil {

@@ -49,7 +49,7 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
 		return err
 	}
 	if err := json.Unmarshal(data, into); err != nil {
-		return badRequest("the request body is not the JSON expected: %v", err)
+		return badRequest("the request body is not the JSON expected: %v", explainField(err))
 	}
 	return nil
 }

@@ -5,12 +5,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"net/http"
-	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
@@ -52,15 +49,6 @@ func decodeRule(text json.RawMessage) (rule.Rule, error) {
 		return sent.Rule, badRequest("the rule is not the JSON expected: %v", explainField(err))
 	}
 	return sent.Rule, nil
-}
-
-// explainField puts a common slip, such as "for": 30, in the user's terms instead of Go's.
-func explainField(err error) error {
-	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	if !ok || wrong.Field == "" || wrong.Type.Kind() != reflect.String {
-		return err
-	}
-	return fmt.Errorf("%s must be text, in double quotes", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:])
 }
 
 func readRule(w http.ResponseWriter, r *http.Request) (rule.Rule, error) {

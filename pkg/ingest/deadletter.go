@@ -1,8 +1,8 @@
 package ingest
 
 import (
+	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
@@ -30,28 +30,25 @@ func (q *Queue) readLetters(after uint64, limit int, wanted func(id uint64) bool
 	if limit <= 0 {
 		return letters, nil
 	}
-	var damage error
 	err := q.pipeline.DeadLetters().Scan(after, func(id uint64, value []byte) bool {
 		if !wanted(id) {
 			return true
 		}
 		letter, err := pipeline.ParseLetter(id, value)
 		if err != nil {
-			damage = fmt.Errorf("id %d: %w", id, err)
-			return false
+			// It is shown as it is. Its payload is no event, so a replay leaves it.
+			letter = pipeline.Letter{ID: id, Reason: err.Error(), Size: len(value), Payload: bytes.Clone(value)}
 		}
 		letters, size = append(letters, letter), size+len(value)
 		return len(letters) < limit && size < maxPageBytes
 	})
-	if err == nil {
-		err = damage
-	}
 	return letters, err
 }
 
 // ReplayDeadLetters sends the letters with these ids, or all, through the pipeline
-// again, as history. Those that fail again stay as they are, and count as DeadLetters
-// in the result; the rest are removed. After an error the result counts what was done.
+// again, as history. Those that fail again stay, with the new reason, and count as DeadLetters
+// in the result; the rest are removed. One that is stored in part counts as both, and its
+// rest is a new letter. After an error the result counts what was done.
 func (q *Queue) ReplayDeadLetters(ctx context.Context, ids ...uint64) (Result, error) {
 	q.replaying.Lock()
 	defer q.replaying.Unlock()
@@ -81,16 +78,31 @@ func (q *Queue) replay(ctx context.Context, letters []pipeline.Letter, result *R
 	for i, letter := range letters {
 		entries[i] = newEntry(pipeline.Input{
 			Topic: letter.Topic, ContentType: letter.ContentType, Payload: letter.Payload, Size: letter.Size,
-			History: true, Replayed: true,
+			History: true, Replayed: &letters[i],
 		})
 	}
 	if err := q.send(ctx, entries); err != nil {
 		return err
 	}
 	var done []uint64
+	reworded := map[uint64][]byte{}
 	for i, e := range entries {
-		if result.add(e.Fate, 1); e.Fate != pipeline.DeadLettered {
-			done = append(done, letters[i].ID)
+		letter := &letters[i]
+		result.add(e.Fate, 1)
+		if e.ReadingsDeadLettered > 0 {
+			result.DeadLetters++
+		}
+		switch {
+		case e.Fate != pipeline.DeadLettered:
+			done = append(done, letter.ID)
+		case e.Reason.Error() != letter.Reason && !letter.Time.IsZero(): // a damaged letter has no time
+			letter.Reason = e.Reason.Error()
+			reworded[letter.ID] = letter.Encode()
+		}
+	}
+	if len(reworded) > 0 {
+		if err := q.pipeline.DeadLetters().Replace(reworded); err != nil {
+			return err
 		}
 	}
 	if done == nil {

@@ -219,7 +219,7 @@ func (q *Queue) settle(entries []*entry, written bool) {
 			continue
 		}
 		q.tally.count(e, now)
-		if e.Fate == pipeline.DeadLettered && !e.Replayed && now.Sub(q.tally.warned) >= warnInterval {
+		if e.Fate == pipeline.DeadLettered && e.Replayed == nil && now.Sub(q.tally.warned) >= warnInterval {
 			q.tally.warned = now
 			q.log.Warnf("A message on %.200q became a dead letter: %v. At most one a minute is logged; see /api/v3/deadletter/all", e.Topic, e.Reason)
 		}

@@ -67,9 +67,11 @@ type Input struct {
 	Missed bool
 	// Heard is when a message came over the bus, in Unix nanoseconds. It is 0 for all else.
 	Heard int64
-	// Replayed marks a dead letter. If it fails again, no second copy is made.
-	Replayed bool
+	// Replayed is the dead letter that the input comes from, or nil. If it fails again, no second copy is made.
+	Replayed *Letter
 }
+
+func (input *Input) isOffBus() bool { return input.Posted != nil || input.Ready != nil }
 
 // isJudgedOnce is false for imports and replays: whoever repeats one means the rules to judge it anew.
 func (input *Input) isJudgedOnce() bool { return !input.History || input.Missed }
@@ -138,7 +140,7 @@ func (item *Item) setAside(reason error, refuse bool) {
 	item.ReadingsDropped, item.ReadingsDeadLettered = 0, 0
 	if refuse {
 		item.Fate = Refused
-	} else if !item.Replayed {
+	} else if item.Replayed == nil {
 		item.unsaved = [][]byte{newLetter(item.Input, reason)}
 	}
 }

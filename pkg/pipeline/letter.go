@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
@@ -13,7 +14,7 @@ import (
 //
 // In the store it is the time (Unix nanoseconds) and Size as big-endian 64-bit
 // numbers; the topic, the reason and the content type, each after its length as
-// a uvarint; and the payload.
+// a uvarint; the payload; and after Size bytes of that, any context.
 type Letter struct {
 	ID          uint64    `json:"id"`
 	Time        time.Time `json:"time"`
@@ -23,6 +24,8 @@ type Letter struct {
 	// Size is that of the payload as sent. Payload is shorter only past wire.MaxSize.
 	Size    int    `json:"size"`
 	Payload []byte `json:"payload"`
+	// Context is what the rules knew beside the payload when they refused it.
+	Context []byte `json:"-"`
 }
 
 // DeadLetters is the log that holds the letters. ParseLetter reads its values.
@@ -32,12 +35,24 @@ func newLetter(input Input, reason error) []byte {
 	if input.Ready != nil {
 		input.Payload, input.ContentType = wire.AppendEvent(nil, input.Ready, false), wire.ContentType
 	}
-	value := binary.BigEndian.AppendUint64(nil, uint64(time.Now().UnixNano()))
-	value = binary.BigEndian.AppendUint64(value, uint64(max(input.Size, len(input.Payload))))
-	for _, text := range []string{input.Topic, reason.Error(), input.ContentType} {
+	letter := Letter{
+		Time: time.Now(), Topic: input.Topic, Reason: reason.Error(), ContentType: input.ContentType,
+		Size: max(input.Size, len(input.Payload)), Payload: input.Payload,
+	}
+	if refusal, ok := errors.AsType[*rule.RefusalError](reason); ok {
+		letter.Context = refusal.Context
+	}
+	return letter.Encode()
+}
+
+// Encode returns the letter as a value of the log.
+func (l *Letter) Encode() []byte {
+	value := binary.BigEndian.AppendUint64(nil, uint64(l.Time.UnixNano()))
+	value = binary.BigEndian.AppendUint64(value, uint64(l.Size))
+	for _, text := range []string{l.Topic, l.Reason, l.ContentType} {
 		value = append(binary.AppendUvarint(value, uint64(len(text))), text...)
 	}
-	return append(value, input.Payload...)
+	return append(append(value, l.Payload...), l.Context...)
 }
 
 var errDamagedLetter = errors.New("the dead letter is damaged")
@@ -62,5 +77,8 @@ func ParseLetter(id uint64, value []byte) (Letter, error) {
 		*text, value = string(value[n:n+int(size)]), value[n+int(size):]
 	}
 	letter.Payload = bytes.Clone(value)
+	if 0 <= letter.Size && letter.Size < len(value) {
+		letter.Payload, letter.Context = letter.Payload[:letter.Size], letter.Payload[letter.Size:]
+	}
 	return letter, nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/dtos"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
@@ -31,6 +32,7 @@ type Pipeline struct {
 	log     logger.LoggingClient
 
 	rules    atomic.Pointer[func(*Item)]
+	removed  func(*event.Event)
 	discards discards
 	clocks   clockWatch
 	listener Listener // may be nil

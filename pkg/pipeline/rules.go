@@ -21,23 +21,49 @@ func (p *Pipeline) SetRules(apply func(*Item)) { p.rules.Store(&apply) }
 // are noted in s, which must be the pipeline's store. Call it before any event.
 func (p *Pipeline) UseRules(rules *rule.Engine, s *store.Store) error {
 	p.SetRules(func(item *Item) {
-		arrival := rule.Live
-		if item.Replayed {
-			arrival = rule.Replayed
-		} else if item.Missed {
-			arrival = rule.Missed
-		} else if item.History {
-			arrival = rule.Imported
+		verdicts := applyRules(rules, item)
+		if verdicts == nil {
+			return
 		}
-		if verdicts := rules.Apply(item.Event, arrival); verdicts != nil {
-			item.Sift(func(*event.Reading) (bool, error) {
-				verdict := verdicts[0]
-				verdicts = verdicts[1:]
-				return !verdict.Remove, verdict.Reason
-			})
+		if p.removed != nil && !item.History {
+			p.removed(removedPart(item, verdicts))
 		}
+		item.Sift(func(*event.Reading) (bool, error) {
+			verdict := verdicts[0]
+			verdicts = verdicts[1:]
+			return !verdict.Remove, verdict.Reason
+		})
 	})
 	return p.discards.load(s)
+}
+
+func applyRules(rules *rule.Engine, item *Item) []rule.Verdict {
+	switch {
+	case item.Replayed != nil:
+		return rules.Replay(item.Event, item.Replayed.Reason, item.Replayed.Context)
+	case item.Missed:
+		return rules.Apply(item.Event, rule.Missed)
+	case item.History:
+		return rules.Apply(item.Event, rule.Imported)
+	}
+	return rules.Apply(item.Event, rule.Live)
+}
+
+// OnRemoved has a function told of the live readings that the rules of UseRules take out, in an event
+// of their own that it must not keep. Call it before any event.
+func (p *Pipeline) OnRemoved(tell func(*event.Event)) { p.removed = tell }
+
+func removedPart(item *Item, verdicts []rule.Verdict) *event.Event {
+	part := *item.Event
+	part.Readings, part.OffBus = nil, item.isOffBus()
+	for i, verdict := range verdicts {
+		if verdict.Remove {
+			r := item.Event.Readings[i]
+			r.Resource = verdict.Resource
+			part.Readings = append(part.Readings, r)
+		}
+	}
+	return &part
 }
 
 // Sample returns a message's event as the rules would get it. One with no origin gets the present.

@@ -94,7 +94,7 @@ func (p *Pipeline) commit(all []*Item) error {
 	items, events := make([]*Item, 0, len(all)), make([]*event.Event, 0, len(all))
 	for _, item := range all {
 		if item.Fate == Pending {
-			item.Event.History, item.Event.OffBus = item.History, item.Posted != nil || item.Ready != nil
+			item.Event.History, item.Event.OffBus = item.History, item.isOffBus()
 			items, events = append(items, item), append(events, item.Event)
 		}
 	}

@@ -15,6 +15,7 @@ type Store interface {
 type Log interface {
 	Append(values ...[]byte) error
 	Scan(after uint64, visit func(id uint64, value []byte) bool) error
+	Replace(values map[uint64][]byte) error
 	Remove(ids ...uint64) error
 	Clear() error
 	Stats() store.LogStats

@@ -48,17 +48,15 @@ func (t Step) ended(s *step, result Result, why error, after *event.Reading, tra
 func (g *Engine) DryRun(rules []Rule, e *event.Event) (steps []Step, verdicts []Verdict, err error) {
 	rules = slices.Clone(rules)
 	for i := range rules {
-		rules[i] = rules[i].withDefaults()
+		rules[i], err = rules[i].accepted()
+		if err != nil {
+			return nil, nil, fmt.Errorf("rule %.120q: %w", rules[i].Name, err)
+		}
 	}
 	if _, err := encode(rules); err != nil {
 		return nil, nil, err
 	}
 	x := runner{index: index{set: newSet(rules, &set{})}, stored: g.runner.stored, log: g.runner.log}
-	for _, s := range x.set.all {
-		if s.broken != nil {
-			return nil, nil, fmt.Errorf("rule %.120q: %w", s.Name, s.broken)
-		}
-	}
 	var shown, size int
 	x.trace = func(step Step) {
 		if x.arrival == recalled {

@@ -87,14 +87,21 @@ func New(s *store.Store, recall Recall, log logger.LoggingClient) (*Engine, erro
 
 // Apply runs the rules on a new event, which it changes. It returns a verdict
 // for each reading, derived ones included, or nil to keep them all.
-func (g *Engine) Apply(e *event.Event, arrival Arrival) []Verdict {
-	if g.settleDoubt(); !g.active.Load() || e.Restored {
-		return nil
+func (g *Engine) Apply(e *event.Event, arrival Arrival) (verdicts []Verdict) {
+	g.withRunner(e, func(x *runner) { verdicts = x.run(e, arrival) })
+	return verdicts
+}
+
+// withRunner calls use unless no rule can apply to the event.
+func (g *Engine) withRunner(e *event.Event, use func(*runner)) {
+	g.settleDoubt()
+	if !g.active.Load() || e.Restored {
+		return
 	}
 	g.running.Lock()
 	defer g.running.Unlock()
 	defer g.weigh()
-	return g.runner.run(e, arrival)
+	use(&g.runner)
 }
 
 // Footprint estimates the bytes of heap that the rules take up, with what they know of each series.
@@ -179,8 +186,8 @@ func notFound(name string) error { return fmt.Errorf("%w: %.120q", ErrNotFound, 
 
 // Create adds a rule at the end of the list.
 func (g *Engine) Create(r Rule) error {
-	r = r.withDefaults()
-	if _, err := compile(r); err != nil {
+	r, err := r.accepted()
+	if err != nil {
 		return err
 	}
 	return g.change(func(rules []Rule) ([]Rule, error) {
@@ -193,8 +200,8 @@ func (g *Engine) Create(r Rule) error {
 
 // Update replaces the rule of r's name, which keeps its place and its counts.
 func (g *Engine) Update(r Rule) error {
-	r = r.withDefaults()
-	if _, err := compile(r); err != nil {
+	r, err := r.accepted()
+	if err != nil {
 		return err
 	}
 	return g.changeOne(r.Name, func(rules []Rule, i int) []Rule { rules[i] = r; return rules })

@@ -60,7 +60,10 @@ func (p *past) ofSeries(key pastKey, resource string) *expression.Memory {
 
 // memoryOf returns the past that a reading continues in a rule, or nil if it continues none, as when it is late.
 func (x *runner) memoryOf(s *step, i int) (m *expression.Memory) {
-	if x.arrival == Replayed || x.arrival == recalled && !slices.Contains(x.learning, s) {
+	if x.replay != nil {
+		return new(x.replay.pasts[pastAt{s.Name, keyOf(&x.event.Readings[i])}])
+	}
+	if x.arrival == recalled && !slices.Contains(x.learning, s) {
 		return nil
 	}
 	r, arrival := &x.event.Readings[i], x.arrival

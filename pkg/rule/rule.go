@@ -62,6 +62,9 @@ const (
 	ErrorPrefix  = "rule-error:"
 )
 
+// derivedPrefix begins the original of a derived reading.
+const derivedPrefix = `{"derivedBy":"`
+
 const (
 	maxName = 100
 	maxTags = 32
@@ -92,6 +95,16 @@ func (r Rule) withDefaults() Rule {
 	return r
 }
 
+// accepted returns a rule that a user has sent, as it is to be stored. Any error is an *InvalidError.
+func (r Rule) accepted() (Rule, error) {
+	r = r.withDefaults()
+	if field, err := event.TrimPatterns(&r.Device, &r.Profile, &r.Resource); err != nil {
+		return r, &InvalidError{field, err}
+	}
+	_, err := compile(r)
+	return r, err
+}
+
 // compiled is a rule that is ready to run. It never changes.
 type compiled struct {
 	Rule
@@ -118,7 +131,7 @@ func (r Rule) behaviour() string {
 // compile returns a broken rule along with any error, which is an *InvalidError.
 func compile(r Rule) (*compiled, error) {
 	c := &compiled{Rule: r, text: r.behaviour(), failedFlag: FailedPrefix + r.Name, errorFlag: ErrorPrefix + r.Name}
-	c.derivedMark = `{"derivedBy":"` + r.Name + `"}`
+	c.derivedMark = derivedPrefix + r.Name + `"}`
 	c.checkFailure = fmt.Errorf("%.200s does not hold", r.Check)
 	c.fail(r.checkShape())
 	c.when = c.expression("when", r.When, expression.Condition)

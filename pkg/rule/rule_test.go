@@ -26,7 +26,7 @@ func TestSet(t *testing.T) {
 		{`"valueType": "'Float64'"`, "t Int16 7", `t Float64 7 {"valueType":"Int16"}`},
 		{`"value": "-value"`, "t Uint8 5", `t Int64 -5 {"value":"5","valueType":"Uint8"}`},
 		{`"value": "value * 1e30"`, "t Float32 1e30", `t Float64 1.0000000000000001e+60 {"value":"1e30","valueType":"Float32"}`},
-		{`"value": "value * 1e-30"`, "t Float32 1e-30", `t Float64 1.0000000000000001e-60 {"value":"1e-30","valueType":"Float32"}`},
+		{`"value": "value * 1e-30"`, "t Float32 1e-30", `t Float64 1e-60 {"value":"1e-30","valueType":"Float32"}`},
 		{`"value": "round(value)"`, "t Float64 -0.2", `t Float64 0 {"value":"-0.2"}`},
 		{`"value": "value * 1000000007 % 1000"`, "t Uint32 4294967295", `t Uint32 65 {"value":"4294967295"}`},
 		{`"value": "value * 1000000007 - (value * 1000000007 - 1)"`, "t Uint32 4294967295", `t Uint32 1 {"value":"4294967295"}`},
@@ -202,7 +202,22 @@ func TestADeadLetterHoldsTheReadingAsItArrived(t *testing.T) {
 	require.NoError(t, r.Enable("cool", false))
 	for _, letter := range r.letters() {
 		require.NotContains(t, string(letter.Payload), "original")
-		r.process(groupOf(pipeline.Input{Payload: letter.Payload, History: true, Replayed: true}, []*event.Event{nil}...))
+		r.process(groupOf(pipeline.Input{Payload: letter.Payload, History: true, Replayed: &letter}, []*event.Event{nil}...))
 	}
 	require.Equal(t, "2 100 200", r.values())
+}
+
+func TestALetterWithNoContextIsNotStoredUnchecked(t *testing.T) {
+	r := newRig(t, `{"name": "near", "resource": "temp", "check": "value < readings.setpoint + 50", "onFail": "deadletter"}`)
+	r.send(at(0, "temp Float64 900", "setpoint Float64 200"))
+	letter := r.letters()[0]
+	letter.Context = nil
+	replay := func() {
+		r.process(groupOf(pipeline.Input{Payload: letter.Payload, History: true, Replayed: &letter}, []*event.Event{nil}...))
+	}
+	replay()
+	require.Equal(t, "200", r.values())
+	require.NoError(t, r.Enable("near", false))
+	replay()
+	require.Equal(t, "200 900", r.values())
 }

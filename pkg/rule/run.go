@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
@@ -21,7 +20,7 @@ type Arrival uint8
 const (
 	Live     Arrival = iota
 	Imported         // continues the import before it, and leaves live data's past alone
-	Replayed         // a dead letter; it has no past
+	replayed         // a dead letter, which brings its own past
 	Missed           // continues the readings stored before it, until Engine.EndBacklog
 	recalled         // stored already, and run only to teach rules their past
 )
@@ -29,8 +28,10 @@ const (
 // Verdict is what is to become of one reading. The zero value keeps it.
 type Verdict struct {
 	Remove bool
-	// Reason is set if the removed reading is to be a dead letter. It is then as it arrived.
+	// Reason is a *RefusalError if the removed reading is to be a dead letter. It is then as it arrived.
 	Reason error
+	// Resource is the name that the removed reading had by then.
+	Resource string
 }
 
 // Rules may add this many bytes to an event, and as many again for each of its readings.
@@ -59,7 +60,10 @@ type runner struct {
 	learning []*step // the rules whose past a recalled event is for
 	learnsAs Arrival // and which of their pasts
 	states   []state // one for each reading
+	arrived  int     // how many readings the event came with; those after them are derived
 	befores  []event.Reading
+	seen     []seenPast // kept only where a dead letter may need them
+	replay   *replay    // nil unless the event is a dead letter's
 	removed  bool
 	room     int
 
@@ -75,8 +79,13 @@ type state struct {
 	steps   []*step // those still to come
 	before  int     // 1 + the place in befores of the reading as it arrived, or 0 if it is unchanged
 	carried bool    // it arrived with an original, so some historian's transforms have been at it
+	// settled is set in a replay, for a reading that rules may see but that is not to be stored.
+	// replaced is set as well if it is a derived one that has been derived anew.
+	settled, replaced bool
 	Verdict
 }
+
+func (st state) isSetAside() bool { return st.Reason != nil && !st.settled }
 
 // run changes e, and returns a verdict for each of its readings, or nil to keep them all.
 func (x *runner) run(e *event.Event, arrival Arrival) []Verdict {
@@ -95,13 +104,22 @@ func (x *runner) run(e *event.Event, arrival Arrival) []Verdict {
 		r := &e.Readings[i]
 		x.states = append(x.states, state{steps: x.stepsAt(d, i, r.Resource), carried: r.Original != ""})
 	}
+	if x.replay != nil {
+		for _, i := range x.replay.siblings {
+			x.states[i].settled = true
+		}
+	}
 	x.advanceAll()
+	if x.removed {
+		x.attachContext()
+	}
 	return x.finish()
 }
 
 func (x *runner) begin(e *event.Event, arrival Arrival) {
 	x.event, x.arrival, x.scopeAt, x.removed = e, arrival, -1, false
-	x.states, x.befores = x.states[:0], x.befores[:0]
+	x.states, x.befores, x.seen = x.states[:0], x.befores[:0], x.seen[:0]
+	x.arrived = len(e.Readings)
 	x.room = min(growthPerEvent+growthPerReading*len(e.Readings), wire.MaxSize/4)
 }
 
@@ -143,7 +161,13 @@ func (x *runner) pass(s *step) {
 
 func (x *runner) hasDerived(s *step) bool {
 	mark := s.derivedMark[:len(s.derivedMark)-1]
-	return slices.ContainsFunc(x.event.Readings, func(r event.Reading) bool { return strings.HasPrefix(r.Original, mark) })
+	for i := range x.event.Readings {
+		// A derived reading in a dead letter is one that is still wanted.
+		if strings.HasPrefix(x.event.Readings[i].Original, mark) && (x.replay == nil || x.states[i].settled) {
+			return true
+		}
+	}
+	return false
 }
 
 // Result is how a rule came out on a reading.
@@ -173,7 +197,7 @@ func (x *runner) apply(s *step, i int) {
 	if memory != nil && (result != Errored || errors.Is(why, expression.ErrLacking)) {
 		remember(memory, r, value, result == Passed)
 	}
-	if x.arrival != recalled {
+	if x.arrival != recalled && !x.states[i].settled {
 		s.counts.add(result, why)
 	}
 	switch {
@@ -220,6 +244,9 @@ func (x *runner) prepare(s *step, i int) (memory *expression.Memory, value any) 
 		x.scope.SetPast(expression.Memory{})
 		return nil, nil
 	}
+	if x.device.setsAside && memory.Value != nil {
+		x.seen = append(x.seen, seenPast{pastAt{s.Name, keyOf(r)}, *memory, i})
+	}
 	x.scope.SetPast(comparableWith(value, *memory))
 	return memory, value
 }
@@ -250,6 +277,8 @@ func (x *runner) judge(s *step, r *event.Reading) (result Result, why error) {
 		return Passed, nil
 	case err == nil:
 		return Failed, s.checkFailure
+	case errors.Is(err, expression.ErrLacking) && x.lacksContext(s):
+		return Failed, errNoContext
 	case errors.Is(err, expression.ErrLacking):
 		return Passed, err
 	default:
@@ -284,7 +313,11 @@ func (x *runner) transform(s *step, r *event.Reading) (Result, error) {
 func (x *runner) add(s *step) int {
 	x.event.Readings, x.scopeAt = append(x.event.Readings, x.changed), -1
 	x.states = append(x.states, state{steps: x.stepsOf(x.device.plan, x.changed.Resource, s.place+1)})
-	return len(x.states) - 1
+	born := len(x.states) - 1
+	if x.replay != nil {
+		x.noteDerived(born)
+	}
+	return born
 }
 
 // keep saves the reading as it arrived, before the first change.
@@ -307,7 +340,9 @@ func (x *runner) fail(s *step, i int, why error) {
 		return
 	}
 	st := &x.states[i]
-	if st.steps, st.Remove, x.removed = nil, true, true; s.OnFail == DeadLetter {
+	st.steps, st.Remove, x.removed = nil, true, true
+	st.Resource = x.event.Readings[i].Resource
+	if s.OnFail == DeadLetter {
 		st.Reason = fmt.Errorf("rule %s: %.200s: %w", s.Name, x.event.Readings[i].Resource, why)
 	}
 }
@@ -328,8 +363,11 @@ func (x *runner) finish() (verdicts []Verdict) {
 			}
 		}
 	}
+	if x.replay != nil {
+		verdicts = x.leaveOutSettled(verdicts)
+	}
 	if cap(x.states) > largestScratch || cap(x.text) > largestScratch {
-		x.states, x.befores, x.text = nil, nil, nil
+		x.states, x.befores, x.seen, x.text = nil, nil, nil, nil
 	}
 	return verdicts
 }

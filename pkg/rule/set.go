@@ -84,6 +84,8 @@ type plan struct {
 	// spanning and remembering are parts of steps.
 	spanning, remembering []*step
 	resources             map[string]series
+	// setsAside is set if one of the steps makes dead letters.
+	setsAside bool
 }
 
 // A device is a plan, and what spares a reading of the device every look-up by name.
@@ -129,6 +131,7 @@ func (x *index) deviceOf(e *event.Event) *device {
 			continue
 		}
 		p.steps, places = append(p.steps, s), append(places, rune(s.place))
+		p.setsAside = p.setsAside || s.OnFail == DeadLetter
 		if s.spansEvent() {
 			p.spanning = append(p.spanning, s)
 		}

@@ -57,7 +57,7 @@ func (t *transform) setValue(scope *expression.Scope, to *event.Reading) error {
 	if to.Kind == event.Binary {
 		return errors.New("a binary value cannot be changed")
 	}
-	value, err := t.value.Eval(scope)
+	value, err := t.value.EvalDecimal(scope)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (t *transform) setOrigin(scope *expression.Scope, to *event.Reading) error 
 func (t *transform) setTags(scope *expression.Scope, to *event.Reading) error {
 	values := make(map[string]string, len(t.tags))
 	for i, x := range t.tags {
-		value, err := x.Eval(scope)
+		value, err := x.EvalDecimal(scope)
 		if err == nil {
 			values[t.tagNames[i]], err = formatJSON(value)
 		}

@@ -55,15 +55,18 @@ func (e *Error) Error() string {
 // Expression is compiled and never changes, so goroutines may share it.
 type Expression struct {
 	// quick computes in floats. exact is several times slower, and keeps every digit of an integer.
-	// Many expressions need neither, and the collector pays for each, so they are built on first use.
-	quick, exact func() (*vm.Program, error)
-	plain        plainCondition // nil for any other expression
-	uses         Variable
-	siblings     []string // the resources named as readings.x
-	alwaysExact  bool
+	// decimal is slower still. Many expressions need none, and the collector pays for each, so they
+	// are built on first use.
+	quick, exact, decimal program
+	plain                 plainCondition // nil for any other expression
+	uses                  Variable
+	siblings              []string // the resources named as readings.x
+	alwaysExact           bool
 	// hidesProduct is set if a product may pass MaxExact without the result showing it.
 	hidesProduct bool
 }
+
+type program func() (*vm.Program, error)
 
 // Compile returns an *Error if the text is not a valid expression.
 func Compile(text string) (*Expression, error) { return compile(text, nil) }
@@ -82,15 +85,19 @@ func compile(text string, like any) (*Expression, error) {
 	case len(text) > MaxLength:
 		return nil, &Error{1, 1, fmt.Sprintf("the expression is longer than the limit of %d bytes", MaxLength)}
 	}
-	x := &Expression{quick: onFirstUse(text, false), exact: onFirstUse(text, true)}
+	x := &Expression{
+		quick:   onFirstUse(text, rewriter{}),
+		exact:   onFirstUse(text, rewriter{exact: true}),
+		decimal: onFirstUse(text, rewriter{exact: true, decimal: true}),
+	}
 	var quick *vm.Program
 	var t reflect.Type
 	err := x.inspect(text)
 	if err == nil {
-		quick, t, err = build(text, false)
+		quick, t, err = build(text, rewriter{})
 	}
 	if err == nil {
-		_, _, err = build(text, true)
+		_, _, err = build(text, rewriter{exact: true})
 	}
 	if at, ok := errors.AsType[*file.Error](err); ok {
 		at = at.Bind(file.NewSource(text))
@@ -107,16 +114,16 @@ func compile(text string, like any) (*Expression, error) {
 	return x, nil
 }
 
-func onFirstUse(text string, exact bool) func() (*vm.Program, error) {
+func onFirstUse(text string, rewrite rewriter) program {
 	return sync.OnceValues(func() (*vm.Program, error) {
-		program, _, err := build(text, exact)
-		return program, err
+		built, _, err := build(text, rewrite)
+		return built, err
 	})
 }
 
 // build clears the types in the program's syntax tree, which hold on to all that the compiler knew.
-func build(text string, exact bool) (_ *vm.Program, result reflect.Type, _ error) {
-	p, err := expr.Compile(text, slices.Concat(language(), []expr.Option{expr.Patch(rewriter{exact})})...)
+func build(text string, rewrite rewriter) (_ *vm.Program, result reflect.Type, _ error) {
+	p, err := expr.Compile(text, slices.Concat(language(), []expr.Option{expr.Patch(rewrite)})...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -145,9 +152,13 @@ func (x *Expression) Eval(s *Scope) (any, error) {
 		return nil, err
 	}
 	exact := x.alwaysExact || x.uses&s.inexact != 0 || x.multipliesIntegers(s)
-	result, err := s.run(x, exact)
+	first := x.quick
+	if exact {
+		first = x.exact
+	}
+	result, err := s.run(first)
 	if f, ok := result.(float64); ok && !exact && math.Abs(f) >= MaxExact {
-		result, err = s.run(x, true)
+		result, err = s.run(x.exact)
 	}
 	if err != nil {
 		return nil, x.failure(s, err)

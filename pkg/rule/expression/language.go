@@ -58,6 +58,9 @@ var language = sync.OnceValue(func() []expr.Option {
 		expr.Function("int", func(args ...any) (any, error) { return truncate(args[0]) }, new(func(any) any)),
 		expr.Function("string", func(args ...any) (any, error) { return toText(args[0]) }, new(func(any) string)),
 		expr.Function("$operate", func(args ...any) (any, error) { return operate(args[0].(string), args[1], args[2]) }),
+		expr.Function("$decimal", func(args ...any) (any, error) {
+			return operateOnDecimals(args[0].(string), args[1], args[2])
+		}),
 		expr.Function("$shape", func(args ...any) (any, error) { return shape(args[0].(string), args[1]) }),
 		expr.Function("$extreme", func(args ...any) (any, error) { return extreme(args[0].(string), args[1:]) }),
 		expr.Function("$turn", func(args ...any) (any, error) { return args[1], args[0].(*variables).turn() }),
@@ -181,7 +184,7 @@ func (x *Expression) noteOperator(operator string, outermost bool) {
 
 // rewriter counts the turns of loops, and takes arithmetic away from the library
 // where that would wrap around or lose digits.
-type rewriter struct{ exact bool }
+type rewriter struct{ exact, decimal bool }
 
 func (r rewriter) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
@@ -199,7 +202,10 @@ func (r rewriter) Visit(node *ast.Node) {
 			*node = call(n, "$extreme", append([]ast.Node{name}, n.Arguments...)...)
 		}
 	case *ast.BinaryNode:
-		if _, known := operators[n.Operator]; n.Operator == "%" || r.exact && (known || n.Operator == "in") {
+		_, known := operators[n.Operator]
+		if r.decimal && decimalOperators[n.Operator] != nil {
+			*node = call(n, "$decimal", &ast.StringNode{Value: n.Operator}, n.Left, n.Right)
+		} else if n.Operator == "%" || r.exact && (known || n.Operator == "in") {
 			*node = call(n, "$operate", &ast.StringNode{Value: n.Operator}, n.Left, n.Right)
 		} else if literal, ok := n.Left.(*ast.IntegerNode); ok && n.Operator == "*" {
 			ast.Patch(&n.Left, &ast.FloatNode{Value: float64(literal.Value)})

@@ -136,17 +136,13 @@ func ValuesOf(readings []event.Reading) map[string]any {
 	return values
 }
 
-func (s *Scope) run(x *Expression, exact bool) (any, error) {
+func (s *Scope) run(p program) (any, error) {
 	s.machine.MemoryBudget, s.variables.turns = maxMemory, 0
-	built := x.quick
-	if exact {
-		built = x.exact
-	}
-	program, err := built()
+	built, err := p()
 	if err != nil {
 		return nil, err
 	}
-	return s.machine.Run(program, &s.variables)
+	return s.machine.Run(built, &s.variables)
 }
 
 func (s *Scope) load(wanted Variable) error {
