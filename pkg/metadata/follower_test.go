@@ -59,6 +59,21 @@ func TestPagesUnderASmallMaxResultCount(t *testing.T) {
 	}
 }
 
+// PostgreSQL may order devices that were made in the same millisecond anew for each page.
+func TestTiesAtTheEndOfAPage(t *testing.T) {
+	f := newFixture(t)
+	f.server.maxResultCount = 16
+	f.server.intercept = func(_ http.ResponseWriter, r *http.Request) bool {
+		f.server.devices = mixers(20, "")
+		if r.FormValue("offset") != "0" {
+			slices.Reverse(f.server.devices[15:17])
+		}
+		return false
+	}
+	f.mustSync()
+	require.Equal(t, 20, f.Status().Devices)
+}
+
 func TestOnlyChangesAreWritten(t *testing.T) {
 	f := newFixture(t)
 	f.server.set(mixer("a", `, "labels": [], "autoEvents": []`), mixer("b", locked+`, "labels": ["x"]`))
@@ -253,7 +268,14 @@ func TestADeletedDeviceGoesWithItsHistory(t *testing.T) {
 	require.Equal(t, "°C", f.catalog.Device("heard").Resources["temp"].Units)
 	f.requireSaved()
 
-	require.NoError(t, f.store.DeleteEvent(t.Context(), "1"))
+	everything := func(_, _ string) store.Cutoff { return store.Cutoff{Origin: f.pass(0), Seq: f.store.LastSeq()} }
+	require.NoError(t, f.store.Expire(t.Context(), store.Expiry{Cutoff: everything, Rollups: true}))
+	require.NoError(t, f.store.Settle())
+	require.Zero(t, f.store.Stats().Events)
+	f.mustSync()
+	require.NotNil(t, f.catalog.Device("heard"), "its rollups are left")
+
+	require.NoError(t, f.store.DeleteReadings(event.Filter{Devices: []string{"heard"}, Span: event.Always}))
 	require.NoError(t, f.store.Settle())
 	f.mustSync()
 	f.mustSync()

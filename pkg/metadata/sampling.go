@@ -82,6 +82,9 @@ func (p *profile) readBy(source string) []string {
 	if names, ok := p.Commands[source]; ok {
 		return names
 	}
+	if _, ok := p.Resources[source]; ok && regexp.QuoteMeta(source) == source {
+		return []string{source} // a profile may have thousands of resources, each with its auto event
+	}
 	pattern, err := regexp.CompilePOSIX(source)
 	var names []string
 	for name := range p.Resources {
