@@ -72,7 +72,8 @@ type Follower struct {
 
 // New fills the catalog from the copy in the store. It does not call core-metadata.
 func New(
-	peer *client.Peer, interval func() time.Duration, s *store.Store, catalog *meaning.Catalog, log logger.LoggingClient,
+	peer *client.Peer, interval func() time.Duration,
+	s *store.Store, catalog *meaning.Catalog, log logger.LoggingClient,
 ) *Follower {
 	f := &Follower{
 		peer:      peer,

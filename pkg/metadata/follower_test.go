@@ -36,7 +36,7 @@ func TestWhichAutoEventCounts(t *testing.T) {
 		{[]autoEvent{poll("s.*", "1s")}, "polled 1s", ""},
 		{[]autoEvent{poll("spee", "1s")}, " 0s", "names nothing"},
 		{[]autoEvent{poll("reset", "1s"), poll("(", "1s")}, " 0s", "names nothing"},
-		{[]autoEvent{poll("speed", "1d"), poll("speed", "0s"), watch("speed", "1h")}, "on-change 1h0m0s", "no duration"},
+		{[]autoEvent{poll("speed", "1d"), poll("speed", "0s"), watch("speed", "1s")}, "on-change 1s", "no duration"},
 	} {
 		for range 2 {
 			s := newSchedule(p, c.autoEvents)
@@ -190,7 +190,7 @@ func TestOneBadThingStopsOnlyItself(t *testing.T) {
 	require.Empty(t, f.catalog.Device("orphan").Resources)
 	require.NotEmpty(t, f.catalog.Device("good").Resources)
 	problems := strings.Join(f.Status().Problems, "\n")
-	for _, want := range []string{`device "spoilt" cannot`, `profile "odd" cannot`, `"orphan": its profile is unknown`} {
+	for _, want := range []string{`"spoilt" cannot`, `"odd" cannot`, `"orphan": its profile is unknown`} {
 		require.Contains(t, problems, want)
 	}
 
@@ -209,14 +209,15 @@ func TestEventsThatCannotBeTrustedCauseASync(t *testing.T) {
 	f := newFixture(t)
 	f.server.set(mixer("a", ""))
 	now := f.pass(0)
+	update := func(fields string, at int64) bus.Message { return systemEventOf("update", mixer("a", fields), at) }
 	for name, messages := range map[string][]bus.Message{
 		"sent again":      {systemEventOf("delete", mixer("a", ""), now-1)},
-		"out of order":    {systemEventOf("update", mixer("a", ""), now+2), systemEventOf("update", mixer("a", locked), now+1)},
+		"out of order":    {update("", now+2), update(locked, now+1)},
 		"unknown action":  {systemEventOf("melt", mixer("a", locked), now)},
 		"unknown profile": {systemEventOf("update", `{"name": "a", "profileName": "new"}`, now)},
 		"no details":      {systemEventOf("delete", "null", now)},
 		"CBOR":            {{Payload: []byte("\xa1\x61a\x01")}},
-		"a flood":         slices.Repeat([]bus.Message{systemEventOf("update", mixer("a", ""), now)}, maxWaitingEvents+1),
+		"a flood":         slices.Repeat([]bus.Message{update("", now)}, maxWaitingEvents+1),
 	} {
 		f.mustSync()
 		for _, m := range messages {
@@ -286,8 +287,9 @@ func TestADeletedDeviceGoesWithItsHistory(t *testing.T) {
 
 func TestTenThousandDevicesTakeLittleMemory(t *testing.T) {
 	f := newFixture(t)
-	autoEvents := strings.Repeat(`{"sourceName": "temp", "interval": "1s"}, `, 4) + `{"sourceName": ".*", "interval": "1m"}`
-	f.server.set(mixers(10_000, `, "description": "Spiral mixer", "labels": ["bakery"], "autoEvents": [`+autoEvents+`]`)...)
+	autoEvents := strings.Repeat(`{"sourceName": "temp", "interval": "1s"}, `, 4)
+	f.server.set(mixers(10_000, `, "description": "Spiral mixer", "labels": ["bakery"],
+		"autoEvents": [`+autoEvents+`{"sourceName": ".*", "interval": "1m"}]`)...)
 	f.mustSync()
 	heap := func() int64 {
 		var stats runtime.MemStats

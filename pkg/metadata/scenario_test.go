@@ -63,12 +63,16 @@ var scenario = []step{
 			{"sourceName": "speed", "interval": "1m"},
 			{"sourceName": "currentL.", "interval": "10s"}]}`),
 		func(t *testing.T, c *meaning.Catalog) {
-			current := meaning.Resource{Type: "Float32", Units: "A", Sampling: meaning.Polled, Interval: 10 * time.Second}
+			current := meaning.Resource{
+				Type: "Float32", Units: "A", Sampling: meaning.Polled, Interval: 10 * time.Second,
+			}
 			require.Equal(t, &meaning.Device{
-				Name: "mixer-1", Description: "Spiral mixer", Profile: "dough-mixer", Labels: []string{"bakery", "line 1"},
+				Name: "mixer-1", Description: "Spiral mixer", Profile: "dough-mixer",
+				Labels: []string{"bakery", "line 1"},
 				Resources: map[string]meaning.Resource{
 					"temp": {
-						Type: "Float64", Units: "°C", Description: "Dough temperature", Minimum: new(0.0), Maximum: new(40.0),
+						Type: "Float64", Units: "°C", Description: "Dough temperature",
+						Minimum: new(0.0), Maximum: new(40.0),
 						Sampling: meaning.Polled, Interval: 2 * time.Second,
 					},
 					"speed":     {Type: "Int16", Units: "rpm", Sampling: meaning.Polled, Interval: time.Minute},
@@ -89,7 +93,8 @@ var scenario = []step{
 			require.Equal(t, meaning.Unknown, d.Resources["speed"].Sampling)
 		}),
 	{"change the profile", http.MethodPatch, "deviceprofile/resource",
-		`[{"apiVersion": "v3", "profileName": "dough-mixer", "resource": {"name": "temp", "description": "At the hook"}}]`,
+		`[{"apiVersion": "v3", "profileName": "dough-mixer",
+			"resource": {"name": "temp", "description": "At the hook"}}]`,
 		func(t *testing.T, c *meaning.Catalog) {
 			require.Equal(t, "At the hook", c.Device("mixer-1").Resources["temp"].Description)
 			require.Equal(t, "At the hook", c.Device("mixer 2.old").Resources["temp"].Description)

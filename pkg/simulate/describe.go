@@ -8,24 +8,24 @@ import (
 // profiles holds what the readings do not tell, by profile and resource.
 var profiles = map[string]map[string]meaning.Resource{
 	"oven": {
-		"temp":     within("Baking chamber temperature", 0, 300),
-		"setpoint": within("Temperature asked for", 0, 260),
+		"temp":     upTo("Baking chamber temperature", 300),
+		"setpoint": upTo("Temperature asked for", 260),
 		"doorOpen": {Description: "The door is open"},
 	},
 	"boiler": {
-		"pressure": within("Steam pressure", 0, 12),
+		"pressure": upTo("Steam pressure", 12),
 		"temp":     {Description: "Steam temperature"},
-		"level":    within("Water level", 0, 100),
+		"level":    upTo("Water level", 100),
 		"burnerOn": {Description: "The burner is firing"},
 	},
 	"chiller": {
 		"supplyTemp": {Description: "Water leaving the chiller"},
 		"returnTemp": {Description: "Water coming back"},
-		"load":       within("Compressor load", 0, 100),
+		"load":       upTo("Compressor load", 100),
 	},
 	"pump": {
 		"flow":      {Description: "Flow at the outlet"},
-		"speed":     within("Shaft speed", 0, 3000),
+		"speed":     upTo("Shaft speed", 3000),
 		"vibration": {Description: "Bearing vibration"},
 	},
 	"energy-meter": {
@@ -36,7 +36,7 @@ var profiles = map[string]map[string]meaning.Resource{
 	"water-meter": {"volume": {Description: "Water drawn, in a 16-bit register"}},
 	"room-climate": {
 		"temp":     {Description: "Air temperature"},
-		"humidity": within("Relative humidity", 0, 100),
+		"humidity": upTo("Relative humidity", 100),
 		"co2":      {Description: "Carbon dioxide"},
 	},
 	"packing-line": {
@@ -48,13 +48,14 @@ var profiles = map[string]map[string]meaning.Resource{
 	"camera": {"snapshot": {Description: "A picture from above"}},
 	"mixer": {
 		"running": {Description: "The mixer is kneading"},
-		"speed":   within("Hook speed", 0, 250),
+		"speed":   upTo("Hook speed", 250),
 	},
 	"door": {"open": {Description: "The door is open"}},
 }
 
-func within(description string, minimum, maximum float64) meaning.Resource {
-	return meaning.Resource{Description: description, Minimum: &minimum, Maximum: &maximum}
+// upTo describes a resource that ranges from 0 to a maximum.
+func upTo(description string, maximum float64) meaning.Resource {
+	return meaning.Resource{Description: description, Minimum: new(0.0), Maximum: &maximum}
 }
 
 // Devices describes the plant's devices as core-metadata would.
