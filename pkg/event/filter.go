@@ -29,6 +29,12 @@ func (s Span) Overlaps(o Span) bool { return max(s.Start, o.Start) <= min(s.End,
 // Union is the shortest span that covers s and o.
 func (s Span) Union(o Span) Span { return Span{min(s.Start, o.Start), max(s.End, o.End)} }
 
+// Intersection is what s and o share. If they share nothing, it ends before it starts.
+func (s Span) Intersection(o Span) Span { return Span{max(s.Start, o.Start), min(s.End, o.End)} }
+
+// IsEmpty reports whether s has no instant.
+func (s Span) IsEmpty() bool { return s.End < s.Start }
+
 // Filter selects readings by their own origin, or events by theirs.
 // An empty list of names means all.
 type Filter struct {

@@ -172,7 +172,7 @@ func (f *filler) fill(r *reader, members []series) (*Group, error) {
 
 func (f *filler) fillFrom(r *reader, s *series) (err error) {
 	if f.device, f.previous = s.device, (point{}); f.Texts != nil {
-		r.points.Admit = func(text string) bool { return f.Texts(s.device, text) }
+		r.points.Code = f.codeOfText
 	}
 	if f.needs&(needsArea|needsIncrease) != 0 && !f.Confined && s.Span.Start < f.Start {
 		if f.previous, err = r.nearest(s, event.Span{Start: s.Span.Start, End: f.Start - 1}, store.Descending); err != nil {

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"sync"
 
@@ -212,4 +213,12 @@ func (f *filler) rankHeld() {
 		f.buckets[place].rank(f.Functions)
 	}
 	f.held, f.holders = 0, f.holders[:0]
+}
+
+// codeOfText makes each text that the aggregation admits the number 1.
+func (f *filler) codeOfText(text string, kind event.Kind, flagged bool) float64 {
+	if flagged || kind != event.Text && kind != event.Object || !f.Texts(f.device, text) {
+		return math.NaN()
+	}
+	return 1
 }

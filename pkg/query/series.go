@@ -48,7 +48,7 @@ func (e *Engine) newReader(ctx context.Context, view *store.View) *reader {
 }
 
 func (r *reader) close() {
-	r.points.Admit, r.hours.Omit = nil, block.Omit{}
+	r.points.Code, r.hours.Omit = nil, block.Omit{}
 	spareBuffers.Put(r.readBuffers)
 }
 
@@ -66,7 +66,7 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		column := &ref.Columns[index]
 		alone := !ordered || len(waiting.points) == 0 && (!more || column.Span.End < nextAt.Origin)
 		summary, summed := column.Summary()
-		summed = summed && alone && r.points.Admit == nil
+		summed = summed && alone && r.points.Code == nil
 		done := summed && (sink.ignores(column.Span, &summary) || span.Covers(column.Span) && sink.summary(column.Span, summary))
 		if !done && summed && sink.takesHours(column.Span) {
 			done, err = r.offerHours(column, span, sink)

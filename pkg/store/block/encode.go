@@ -62,12 +62,18 @@ func (e *Encoder) summarise(h *Header, body []byte) error {
 		return err
 	}
 	for i := range h.Columns {
-		if c := &h.Columns[i]; c.Count >= leastSummarised {
-			if err := b.Points(i, &e.points); err != nil {
-				return err
-			}
-			c.summary = appendStatistics(nil, &e.points)
+		c := &h.Columns[i]
+		mixed, err := b.MixesUnits(i)
+		if err != nil {
+			return err
 		}
+		if mixed || c.Count < leastSummarised {
+			continue
+		}
+		if err := b.Points(i, &e.points); err != nil {
+			return err
+		}
+		c.summary = appendStatistics(nil, &e.points)
 	}
 	return nil
 }

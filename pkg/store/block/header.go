@@ -152,11 +152,11 @@ func ReadHeader(r *record.Reader) *Header {
 }
 
 // Agrees returns an error unless both headers describe the same events,
-// however the blocks are packed.
+// however the blocks are packed. h may have a summary that o does without.
 func (h *Header) Agrees(o *Header) error {
 	sameColumns := slices.EqualFunc(h.Columns, o.Columns, func(a, b Column) bool {
 		return a.Resource == b.Resource && a.Type == b.Type && a.Units == b.Units && a.Count == b.Count &&
-			a.Span == b.Span && bytes.Equal(a.summary, b.summary)
+			a.Span == b.Span && (b.summary == nil || bytes.Equal(a.summary, b.summary))
 	})
 	if !sameColumns || h.Events != o.Events || h.EventSpan != o.EventSpan || h.FirstSeq != o.FirstSeq ||
 		h.LastSeq != o.LastSeq || h.ownOrigins != o.ownOrigins {

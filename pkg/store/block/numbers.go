@@ -44,8 +44,8 @@ func (b *Block) PointsIn(index int, span event.Span, p *Points) (before int, err
 
 // readNumbers fills in all of p but its Times from rows [from, to).
 func (c *column) readNumbers(p *Points, from, to int) error {
-	if p.Admit != nil {
-		return c.readAdmitted(p, from, to)
+	if p.Code != nil {
+		return c.readCoded(p, from, to)
 	}
 	if class, _ := event.ClassOf(c.Type); class == event.Other && (c.fields == nil || c.fields[fieldType] == nil) {
 		p.Values, p.Exact = sized(p.Values, to-from), nil
@@ -70,31 +70,36 @@ func (c *column) readNumbers(p *Points, from, to int) error {
 	return err
 }
 
-// readAdmitted is readNumbers for Points.Admit, which it asks only when the text changes.
-func (c *column) readAdmitted(p *Points, from, to int) error {
+// readCoded is readNumbers for Points.Code, which it asks only when the reading differs from the one before.
+func (c *column) readCoded(p *Points, from, to int) error {
 	flags, err := c.field(fieldFlags, from, to)
 	if err = cmp.Or(err, c.values.unpack(&p.rows, from, to)); err != nil {
 		return err
 	}
 	p.Values, p.Exact, p.Integer = sized(p.Values, to-from), nil, true
-	verbatim, last, admitted := p.rows.verbatim, "", p.Admit("")
+	type row struct {
+		style, mantissa int64
+		verbatim        string
+		flagged         bool
+	}
+	var before row
+	var written []byte
+	verbatim := p.rows.verbatim
 	for i, style := range p.rows.styles {
-		var text string
-		kind := event.Text
+		now := row{style: style, mantissa: p.rows.mantissas[i], flagged: flags != nil && flags[i] != ""}
 		if style < styleBool {
-			kind, text, verbatim = event.Kind(style), verbatim[0], verbatim[1:]
-		} else {
-			text = record.String(c.values.appendText(nil, style, p.rows.mantissas[i]))
+			now.verbatim, verbatim = verbatim[0], verbatim[1:]
 		}
-		if p.Values[i] = math.NaN(); kind != event.Text && kind != event.Object || flags != nil && flags[i] != "" {
-			continue
+		switch {
+		case i > 0 && now == before:
+			p.Values[i] = p.Values[i-1]
+		case style < styleBool:
+			p.Values[i] = p.Code(now.verbatim, event.Kind(style), now.flagged)
+		default:
+			written = c.values.appendText(written[:0], style, now.mantissa)
+			p.Values[i] = p.Code(record.String(written), event.Text, now.flagged)
 		}
-		if text != last {
-			last, admitted = text, p.Admit(text)
-		}
-		if admitted {
-			p.Values[i] = 1
-		}
+		before = now
 	}
 	return nil
 }

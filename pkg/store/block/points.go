@@ -19,9 +19,11 @@ type Points struct {
 	// Exact is nil unless Values and Integer cannot tell the numbers: a large
 	// integer, or integers among floats.
 	Exact []event.Number
-	// Admit, if the reader sets it, asks for texts in place of numbers. The value is then 1
-	// for a reading whose text or JSON it admits and that has no flag, and NaN for any other.
-	Admit func(text string) bool
+	// Type and Units are for the reader to set, where all the points share them.
+	Type, Units string
+	// Code, if the reader sets it, asks for texts in place of numbers. It gives each reading's
+	// value, which must be an integer or NaN. The text is valid during the call.
+	Code func(text string, kind event.Kind, flagged bool) float64
 
 	rows    valueRows
 	origins []int64
@@ -58,7 +60,7 @@ func (p *Points) Set(i int, n event.Number) {
 
 // Slice returns points [from, to), sharing their memory.
 func (p *Points) Slice(from, to int) Points {
-	part := Points{Times: p.Times[from:to], Values: p.Values[from:to], Integer: p.Integer}
+	part := Points{Times: p.Times[from:to], Values: p.Values[from:to], Integer: p.Integer, Type: p.Type, Units: p.Units}
 	if p.Exact != nil {
 		part.Exact = p.Exact[from:to]
 	}
