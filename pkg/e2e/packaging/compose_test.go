@@ -38,9 +38,13 @@ type composeService struct {
 	Command, Entrypoint []string
 	Environment         map[string]string
 	User                string
+	Scale               *int
+	DependsOn           map[string]any `json:"depends_on"`
+	Networks            map[string]struct{ Aliases []string }
 	ReadOnly            bool `json:"read_only"`
 	Ports               []struct {
 		HostIP string `json:"host_ip"`
+		Target int
 	}
 	Volumes []struct{ Source, Target string }
 }
@@ -96,6 +100,18 @@ func TestSecureStartLeavesTheWaitScriptAlone(t *testing.T) {
 		require.Regexp(t, `^/bin/sh /edgex-init/ready_to_run_wait_install.sh /app-historian -cp=\S+ --registry$`, line)
 		require.Equal(t, "edgex-security-secretstore-setup", s.Environment["CLIENTS_SECURITY_SECRETSTORE_SETUP_HOST"])
 	}
+}
+
+func TestInPlaceOfCoreData(t *testing.T) {
+	s := compose(t, "docker-compose.yml", "res/compose/secure.yml", "res/compose/as-core-data.yml")["app-historian"]
+	require.Equal(t, "core-data", s.Environment["EDGEX_SERVICE_KEY"])
+	require.Contains(t, s.Networks["edgex-network"].Aliases, s.Environment["SERVICE_HOST"])
+	for _, port := range s.Ports {
+		require.Equal(t, "127.0.0.1", port.HostIP)
+		require.Equal(t, s.Environment["SERVICE_PORT"], fmt.Sprint(port.Target))
+	}
+	stack := compose(t, standIn(t, "core-data"), "res/compose/stack/no-core-data.yml")
+	require.Equal(t, new(0), stack["core-data"].Scale)
 }
 
 // standIn writes a stack with EdgeX's service names. Compose refuses an overlay that names any other.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,15 +58,22 @@ func awaitReply(t *testing.T, service *testserver.Server, path, want string) {
 	})
 }
 
-func requireRunsAnywhere(t *testing.T, binary string) {
-	requireStoresAnEvent(t, "env", func(settings []string) []string { return append(append([]string{"-i"}, settings...), binary) })
+// requireRunsAnywhere runs a binary with no environment but its settings, and reads the event again after a restart.
+func requireRunsAnywhere(t *testing.T, command ...string) {
+	service := requireStoresAnEvent(t, "env", func(settings []string) []string {
+		return slices.Concat([]string{"-i"}, settings, command)
+	})
+	require.NoError(t, service.Restart())
+	awaitReply(t, service, "/api/v3/event/device/name/boiler", `"origin":1700000000000000000`)
+	awaitReply(t, service, "/api/v3/aggregate?device=boiler&resource=temp&func=max", `"max":[21.5]`)
 }
 
-// TestArchives builds every architecture, or those in ARCHES.
+// TestArchives builds every architecture, or those in ARCHES. It runs each, under QEMU if it is not this machine's.
 func TestArchives(t *testing.T) {
 	dist := t.TempDir()
 	run(t, nil, "make", "dist", "VERSION=1.2.3", "DIST="+dist)
 	machines := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "armv7": elf.EM_ARM}
+	emulators := map[string]string{"amd64": "qemu-x86_64-static", "arm64": "qemu-aarch64-static", "armv7": "qemu-arm-static"}
 	for arch := range strings.FieldsSeq(cmp.Or(os.Getenv("ARCHES"), "amd64 arm64 armv7")) {
 		dir := filepath.Join(dist, "app-historian_1.2.3_linux_"+arch)
 		run(t, nil, "tar", "-C", dist, "-xzf", dir+".tar.gz")
@@ -76,10 +84,14 @@ func TestArchives(t *testing.T) {
 		require.Equal(t, machines[arch], file.Machine)
 		require.Nil(t, file.Section(".interp"), "the binary is static")
 		require.NoError(t, file.Close())
-		if arch == runtime.GOARCH {
-			require.Contains(t, run(t, nil, binary, "--version"), "1.2.3")
-			requireRunsAnywhere(t, binary)
-		}
+		t.Run(arch, func(t *testing.T) {
+			command := []string{binary}
+			if arch != runtime.GOARCH {
+				command = []string{testserver.Need(t, emulators[arch]), binary}
+			}
+			require.Contains(t, run(t, nil, command[0], append(command[1:], "--version")...), "1.2.3")
+			requireRunsAnywhere(t, command...)
+		})
 	}
 }
 
