@@ -17,6 +17,7 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
 	"github.com/edgehistorian/app-historian/pkg/alert/channel"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/rule/expression"
 	"github.com/edgehistorian/app-historian/pkg/store"
@@ -49,29 +50,34 @@ type Service struct {
 // Engine is safe for concurrent use.
 type Engine struct {
 	service Service
+	catalog *meaning.Catalog
 	log     logger.LoggingClient
 	now     func() time.Time
 	started time.Time
 	opened  chan struct{} // an outbox needs a sender
+	crowded chan struct{} // the watches are at their limit
 	// judging is false while there is no enabled rule, and a commit then costs one load.
 	judging atomic.Bool
 	editing sync.Mutex // held through a change of the rules
 
-	lock      sync.Mutex
-	settings  Settings
-	journal   journal
-	rules     map[string]*liveRule
-	builtIns  []*liveRule
-	devices   map[string]*device // an index of the watches, dropped whenever the rules change
-	byProfile bool               // some rule names a profile
-	scope     expression.Scope   // the reading being judged
-	watches   int
-	spells    int
-	hearing   hearing
-	history   []pastAlert // oldest first
-	outboxes  []*outbox
-	lastID    uint64
-	counts    Counts
+	lock                sync.Mutex
+	settings            Settings
+	journal             journal
+	rules               map[string]*liveRule
+	builtIns            []*liveRule
+	devices             map[string]*device // an index of the watches, dropped whenever the rules change
+	byProfile           bool               // some rule names a profile
+	scope               expression.Scope   // the reading being judged
+	watches, watchLimit int
+	spells              int
+	trials              map[*watch]time.Time // those with readings that are held, and since when
+	heldBytes           int
+	changes             deviceChanges
+	hearing             hearing
+	history             []pastAlert // oldest first
+	outboxes            []*outbox
+	lastID              uint64
+	counts              Counts
 }
 
 // Counts are since the start.
@@ -107,6 +113,8 @@ func newEngine(service Service, settings Settings, channels Channels, log logger
 	e := &Engine{
 		service: service, log: log, now: now, started: now(), opened: make(chan struct{}, 1),
 		settings: settings, rules: map[string]*liveRule{},
+		catalog: service.Query.Catalog(), changes: newDeviceChanges(), trials: map[*watch]time.Time{},
+		crowded: make(chan struct{}, 1), watchLimit: maxWatches,
 	}
 	e.journal = journal{
 		store: service.Store, log: log, lock: &e.lock,
@@ -118,6 +126,7 @@ func newEngine(service Service, settings Settings, channels Channels, log logger
 		return nil, fmt.Errorf("read the state of alerts: %w", err)
 	}
 	e.Update(settings, channels)
+	e.followDevices()
 	service.Store.OnCommit(e.onCommit)
 	return e, nil
 }
@@ -137,6 +146,7 @@ func (e *Engine) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	workers.Go(func() { e.journal.run(ctx) })
+	workers.Go(func() { e.keepTidy(ctx) })
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for served := 0; ; {

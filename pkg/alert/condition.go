@@ -34,6 +34,10 @@ func (p *plan) uses(some expression.Variable) bool {
 	return p.when != nil && p.when.Uses(some) || p.clear != nil && p.clear.Uses(some)
 }
 
+func (p *plan) seesNaN(scope *expression.Scope) bool {
+	return p.when.SeesNaN(scope) || p.clear != nil && p.clear.SeesNaN(scope)
+}
+
 // judgeCondition expects e.scope to hold the reading.
 func (e *Engine) judgeCondition(w *watch, in *arrival, r *event.Reading) (v verdict, known bool) {
 	p := w.rule.plan
@@ -48,6 +52,10 @@ func (e *Engine) judgeCondition(w *watch, in *arrival, r *event.Reading) (v verd
 	case err != nil:
 	case holds:
 		return bad, true
+	case w.spell != nil && p.seesNaN(&e.scope):
+		// Every comparison with NaN is false, which is no good news.
+		e.lapse(w)
+		return v, false
 	case !w.isFiring():
 		return good, true
 	case p.clear != nil:
@@ -110,6 +118,9 @@ func (e *Engine) stepPast(w *watch, r *event.Reading) expression.Memory {
 
 func memorize(past *expression.Memory, scope *expression.Scope, origin int64) {
 	value, _ := scope.Value() // one that is too large is as good as none
+	if expression.IsNaN(value) {
+		return
+	}
 	if past.Origin = origin; past.Value != nil && expression.Equal(value, past.Value) {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 )
 
 // pastAlert is a resolved alert, with its key in the store.
@@ -130,7 +131,14 @@ func (e *Engine) Resolve(id uint64) error {
 		if w == nil {
 			return fmt.Errorf("a firing alert %d is %w", id, ErrNotFound)
 		}
-		e.dropWatch(w, "It was resolved by hand.")
+		const reason = "It was resolved by hand."
+		if w.rule.silent > 0 && e.catalog.Device(w.Device) != nil {
+			// Without its watch, it would be expected again for being configured.
+			w.heard, w.dismissed = time.Time{}, true
+			e.resolve(w, reason, e.now())
+			return nil
+		}
+		e.dropWatch(w, reason)
 		e.reindex()
 		return nil
 	})

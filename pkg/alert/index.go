@@ -13,7 +13,6 @@ type device struct {
 	name, profile string
 	rules         []*liveRule // those that may match its series
 	watches       []*watch    // for the silence of the device as a whole
-	clock         clock
 
 	series map[string]*series
 	// byPlace is the series at each place of an earlier event, which saves hashing the name.
@@ -23,7 +22,6 @@ type device struct {
 type series struct {
 	resource string
 	watches  []*watch
-	clock    clock
 }
 
 // deviceOf matches an event's device against the rules, once.
@@ -85,6 +83,23 @@ type arrival struct {
 	now            time.Time
 	wall, lateness int64
 	values         map[string]any
+	kept           *event.Event // a copy of the event, once one of its readings is held
+}
+
+// wholeEvent stands for the place of a reading where a watch is about a device.
+const wholeEvent = -1
+
+func (e *Engine) newArrival() *arrival {
+	now := e.now()
+	return &arrival{now: now, wall: now.UnixNano(), lateness: int64(e.settings.MaxLateness)}
+}
+
+// reading returns nil for the wholeEvent.
+func (in *arrival) reading(place int) *event.Reading {
+	if place == wholeEvent {
+		return nil
+	}
+	return &in.event.Readings[place]
 }
 
 // readings is the variable of that name, worked out once for the event.

@@ -26,12 +26,17 @@ func (e *Engine) onCommit(t *store.Tx, events []*event.Event, outcomes []store.O
 			e.log.Errorf("Events were stored, but not all were checked for alerts: %v", cause)
 		}
 	}()
-	now := e.now()
-	in := &arrival{now: now, wall: now.UnixNano(), lateness: int64(e.settings.MaxLateness)}
+	in := e.newArrival()
 	for i, ev := range events {
-		if outcomes[i] == store.Stored && !ev.History && !ev.Judged {
-			in.event, in.values, ev.Judged = ev, nil, true
+		if outcomes[i] != store.Stored || ev.Judged {
+			continue
+		}
+		in.event, in.values, in.kept = ev, nil, nil
+		ev.Judged = true
+		if !ev.History {
 			e.judgeEvent(in)
+		} else if ev.Missed && e.spells > 0 {
+			e.judgeMissed(in)
 		}
 	}
 	e.scope.Set(nil, nil) // or it would keep the whole message
@@ -41,11 +46,8 @@ func (e *Engine) onCommit(t *store.Tx, events []*event.Event, outcomes []store.O
 
 func (e *Engine) judgeEvent(in *arrival) {
 	d := e.deviceOf(in.event)
-	if len(d.watches) > 0 {
-		_, late := d.clock.place(in.event.Origin, in)
-		for _, w := range d.watches {
-			e.hear(w, in, nil, late)
-		}
+	for _, w := range d.watches {
+		e.judgeSubject(w, in, wholeEvent)
 	}
 	if len(d.rules) == 0 {
 		return
@@ -56,32 +58,113 @@ func (e *Engine) judgeEvent(in *arrival) {
 		if len(s.watches) == 0 {
 			continue
 		}
-		at, late := s.clock.place(r.Origin, in)
+		e.scope.Set(in.event, r)
+		late := false
+		for _, w := range s.watches {
+			late = e.judgeSubject(w, in, i) || late
+		}
 		if late {
 			e.counts.LateReadings++
 		}
-		e.scope.Set(in.event, r)
-		for _, w := range s.watches {
-			switch {
-			case w.rule.silent > 0:
-				e.hear(w, in, r, late)
-			case !isJudged(r):
-			case at < w.last && w.last <= in.wall: // out of order, unless our clock has stepped back
-			case !late || w.spell != nil:
-				e.judgeReading(w, in, r, at, late)
+	}
+}
+
+// judgeMissed lets a reading that a catch-up has fetched end trouble, as a late one from a broker's backlog may.
+func (e *Engine) judgeMissed(in *arrival) {
+	for _, rule := range e.rules {
+		if len(rule.troubled) == 0 || rule.silent > 0 || !rule.Device.Matches(in.event.Device) {
+			continue
+		}
+		for i := range in.event.Readings {
+			r := &in.event.Readings[i]
+			w := rule.watches[subject{in.event.Device, r.Resource}]
+			at := likelyTime(r.Origin)
+			if w != nil && w.spell != nil && at >= w.clock.newest {
+				e.scope.Set(in.event, r)
+				e.judgeReading(w, in, r, at, true)
 			}
 		}
 	}
 }
 
+// Hear is told of live readings that rules have kept out of the store. They
+// show that their series are not silent, and that the stored values still hold.
+func (e *Engine) Hear(removed *event.Event) {
+	if !e.judging.Load() {
+		return
+	}
+	e.lock.Lock()
+	defer e.lock.Unlock()
+	in := e.newArrival()
+	in.event = removed
+	hear := func(watches []*watch, r *event.Reading, origin int64) {
+		for _, w := range watches {
+			_, late := w.clock.place(origin, in)
+			if w.rule.silent > 0 {
+				e.hear(w, in, r, late)
+			} else if !late {
+				w.hearValue(in)
+			}
+		}
+	}
+	d := e.deviceOf(removed)
+	hear(d.watches, nil, removed.Origin)
+	for i := 0; i < len(removed.Readings) && len(d.rules) > 0; i++ {
+		r := &removed.Readings[i]
+		hear(e.seriesOf(d, i, r.Resource).watches, r, r.Origin)
+	}
+}
+
+// judgeSubject gives a watch the reading at a place in an event, or the wholeEvent. e.scope must hold that reading.
+func (e *Engine) judgeSubject(w *watch, in *arrival, place int) (late bool) {
+	r, origin := in.reading(place), in.event.Origin
+	if r != nil {
+		origin = r.Origin
+	}
+	at, late := w.clock.place(origin, in)
+	isBehind := w.clock.isBehind(at, in.wall)
+	if isBehind {
+		e.holdBack(w, in, place, at, w.clock.byOwnClock(origin, in))
+	} else {
+		e.endTrial(w)
+		w.seq = in.event.Seq
+	}
+	switch {
+	case w.rule.silent > 0:
+		if !isBehind {
+			w.clock.advance(origin, at, in.wall)
+		}
+		e.hear(w, in, r, late)
+	case !isBehind:
+		e.judgeReading(w, in, r, at, late)
+	}
+	return late
+}
+
+func (w *watch) hearValue(in *arrival) {
+	w.heard, w.offBus = in.now, in.event.OffBus
+	if w.spell != nil {
+		w.spell.overdue = false
+	}
+}
+
 // judgeReading lets a late reading end trouble, since no later one may come, but never begin or confirm it.
 func (e *Engine) judgeReading(w *watch, in *arrival, r *event.Reading, at int64, late bool) {
+	if w.spell != nil {
+		e.restartAfterGap(w, at, in.now)
+	}
+	w.clock.advance(r.Origin, at, in.wall)
+	w.hearValue(in)
 	var v verdict
 	var move float64
 	var known bool
-	if w.rule.band != nil {
+	switch {
+	case late && w.spell == nil:
+	case !isJudged(r):
+		e.lapse(w)
+	case w.rule.band != nil:
 		v, move, known = e.judgeTrend(w, r, at)
-	} else {
+	default:
 		v, known = e.judgeCondition(w, in, r)
 	}
 	if !known {
@@ -91,18 +174,34 @@ func (e *Engine) judgeReading(w *watch, in *arrival, r *event.Reading, at int64,
 	if changes && !w.recalled && at < w.rule.since.UnixNano() && e.isSuperseded(w, r, at, in.wall) {
 		return
 	}
-	w.last, w.offBus = min(at, in.wall), in.event.OffBus
-	switch {
-	case w.spell == nil && v != bad, late && v == bad:
-		return
-	case w.spell != nil:
-	case e.beginSpell(w, in.now):
-		w.spell.Cause = w.rule.explain(move)
-	default:
+	if late && v == bad {
+		w.spell.keepWaiting(mark{at, in.now})
 		return
 	}
+	e.applyVerdict(w, v, move, r, mark{at, in.now})
+}
+
+// keepWaiting takes a late reading that shows the trouble to have gone on.
+func (s *spell) keepWaiting(now mark) {
+	s.Calm = mark{}
+	if !s.Trouble.isSet() {
+		s.Trouble = now
+	}
+}
+
+func (e *Engine) applyVerdict(w *watch, v verdict, move float64, r *event.Reading, now mark) {
+	if w.spell == nil {
+		if v != bad || !e.beginSpell(w, now.Arrived) {
+			return
+		}
+		w.spell.Cause = w.rule.explain(move)
+	}
 	w.spell.note(r)
-	e.advance(w, v, mark{at, in.now})
+	if w.spell.Lapsed {
+		w.spell.Lapsed = false
+		e.noteProgress(w)
+	}
+	e.advance(w, v, now)
 }
 
 // note keeps a reading for the next notice.
@@ -119,6 +218,7 @@ func (s *spell) note(r *event.Reading) {
 func (e *Engine) judgeTrend(w *watch, r *event.Reading, at int64) (v verdict, move float64, known bool) {
 	value, isNumber := r.Number()
 	if !isNumber {
+		e.lapse(w)
 		return good, 0, false
 	}
 	if w.trend == nil {
@@ -140,7 +240,7 @@ func (e *Engine) isSuperseded(w *watch, r *event.Reading, at, wall int64) bool {
 	}
 	newer := e.recall(w, event.Span{Start: at + 1, End: wall}, 1)
 	if len(newer) > 0 {
-		w.last = newer[0].Reading.Origin
+		w.clock = clock{newest: newer[0].Reading.Origin, origin: newer[0].Reading.Origin}
 	}
 	return len(newer) > 0
 }

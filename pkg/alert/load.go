@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 )
@@ -67,7 +68,11 @@ func (e *Engine) loadWatch(saved savedWatch) {
 	if r == nil {
 		return
 	}
-	w := &watch{rule: r, subject: saved.subject, offBus: saved.OffBus, last: saved.Last, heard: e.started}
+	w := &watch{rule: r, subject: saved.subject, offBus: saved.OffBus, dismissed: saved.Dismissed}
+	w.clock = clock{newest: saved.Last, origin: saved.Last}
+	if !w.dismissed {
+		w.heard = e.started
+	}
 	r.watches[w.subject] = w
 	e.watches++
 	s := saved.Spell
@@ -76,6 +81,7 @@ func (e *Engine) loadWatch(saved savedWatch) {
 	}
 	e.setSpell(w, s)
 	s.value = []byte(s.Latest.Value)
+	w.clock.origin = cmp.Or(s.Latest.Origin, saved.Last)
 	// Stored times are the wall clock's, which may have stepped back since.
 	for _, at := range []*time.Time{&s.Trouble.Arrived, &s.Calm.Arrived, &s.Notified} {
 		if !at.IsZero() {

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
@@ -29,6 +30,7 @@ type rig struct {
 	store    *store.Store
 	settings Settings
 	channels Channels
+	series   meaning.Settings
 	clock    atomic.Int64
 	busDown  bool
 	problems map[string]string
@@ -56,13 +58,25 @@ func (r *rig) open() {
 	require.NoError(r.t, err)
 	r.t.Cleanup(func() { _ = st.Close() })
 	r.store = st
+	queries := query.New(st)
+	queries.Catalog().Configure(r.series)
+	if r.Engine != nil { // as from the stored copy
+		for _, device := range r.catalog.Devices() {
+			queries.Catalog().PutDevice(device)
+		}
+	}
 	r.Engine, err = newEngine(Service{
-		Store: st, Query: query.New(st),
+		Store: st, Query: queries,
 		Publish: func(context.Context, string, []byte) error { return nil },
 		Hearing: func() (bool, bool) { return true, !r.busDown },
 		Probes:  Probes{ForwarderBehind: func() map[string]string { return r.problems }},
 	}, r.settings, r.channels, logger.NewMockClient(), func() time.Time { return time.Unix(0, r.clock.Load()) })
 	require.NoError(r.t, err)
+}
+
+func (r *rig) useSeries(series meaning.Settings) {
+	r.series = series
+	r.catalog.Configure(series)
 }
 
 // cutPower starts again, after a while, with only what was synced.

@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -125,7 +126,7 @@ func (e *Engine) AddRule(ctx context.Context, spec Rule) error {
 	})
 }
 
-// ReplaceRule keeps the rule's alerts, for the next reading to judge, unless its patterns or its kind of condition change.
+// ReplaceRule keeps the rule's alerts, to be judged anew, unless its patterns or its kind of condition change.
 func (e *Engine) ReplaceRule(ctx context.Context, spec Rule) error {
 	if err := spec.trimPatterns(); err != nil {
 		return err
@@ -182,13 +183,15 @@ func (e *Engine) putRule(ctx context.Context, spec Rule, admit func() error) err
 	if err != nil {
 		return err
 	}
+	e.makeRoom()
 	var expected []subject
 	if p.active && p.silent > 0 {
 		if expected, err = e.expected(ctx, p); err != nil {
 			return err
 		}
 	}
-	return e.change(func() error {
+	var saved *liveRule
+	err = e.change(func() error {
 		if err := admit(); err != nil {
 			return err
 		}
@@ -199,8 +202,25 @@ func (e *Engine) putRule(ctx context.Context, spec Rule, admit func() error) err
 		}
 		e.journal.set(rulesTable, p.Name, p.Rule)
 		e.reindex()
+		saved = e.rules[p.Name]
 		return nil
 	})
+	if saved == nil || !p.active || p.when == nil {
+		return err
+	}
+	// The write has waited for any commit under way, so each reading is now stored or yet to be judged.
+	return cmp.Or(err, e.judgeLatest(context.WithoutCancel(ctx), saved, p))
+}
+
+// makeRoom keeps series that have gone from taking the watches that a new rule needs.
+func (e *Engine) makeRoom() {
+	e.lock.Lock()
+	e.reviewDevices(e.now())
+	crowded := e.isCrowded()
+	e.lock.Unlock()
+	if crowded {
+		e.tidy()
+	}
 }
 
 func (e *Engine) replan(r *liveRule, p *plan) {
@@ -226,11 +246,7 @@ func (e *Engine) startRule(p *plan, expected []subject) {
 	}
 	r := newLiveRule(p, e.now())
 	e.rules[p.Name] = r
-	for _, s := range expected {
-		if w := e.watchOf(r, s); w != nil {
-			e.expect(w, e.now(), false)
-		}
-	}
+	e.expectAll(r, expected, e.now())
 }
 
 func (e *Engine) dropWatches(r *liveRule, reason string) {

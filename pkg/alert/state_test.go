@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
@@ -88,7 +89,8 @@ func TestAgainstAModel(t *testing.T) {
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r, random := newRig(t), rand.New(rand.NewPCG(seed, 0))
-			m := model{limits: map[string]int{}, firing: map[[2]string]bool{}}
+			r.useSeries(meaning.Settings{"all": {Device: "*", Sampling: "on-change"}})
+			m := model{limits: map[string]int{}, firing: map[[2]string]bool{}, last: map[string]int{}}
 			for step := range 150 {
 				name := fmt.Sprint("rule-", random.IntN(3))
 				_, exists := m.limits[name]
@@ -105,6 +107,9 @@ func TestAgainstAModel(t *testing.T) {
 						true:  func(rule Rule) error { return r.ReplaceRule(t.Context(), rule) },
 					}[exists]
 					require.NoError(t, put(Rule{Name: name, When: fmt.Sprint("value > ", m.limits[name])}))
+					for device, value := range m.last {
+						m.set(name, device, value > m.limits[name])
+					}
 				default:
 					var events []*event.Event
 					for range 1 + random.IntN(4) {
@@ -153,6 +158,7 @@ func (r *rig) failCommit(events []*event.Event, operation string, cut bool) {
 type model struct {
 	limits  map[string]int
 	firing  map[[2]string]bool
+	last    map[string]int
 	notices []string
 }
 
@@ -164,6 +170,7 @@ func (m *model) set(rule, device string, firing bool) {
 }
 
 func (m *model) judge(device string, value int) {
+	m.last[device] = value
 	for rule, limit := range m.limits {
 		m.set(rule, device, value > limit)
 	}

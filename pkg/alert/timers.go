@@ -50,6 +50,8 @@ func (e *Engine) tick() {
 			e.judgeProbe(r, found[i], mark{e.started.UnixNano() + int64(now.Sub(e.started)), now})
 		}
 	}
+	e.reviewDevices(now)
+	e.decideSteps(now)
 	for r := range e.allRules() {
 		if r.silent > 0 {
 			e.findSilent(r, now)
@@ -60,7 +62,7 @@ func (e *Engine) tick() {
 	}
 }
 
-// age lets a series' last value stand until the next, since many devices report only changes.
+// age lets time count for as long as a series' last value holds, since many devices report only changes.
 func (e *Engine) age(w *watch, now time.Time) {
 	s, r := w.spell, w.rule
 	hasStood := func(since mark, d time.Duration) bool {
@@ -69,10 +71,13 @@ func (e *Engine) age(w *watch, now time.Time) {
 	switch {
 	case s.Alert == nil:
 		// A rate is about a change, which does not go on by itself.
-		if r.Rate == nil && hasStood(s.Trouble, r.delay) {
+		if r.Rate == nil && hasStood(s.Trouble, r.delay) && e.stillHolds(w, now) {
 			e.fire(w, now)
 		}
-	case hasStood(s.Calm, r.clearDelay):
+	case hasStood(s.Calm, r.clearDelay) && e.stillHolds(w, now):
+		e.resolve(w, r.recovery(), now)
+	case r.clearDelay == 0 && hasStood(s.Calm, settling):
+		// The value was only just good, and has not hovered since.
 		e.resolve(w, r.recovery(), now)
 	case r.nags > 0 && s.Alert.AcknowledgedAt.IsZero() && now.Sub(s.Notified) >= r.nags:
 		e.remind(w, now)

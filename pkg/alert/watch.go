@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/edgehistorian/app-historian/pkg/pause"
 	"github.com/edgehistorian/app-historian/pkg/rule/expression"
 )
 
@@ -42,10 +43,14 @@ type watch struct {
 	spell *spell // nil while all is well
 	trend *trend
 	past  *expression.Memory
-	// last is the time of the newest reading judged, but never past its arrival.
-	last int64
-	// heard is when a subject that must not fall silent last spoke.
+	clock clock
+	trial *stepTrial // nil while its readings are in order
+	// seq is that of the newest event that it has been given since the start.
+	seq uint64
+	// heard is when its subject last spoke. A rule about silence does not wait for it while this is zero.
 	heard time.Time
+	// dismissed is set from when a silent alert is resolved by hand until its subject next reports.
+	dismissed bool
 	// offBus is set while its readings come by HTTP, so that an outage of the bus hides none.
 	offBus   bool
 	recalled bool
@@ -77,6 +82,9 @@ type spell struct {
 	Cause    string    `json:"cause"`
 	// SameSince is the origin at which the series took on its value, for a condition that asks.
 	SameSince int64 `json:"sameSince,omitempty"`
+	// Lapsed is set while the newest reading has no value to judge, and overdue once the next is too long in coming.
+	Lapsed  bool `json:"lapsed,omitempty"`
+	overdue bool
 	// Latest has its Value in value, which a reading overwrites without allocating.
 	Latest Sample `json:"latest"`
 	value  []byte
@@ -89,9 +97,10 @@ func (s *spell) sample(now time.Time) Sample {
 type savedWatch struct {
 	Rule string `json:"rule"`
 	subject
-	Last   int64  `json:"last,omitempty"`
-	OffBus bool   `json:"offBus,omitempty"`
-	Spell  *spell `json:"spell,omitempty"`
+	Last      int64  `json:"last,omitempty"`
+	OffBus    bool   `json:"offBus,omitempty"`
+	Dismissed bool   `json:"dismissed,omitempty"`
+	Spell     *spell `json:"spell,omitempty"`
 }
 
 func (w *watch) isFiring() bool { return w.spell != nil && w.spell.Alert != nil }
@@ -103,13 +112,14 @@ func (e *Engine) watchOf(r *liveRule, s subject) *watch {
 	w := r.watches[s]
 	switch {
 	case w != nil:
-	case e.watches < maxWatches || r.probe != nil:
+	case e.watches < e.watchLimit || r.probe != nil:
 		w = &watch{rule: r, subject: s}
 		r.watches[s] = w
 		e.watches++
 	default:
+		pause.Wake(e.crowded)
 		if e.counts.Unwatched++; e.counts.Unwatched == 1 {
-			e.log.Errorf("Alert rules watch %d series, which is the limit; %q passes over further ones", maxWatches, r.Name)
+			e.log.Errorf("Alert rules watch %d series, which is the limit; %q passes over further ones", e.watchLimit, r.Name)
 		}
 	}
 	return w
@@ -121,7 +131,7 @@ func (e *Engine) save(w *watch) {
 		e.journal.remove(watchesTable, w.key())
 		return
 	}
-	saved := savedWatch{Rule: w.rule.Name, subject: w.subject, Last: w.last, OffBus: w.offBus}
+	saved := savedWatch{Rule: w.rule.Name, subject: w.subject, Last: w.clock.newest, OffBus: w.offBus, Dismissed: w.dismissed}
 	if w.spell != nil {
 		saved.Spell = new(*w.spell)
 		saved.Spell.Latest.Value = shorten(string(w.spell.value))
@@ -142,16 +152,24 @@ func (e *Engine) noteProgress(w *watch) {
 // beginSpell reports false in a storm, where a rule that fires on everything would slow ingest
 // and fill memory. The subject then tries again with its next reading, or the next tick.
 func (e *Engine) beginSpell(w *watch, now time.Time) bool {
-	r := w.rule
-	if r.probe == nil && (len(r.troubled) >= maxRuleSpells || e.spells >= maxSpells || !r.allowance.AllowN(now, 1)) {
-		if e.counts.HeldBack++; !r.stormy {
-			r.stormy = true
-			e.log.Warnf("The alert rule %q is set off by too many series, and further ones are held back", r.Name)
-		}
+	if !e.hasRoomForSpell(w.rule, now) {
 		return false
 	}
+	w.rule.allowance.AllowN(now, 1)
 	e.setSpell(w, &spell{})
 	return true
+}
+
+func (e *Engine) hasRoomForSpell(r *liveRule, now time.Time) bool {
+	if r.probe != nil || len(r.troubled) < maxRuleSpells && e.spells < maxSpells && r.allowance.TokensAt(now) >= 1 {
+		return true
+	}
+	e.counts.HeldBack++
+	if !r.stormy {
+		r.stormy = true
+		e.log.Warnf("The alert rule %q is set off by too many series, and further ones are held back", r.Name)
+	}
+	return false
 }
 
 func (e *Engine) setSpell(w *watch, s *spell) {
@@ -250,6 +268,7 @@ func (e *Engine) dropWatch(w *watch, reason string) {
 		e.journal.remove(watchesTable, w.key())
 	}
 	e.setSpell(w, nil)
+	e.endTrial(w)
 	delete(w.rule.watches, w.subject)
 	e.watches--
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/edgehistorian/app-historian/pkg/alert"
+	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
 const maxCommentBytes = 1024
@@ -192,6 +193,13 @@ func (a *API) clearOutbox(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return Reply(w, http.StatusOK, nil)
+}
+
+// forgetInAlerts follows a deletion. One that takes all of a device's readings ends its alerts.
+func (a *API) forgetInAlerts(deleted event.Filter) {
+	if a.services.Alerts != nil && len(deleted.Resources) == 0 && deleted.Span == event.Always {
+		a.services.Alerts.Forget(deleted.Devices)
+	}
 }
 
 // alertsMonitor has no say in health: restarting the service mends no channel.

@@ -71,7 +71,12 @@ func explainMissing(id string, err error) error {
 }
 
 func (a *API) deleteEventsOfDevice(w http.ResponseWriter, r *http.Request) error {
-	return a.deleteEvents(w, store.Deletion{Selection: store.Events(new(params).pathFilter(r))})
+	filter := new(params).pathFilter(r)
+	if err := a.services.Store.Delete(store.Deletion{Selection: store.Events(filter)}); err != nil {
+		return err
+	}
+	a.forgetInAlerts(filter)
+	return Reply(w, http.StatusAccepted, nil)
 }
 
 func (a *API) deleteEventsByAge(w http.ResponseWriter, r *http.Request) error {

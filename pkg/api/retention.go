@@ -31,6 +31,7 @@ func (a *API) deleteReadings(w http.ResponseWriter, r *http.Request) error {
 	if err := a.services.Store.DeleteReadings(filter); err != nil {
 		return err
 	}
+	a.forgetInAlerts(filter)
 	return Reply(w, http.StatusOK, nil)
 }
 

@@ -32,6 +32,8 @@ type Event struct {
 	// History says that the event is not live, such as an import, and OffBus that it did
 	// not come over the message bus. The pipeline sets them for alerts. They are not stored.
 	History, OffBus bool
+	// Missed says that the event is History because a catch-up has fetched it. It is not stored.
+	Missed bool
 	// Judged says that alerts have seen the event, in a commit that may have failed. It is not stored.
 	Judged bool
 }

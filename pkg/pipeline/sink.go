@@ -95,6 +95,7 @@ func (p *Pipeline) commit(all []*Item) error {
 	for _, item := range all {
 		if item.Fate == Pending {
 			item.Event.History, item.Event.OffBus = item.History, item.isOffBus()
+			item.Event.Missed = item.Missed
 			items, events = append(items, item), append(events, item.Event)
 		}
 	}

@@ -190,6 +190,21 @@ func (x *Expression) Test(s *Scope) (bool, error) {
 	return holds, err
 }
 
+// SeesNaN reports whether the reading's value is NaN, or that of another reading which the expression names.
+func (x *Expression) SeesNaN(s *Scope) bool {
+	if s.load(Value|x.uses&Readings) != nil {
+		return false
+	}
+	return IsNaN(s.variables.Value) ||
+		slices.ContainsFunc(x.siblings, func(name string) bool { return IsNaN(s.variables.Readings[name]) })
+}
+
+// IsNaN reports whether a value is NaN.
+func IsNaN(value any) bool {
+	f, ok := value.(float64)
+	return ok && math.IsNaN(f)
+}
+
 func (x *Expression) failure(s *Scope, err error) error {
 	if x.Uses(Past) && s.past.Value == nil || x.Uses(Passed) && s.past.Passed == nil ||
 		slices.ContainsFunc(x.siblings, func(name string) bool { return s.variables.Readings[name] == nil }) {

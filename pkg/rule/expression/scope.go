@@ -31,8 +31,10 @@ const (
 	varFlags
 
 	// Past is the variables that come from a Memory's newest value, and Passed from its last good one.
-	Past     = varPrevious | varPreviousOrigin | varElapsed | UnchangedFor
-	Passed   = varLastPassed | varSincePassed
+	Past   = varPrevious | varPreviousOrigin | varElapsed | UnchangedFor
+	Passed = varLastPassed | varSincePassed
+	// OfEvent is those that may need more of the event than its device, profile and origin.
+	OfEvent  = Readings | varNames | varEventTags
 	instants = varOrigin | varPreviousOrigin | varNow
 )
 
