@@ -18,6 +18,7 @@ services:
       EDGEX_SECURITY_SECRET_STORE: "false"
       SECRETSTORE_HOST: edgex-secret-store
       SERVICE_HOST: edgex-app-historian
+      HISTORIAN_CATCHUP_URL: http://edgex-core-data:59880
       # Open like the rest of the stack: to its network, and to this machine.
       HISTORIAN_AUTH_MODE: none
     networks: [edgex-network]

@@ -137,6 +137,9 @@ Historian:
     BucketDelay: 5s
   Forwarders: {}
   PublishPostedEvents: false
+  Catchup:
+    Enabled: true
+    URL: ""
   Metadata:
     Enabled: true
     URL: ""

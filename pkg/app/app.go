@@ -97,6 +97,7 @@ var (
 		(*App).addConsole,
 		(*App).watchResources,
 		(*App).startRetention,
+		(*App).startCatchup,
 		(*App).followMetadata,
 	}
 	runSteps = []step{

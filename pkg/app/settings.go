@@ -20,6 +20,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/api"
 	"github.com/edgehistorian/app-historian/pkg/auth"
 	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/catchup"
 	"github.com/edgehistorian/app-historian/pkg/config"
 	"github.com/edgehistorian/app-historian/pkg/control"
 	"github.com/edgehistorian/app-historian/pkg/forward"
@@ -58,6 +59,7 @@ type Historian struct {
 	Auth                auth.Settings
 	Control             control.Settings
 	Metadata            metadata.Settings
+	Catchup             catchup.Settings
 }
 
 // Writable is EdgeX's section of that name.
