@@ -24,8 +24,8 @@ type clock struct {
 	newest, origin int64
 	// received is when that reading came, or 0 if it was before the start.
 	received int64
-	// step is the time from the reading before it.
-	step  int64
+	// steps is the times between the last three readings.
+	steps [2]int64
 	wrong *wrongClock // nil while its origins are about now
 }
 
@@ -96,9 +96,8 @@ func (c *clock) isBehind(at, wall int64) bool { return at < c.newest && c.newest
 // advance takes in a reading that is not behind.
 func (c *clock) advance(origin, at, wall int64) {
 	at = min(at, wall)
-	c.step = 0
 	if c.newest != 0 {
-		c.step = at - c.newest
+		c.steps = [2]int64{c.steps[1], at - c.newest}
 	}
 	c.newest, c.origin, c.received = at, origin, wall
 }

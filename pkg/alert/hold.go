@@ -71,7 +71,8 @@ func (w *watch) isTiming() bool {
 // restartAfterGap begins for or clearFor anew if no value held before a reading that was taken at that time.
 func (e *Engine) restartAfterGap(w *watch, at int64, now time.Time) {
 	step := at - w.clock.newest
-	if !w.isTiming() || step <= 2*w.clock.step { // a step like the last is no gap
+	// A step like those before it is no gap, which spares asking the store at each reading.
+	if !w.isTiming() || step <= 2*min(w.clock.steps[0], w.clock.steps[1]) {
 		return
 	}
 	if !e.holds(w, w.clock.origin, min(time.Duration(step), e.silenceOf(w, now))) {

@@ -3,8 +3,8 @@ package alert
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -65,16 +65,13 @@ func (j *journal) set(table, key string, value any) {
 func (j *journal) remove(table, key string) { j.set(table, key, nil) }
 
 // writeIn adds what the store lacks to t. Only the store knows whether an earlier write has landed.
-func (j *journal) writeIn(t *store.Tx) error {
+func (j *journal) writeIn(t *store.Tx) {
 	if len(j.unsaved) == 0 {
-		return nil
+		return
 	}
-	landed, err := lastChange(t)
-	if err != nil {
-		return err
-	}
-	if j.confirm(landed); len(j.unsaved) == 0 {
-		return nil
+	j.confirm(lastChange(t))
+	if len(j.unsaved) == 0 {
+		return
 	}
 	for at, c := range j.unsaved {
 		if c.value == nil {
@@ -83,24 +80,22 @@ func (j *journal) writeIn(t *store.Tx) error {
 		}
 		value, err := json.Marshal(c.value)
 		if err != nil {
-			return err
+			j.log.Errorf("The record %q of %s is only in memory, since it cannot be written: %v", at.key, at.table, err)
+			continue
 		}
 		t.Put(at.table, at.key, value)
 	}
 	t.Put(journalTable, lastChangeKey, fmt.Append(nil, j.last))
-	return nil
 }
 
-func lastChange(tables interface {
-	Get(table, key string) ([]byte, error)
-}) (number uint64, err error) {
-	value, err := tables.Get(journalTable, lastChangeKey)
-	if errors.Is(err, store.ErrNotFound) {
-		return 0, nil
-	} else if err != nil {
-		return 0, err
+// lastChange gives 0 if its record is absent or cannot be read. Writing a change twice does no harm.
+func lastChange(t *store.Tx) uint64 {
+	value, _ := t.Get(journalTable, lastChangeKey)
+	number, err := strconv.ParseUint(string(value), 10, 64)
+	if err != nil {
+		return 0
 	}
-	return number, json.Unmarshal(value, &number)
+	return number
 }
 
 func (j *journal) confirm(landed uint64) {
@@ -125,7 +120,8 @@ func (j *journal) save() error {
 		j.lock.Lock()
 		defer j.lock.Unlock()
 		written = j.last
-		return j.writeIn(t)
+		j.writeIn(t)
+		return nil
 	})
 	j.lock.Lock()
 	defer j.lock.Unlock()

@@ -21,11 +21,6 @@ func (e *Engine) onCommit(t *store.Tx, events []*event.Event, outcomes []store.O
 	}
 	e.lock.Lock()
 	defer e.lock.Unlock()
-	defer func() {
-		if cause := recover(); cause != nil {
-			e.log.Errorf("Events were stored, but not all were checked for alerts: %v", cause)
-		}
-	}()
 	in := e.newArrival()
 	for i, ev := range events {
 		if outcomes[i] != store.Stored || ev.Judged {
@@ -33,15 +28,24 @@ func (e *Engine) onCommit(t *store.Tx, events []*event.Event, outcomes []store.O
 		}
 		in.event, in.values, in.kept = ev, nil, nil
 		ev.Judged = true
-		if !ev.History {
-			e.judgeEvent(in)
-		} else if ev.Missed && e.spells > 0 {
-			e.judgeMissed(in)
-		}
+		e.judgeArrival(in)
 	}
 	e.scope.Set(nil, nil) // or it would keep the whole message
-	// The journal's own write reports a failure, which must not cost the events.
-	_ = e.journal.writeIn(t)
+	e.journal.writeIn(t)
+}
+
+// judgeArrival lets an event that causes a panic cost no other its alerts.
+func (e *Engine) judgeArrival(in *arrival) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			e.log.Errorf("An event of %.200q was stored, but not checked for all alerts: %v", in.event.Device, cause)
+		}
+	}()
+	if !in.event.History {
+		e.judgeEvent(in)
+	} else if in.event.Missed && e.spells > 0 {
+		e.judgeMissed(in)
+	}
 }
 
 func (e *Engine) judgeEvent(in *arrival) {

@@ -37,6 +37,10 @@ func (e *Engine) load() error {
 		}),
 		load(j, view, outboxTable, func(key string, p parcel) {
 			noteKey(key)
+			if p.Notice == nil {
+				e.log.Errorf("The record %q of %s holds no notice", key, outboxTable)
+				return
+			}
 			p.key = key
 			e.openOutbox(p.Channel).push(&p)
 		}),

@@ -13,6 +13,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
+	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
@@ -199,4 +200,19 @@ func TestAStormIsBoundedAndSparesOtherRules(t *testing.T) {
 	require.EqualValues(t, 5, status.HeldBack)
 	require.NoError(t, r.DeleteRule("everything"))
 	require.Equal(t, 1, r.spells)
+}
+
+func TestADamagedRecordStopsOnlyItself(t *testing.T) {
+	r := newRig(t, hot)
+	require.NoError(t, r.store.Update(func(tx *store.Tx) error {
+		tx.Put(journalTable, lastChangeKey, []byte("?"))
+		tx.Put(outboxTable, numberKey(7), []byte(`{"channel": "bus"}`))
+		tx.Put(outboxTable, numberKey(8), []byte("?"))
+		return nil
+	}))
+	r.cutPower(0)
+	r.send(300.0)
+	require.NoError(t, r.Flush())
+	r.cutPower(0)
+	r.expect("firing oven 300")
 }

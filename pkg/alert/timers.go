@@ -73,6 +73,8 @@ func (e *Engine) age(w *watch, now time.Time) {
 		// A rate is about a change, which does not go on by itself.
 		if r.Rate == nil && hasStood(s.Trouble, r.delay) && e.stillHolds(w, now) {
 			e.fire(w, now)
+		} else if s.overdue {
+			e.calmDown(w)
 		}
 	case hasStood(s.Calm, r.clearDelay) && e.stillHolds(w, now):
 		e.resolve(w, r.recovery(), now)

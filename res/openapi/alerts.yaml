@@ -57,7 +57,7 @@ paths:
     put:
       tags: [Alerts]
       summary: Replace an alert rule
-      description: Its alerts stay, for the next reading to judge, unless its patterns or its kind of condition change.
+      description: Its alerts stay, to be judged anew, unless its patterns or its kind of condition change.
       x-role: operator
       requestBody: *ruleBody
       responses: {'200': *rule, '400': *error, '404': *error, default: *error}

@@ -32,7 +32,9 @@ paths:
     post:
       tags: [Dead letters]
       summary: Send dead letters through the pipeline again
-      description: Those that fail again stay. The rest are removed.
+      description: >-
+        Those that fail again stay, with the new reason. The rest are removed. One that is stored in part
+        counts under both stored and deadLetters, and its rest is a new letter.
       x-role: operator
       parameters:
         - name: id
