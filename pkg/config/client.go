@@ -9,8 +9,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 )
 
 const maxReply = 16 << 20
@@ -21,8 +23,8 @@ type client struct {
 	base     url.URL
 	newToken func() (string, error) // gives "" outside secure mode
 
-	lock  sync.Mutex
-	token string
+	token    atomic.Pointer[string]
+	fetching singleflight.Group
 }
 
 func newClient(name string, base url.URL, newToken func() (string, error)) *client {
@@ -68,7 +70,9 @@ func (c *client) exists(ctx context.Context, path string) (bool, error) {
 }
 
 func (c *client) send(ctx context.Context, r request, renewToken bool) (http.Header, error) {
-	token, err := c.bearer(renewToken)
+	ctx, cancel := context.WithTimeout(ctx, r.wait+requestTimeout)
+	defer cancel()
+	token, err := c.bearer(ctx, renewToken)
 	if err != nil {
 		return nil, fmt.Errorf("get an access token from the secret store: %w", err)
 	}
@@ -78,8 +82,6 @@ func (c *client) send(ctx context.Context, r request, renewToken bool) (http.Hea
 			return nil, err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.wait+requestTimeout)
-	defer cancel()
 	target := c.base
 	target.Path, target.RawQuery = r.path, r.query
 	req, err := http.NewRequestWithContext(ctx, r.method, target.String(), bytes.NewReader(body))
@@ -106,11 +108,21 @@ func (c *client) send(ctx context.Context, r request, renewToken bool) (http.Hea
 	return response.Header, err
 }
 
-func (c *client) bearer(renew bool) (token string, err error) {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	if renew || c.token == "" {
-		c.token, err = c.newToken()
+// bearer stops waiting when ctx ends, which a call to the secret store cannot do by itself.
+// Vault holds a request for Consul's token for a minute while Consul hangs.
+func (c *client) bearer(ctx context.Context, renew bool) (string, error) {
+	if token := c.token.Load(); token != nil && *token != "" && !renew {
+		return *token, nil
 	}
-	return c.token, err
+	fetched := c.fetching.DoChan("", func() (any, error) {
+		token, err := c.newToken()
+		c.token.Store(&token)
+		return token, err
+	})
+	select {
+	case result := <-fetched:
+		return result.Val.(string), result.Err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
 }
