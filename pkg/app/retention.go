@@ -16,7 +16,9 @@ func (a *App) guardRetention() (err error) {
 		return nil
 	}
 	wanted := a.settings.Current().Historian.Retention
-	if a.retentionGuard, err = retention.NewGuard(a.store, wanted, retention.SystemTime(), a.log); err != nil {
+	inDoubt := func() bool { return a.probeSettings() != nil }
+	a.retentionGuard, err = retention.NewGuard(a.store, wanted, inDoubt, retention.SystemTime(), a.log)
+	if err != nil {
 		return err
 	}
 	if a.settings.IsInEnvironment("Historian.Retention.MaxAge") {

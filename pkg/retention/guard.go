@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,16 +25,17 @@ const (
 // A Guard stands between settings that change live and a Keeper. It holds back a change that
 // would remove most of the history for ChangeDelay, so that a slip can be undone.
 type Guard struct {
-	store *store.Store
-	log   logger.LoggingClient
-	time  Time
+	store   *store.Store
+	log     logger.LoggingClient
+	time    Time
+	inDoubt func() bool
 
 	wanted  atomic.Pointer[Settings]
 	changed chan struct{}
 	held    atomic.Pointer[Held]
 
 	state   guardState
-	saved   guardState
+	saved   []byte        // the state as it is in the store
 	running time.Duration // at the last step
 }
 
@@ -55,8 +57,11 @@ type Held struct {
 }
 
 // NewGuard reads the limits that were last accepted. The first that a store sees are accepted as they are.
-func NewGuard(s *store.Store, wanted Settings, now Time, log logger.LoggingClient) (*Guard, error) {
-	g := &Guard{store: s, log: log, time: now, changed: make(chan struct{}, 1)}
+// While inDoubt is true, an attempt to undo a change might not have reached the guard, so the wait stands still.
+func NewGuard(
+	s *store.Store, wanted Settings, inDoubt func() bool, now Time, log logger.LoggingClient,
+) (*Guard, error) {
+	g := &Guard{store: s, log: log, time: now, inDoubt: inDoubt, changed: make(chan struct{}, 1)}
 	g.wanted.Store(&wanted)
 	_, g.running = now()
 	view, err := s.Tables()
@@ -67,7 +72,6 @@ func NewGuard(s *store.Store, wanted Settings, now Time, log logger.LoggingClien
 	value, err := view.Get(table, guardKey)
 	if errors.Is(err, store.ErrNotFound) {
 		g.state.Accepted = wanted.limits()
-		g.saved.Waited = -1 // unlike any state, so that the first step saves
 		return g, nil
 	}
 	if err == nil {
@@ -76,7 +80,7 @@ func NewGuard(s *store.Store, wanted Settings, now Time, log logger.LoggingClien
 	if err != nil {
 		return nil, fmt.Errorf("read retention's last limits: %w", err)
 	}
-	g.saved = g.state
+	g.saved = bytes.Clone(value)
 	return g, nil
 }
 
@@ -109,7 +113,8 @@ func (g *Guard) Run(ctx context.Context, apply func(Settings)) {
 			g.log.Warnf("Could not check the change to retention; trying again in a minute: %v", err)
 			again = time.After(time.Minute)
 		case g.state.Pending != nil:
-			again = time.After(min(settings.ChangeDelay-g.state.Waited, waitStep))
+			left := max(settings.ChangeDelay-g.state.Waited, time.Second)
+			again = time.After(min(left, waitStep))
 		}
 		select {
 		case <-ctx.Done():
@@ -126,6 +131,9 @@ func (g *Guard) Step(ctx context.Context) (Settings, error) {
 	wall, running := g.time()
 	elapsed := running - g.running
 	g.running = running
+	if g.inDoubt() {
+		elapsed = 0
+	}
 
 	if reflect.DeepEqual(g.state.Pending, &next) {
 		g.state.Waited += elapsed
@@ -152,11 +160,8 @@ func (g *Guard) Step(ctx context.Context) (Settings, error) {
 }
 
 func (g *Guard) save() error {
-	if reflect.DeepEqual(g.state, g.saved) {
-		return nil
-	}
 	value, err := json.Marshal(g.state)
-	if err != nil {
+	if err != nil || bytes.Equal(value, g.saved) {
 		return err
 	}
 	err = g.store.Update(func(t *store.Tx) error {
@@ -164,7 +169,7 @@ func (g *Guard) save() error {
 		return nil
 	})
 	if err == nil {
-		g.saved = g.state
+		g.saved = value
 	}
 	return err
 }

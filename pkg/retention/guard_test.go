@@ -14,7 +14,8 @@ import (
 // guarded is a gateway with 100 days of readings, one a day from each of two devices.
 type guarded struct {
 	*gateway
-	guard *retention.Guard
+	guard   *retention.Guard
+	inDoubt bool
 }
 
 func newGuarded(t *testing.T, settings retention.Settings) *guarded {
@@ -32,7 +33,7 @@ func newGuarded(t *testing.T, settings retention.Settings) *guarded {
 func (g *guarded) startGuard() {
 	var err error
 	now := func() (time.Time, time.Duration) { return g.wall, g.running }
-	g.guard, err = retention.NewGuard(g.store, g.settings, now, logger.NewMockClient())
+	g.guard, err = retention.NewGuard(g.store, g.settings, func() bool { return g.inDoubt }, now, logger.NewMockClient())
 	require.NoError(g, err)
 	g.Update(g.guard.Cautious())
 	g.step()
@@ -81,6 +82,18 @@ func TestUndoneSlipRemovesNothing(t *testing.T) {
 	g.wait(2 * day)
 	require.Nil(t, g.guard.Held())
 	require.Len(t, g.raw(), 200)
+}
+
+// The user may have tried to undo the slip with a value that was refused, or while the provider was away.
+func TestWaitStandsStillWhileTheSettingsAreInDoubt(t *testing.T) {
+	g := newGuarded(t, retention.Settings{})
+	g.change(func(s *retention.Settings) { s.MaxAge = 12 * time.Minute })
+	g.inDoubt = true
+	g.wait(2 * day)
+	require.Len(t, g.raw(), 200)
+	g.inDoubt = false
+	g.wait(day)
+	require.Empty(t, g.raw())
 }
 
 func TestWhichChangesWait(t *testing.T) {
