@@ -132,12 +132,18 @@ func (t Trigger) Validate() error {
 	return nil
 }
 
+// coreDataKeys are what core-data leaves in the provider, in the folder that we take over with its service key.
+var coreDataKeys = []string{
+	"MaxEventSize", "Retention", "Database", "Clients.core-metadata",
+	"Writable.PersistData", "Writable.EventPurge", "Service.StartupMsg",
+}
+
 // newSources gathers what the process was given. Its log and secrets do nothing.
 func newSources(flags config.Flags) config.Sources {
 	flags.ServiceKey = cmp.Or(flags.ServiceKey, ServiceKey)
 	var foreign []string
 	if flags.ServiceKey == common.CoreDataServiceKey {
-		foreign = []string{"MaxEventSize", "Retention"} // core-data's own, on a stack where it has run
+		foreign = coreDataKeys
 	}
 	return config.Sources{
 		Foreign:  foreign,

@@ -32,7 +32,7 @@ type Sources struct {
 	Secrets interfaces.SecretProviderExt
 	// Patience is how long Load waits for the provider and its common configuration.
 	Patience time.Duration
-	// Foreign are top-level keys that another service has left in the provider's folder for ours.
+	// Foreign are dotted paths that another service has left in the provider's folder for ours. They are no mistake.
 	Foreign []string
 
 	// LastGoodDir is the dotted path of the setting that names a folder for the last good settings.
