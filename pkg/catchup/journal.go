@@ -149,7 +149,7 @@ func (j *Journal) Connected() {
 		return
 	}
 	s.close()
-	j.lastArrival, j.awaitsWitness = s.End, true
+	j.awaitsWitness = true
 	j.changed(s)
 }
 

@@ -125,7 +125,9 @@ func (f *Fetcher) read(ctx context.Context, s *stretch, windows []event.Span, to
 		f.log.Warnf("core-data fails to give %d of its events, so they stay missing", p.Withheld)
 	}
 	first := s.Done == nil
-	f.journal.update(s, func(s *stretch) { s.Running, s.Done, s.Judged = nil, p, max(s.Judged, p.Latest) })
+	// core-data stores in order, and does not lag for ever. So all that it may yet store is later than this.
+	judged := max(s.Judged, p.Latest, s.End-int64(patience))
+	f.journal.update(s, func(s *stretch) { s.Running, s.Done, s.Judged = nil, p, judged })
 	if first && s.Stored > 0 {
 		f.log.Infof("Fetched %d events from core-data that were missed (%s)", s.Stored, s.Cause)
 	}
