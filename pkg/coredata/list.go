@@ -11,6 +11,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/client"
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/pause"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
@@ -19,6 +20,7 @@ const (
 	pageBytes = 4 << 20
 	// longestRequest is well over the five seconds after which a stock core-data gives up by itself.
 	longestRequest = time.Minute
+	longestRest    = 30 * time.Second
 )
 
 // ErrTooMuch says that core-data answers, but not a request of this size.
@@ -36,6 +38,7 @@ func (r *Reader) list(ctx context.Context, span event.Span, offset int64, limit 
 	var answer list
 	var tooMuch error
 	request := func(ctx context.Context) (err error) {
+		began := time.Now()
 		answer, err = r.request(ctx, span, offset, limit)
 		if errors.Is(err, ErrTooMuch) {
 			tooMuch = err
@@ -44,6 +47,8 @@ func (r *Reader) list(ctx context.Context, span event.Span, offset int64, limit 
 		if !mayBeTooMuch(err) {
 			return err
 		}
+		// core-data 4 works on after its timeout, and hangs once such requests hold all its database connections.
+		pause.For(ctx, min(2*time.Since(began), longestRest))
 		// The least of requests tells a core-data that is in trouble from one that was asked for too much.
 		if _, err := r.request(ctx, event.At(0), 0, 0); err != nil {
 			return err

@@ -17,10 +17,11 @@ import (
 )
 
 const (
-	largestPage = 512
-	// After this many quick pages in a row, a page that had to shrink grows again.
-	quickPagesToGrow = 16
-	quickPage        = time.Second
+	// Pages start small, and double while a full one would be quick.
+	firstPage, largestPage = 32, 512
+	quickPage, slowPage    = time.Second, 3 * time.Second
+	// A page that had to shrink grows again only after so many quick ones.
+	quickPagesToRegrow = 16
 	// A single event is given up after so many tries.
 	triesForOneEvent = 3
 	retryPause       = 500 * time.Millisecond
@@ -57,14 +58,15 @@ type Reader struct {
 	// Retry, if set, makes each request, and may repeat one that fails.
 	Retry func(ctx context.Context, request func(context.Context) error) error
 
-	service    client.Service
-	pageSize   int
-	quickPages int
+	service  client.Service
+	pageSize int
+	// quickPagesOwed must come before the page grows.
+	quickPagesOwed int
 }
 
 // NewReader calls nothing yet.
 func NewReader(service client.Service) *Reader {
-	return &Reader{service: service, pageSize: largestPage}
+	return &Reader{service: service, pageSize: firstPage}
 }
 
 // Count returns how many events have an origin in the span.
@@ -137,22 +139,27 @@ func (r *Reader) readWhole(ctx context.Context, span event.Span, count int64, vi
 func (r *Reader) page(ctx context.Context, span event.Span, offset, expected int64) (list, error) {
 	began := time.Now()
 	list, err := r.list(ctx, span, offset, r.pageSize)
+	took := time.Since(began)
 	refusal, refused := errors.AsType[*client.RefusalError](err)
 	switch {
 	case refused && refusal.Status == http.StatusBadRequest && r.pageSize > 1: // its MaxResultCount is lower
-		r.pageSize, r.quickPages = r.pageSize/2, 0
+		r.shrink(int64(r.pageSize))
 		return list, ErrTooMuch
-	case errors.Is(err, ErrTooMuch):
-		r.pageSize, r.quickPages = max(1, int(min(int64(r.pageSize), expected))/2), 0
-	case err != nil || time.Since(began) > quickPage:
-		r.quickPages = 0
+	case errors.Is(err, ErrTooMuch), err == nil && took > slowPage:
+		r.shrink(expected)
+	case err != nil, took*time.Duration(r.pageSize) > quickPage*time.Duration(len(list.rows)):
+	case r.quickPagesOwed > 0:
+		r.quickPagesOwed--
 	default:
-		r.quickPages++
-		if r.quickPages == quickPagesToGrow {
-			r.pageSize, r.quickPages = min(2*r.pageSize, largestPage), 0
-		}
+		r.pageSize = min(2*r.pageSize, largestPage)
 	}
 	return list, err
+}
+
+// shrink halves the page, which was too much with so many events.
+func (r *Reader) shrink(events int64) {
+	r.pageSize = max(1, int(min(int64(r.pageSize), events))/2)
+	r.quickPagesOwed = quickPagesToRegrow
 }
 
 // pageOrSkip asks until the page is small enough. It reports false if even a single event is too much.
