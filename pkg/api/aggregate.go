@@ -11,6 +11,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/config"
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/importer"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -32,7 +33,7 @@ type aggregateRequest struct {
 func (a *API) aggregate(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
 	request := p.aggregation()
-	if err := p.check(); err != nil {
+	if err := a.selectNames(r, p, &request.Filter); err != nil {
 		return err
 	}
 	out := stream{body: newBody(http.StatusOK).key("series"), w: w}
@@ -56,6 +57,7 @@ func (p *params) aggregation() *aggregateRequest {
 		Linear:   p.choice("between", "hold", "linear") == "linear",
 		MaxGap:   p.duration("maxGap", 0),
 	}}
+	q.Sampling = meaning.Sampling(p.choice("sampling", string(meaning.Polled), string(meaning.OnChange)))
 	usual := "avg"
 	if q.Points > 0 {
 		usual = "min,max,avg,skipped"
@@ -97,6 +99,7 @@ func (p *params) zone() *time.Location {
 	zone, err := importer.ParseZone(strings.ReplaceAll(p.Get("timezone"), " ", "+"))
 	if err != nil {
 		p.fail("timezone: %v", err)
+		return time.UTC
 	}
 	return zone
 }
@@ -136,9 +139,18 @@ func (q *aggregateRequest) appendGroup(out *stream, g *query.Group) (dst []byte,
 	dst = wire.AppendString(append(dst, `,"units":`...), g.Units)
 	dst = strconv.AppendInt(append(dst, `,"skippedCount":`...), g.SkippedReadings, 10)
 	if q.Points > 0 {
-		dst = append(strconv.AppendInt(append(dst, `,"interval":`...), int64(g.Interval), 10), `,"gaps":[`...)
-		for _, gap := range g.Gaps() {
-			dst = append(appendSpan(dst, gap), "},"...)
+		dst = strconv.AppendInt(append(dst, `,"interval":`...), int64(g.Interval), 10)
+	}
+	if q.Points > 0 || g.Gaps.Count > 0 {
+		dst = appendIncidents(dst, "gapCount", "gaps", g.Gaps)
+	}
+	if g.Glitches.Count > 0 {
+		dst = appendIncidents(dst, "glitchCount", "glitches", g.Glitches)
+	}
+	if g.Resets.Count > 0 {
+		dst = append(strconv.AppendInt(append(dst, `,"resetCount":`...), g.Resets.Count, 10), `,"resetTimes":[`...)
+		for _, reset := range g.Resets.Spans {
+			dst = append(strconv.AppendInt(dst, reset.Start, 10), ',')
 		}
 		dst = closeList(dst)
 	}
@@ -146,8 +158,8 @@ func (q *aggregateRequest) appendGroup(out *stream, g *query.Group) (dst []byte,
 		dst = append(appendSpan(append(dst, `,"rollups":`...), g.Rollups), `,"interval":`...)
 		dst = append(strconv.AppendInt(dst, int64(g.RollupWidth), 10), '}')
 	}
-	if g.SkippedReadings > 0 && !slices.Contains(q.names, "skipped") {
-		g.Buckets = slices.DeleteFunc(g.Buckets, func(b query.Bucket) bool { return !b.HasValue() })
+	if !slices.Contains(q.names, "skipped") && (g.SkippedReadings > 0 || q.FollowsCourse()) {
+		g.Buckets = slices.DeleteFunc(g.Buckets, func(b query.Bucket) bool { return q.isEmpty(&b) })
 	}
 
 	dst = append(dst, `,"time":[`...)
@@ -168,6 +180,26 @@ func (q *aggregateRequest) appendGroup(out *stream, g *query.Group) (dst []byte,
 		}
 	}
 	return append(closeList(dst), '}'), nil
+}
+
+// isEmpty reports whether a bucket has nothing to say.
+func (q *aggregateRequest) isEmpty(b *query.Bucket) bool {
+	if !q.FollowsCourse() {
+		return b.Count == 0
+	}
+	return !slices.ContainsFunc(q.Functions, func(f query.Function) bool {
+		_, ok := f.Of(b)
+		return ok
+	})
+}
+
+func appendIncidents(dst []byte, countName, listName string, incidents query.Incidents) []byte {
+	dst = strconv.AppendInt(append(dst, `,"`+countName+`":`...), incidents.Count, 10)
+	dst = append(dst, `,"`+listName+`":[`...)
+	for _, span := range incidents.Spans {
+		dst = append(appendSpan(dst, span), "},"...)
+	}
+	return closeList(dst)
 }
 
 // timeOf is a bucket's start. For a chart, and for a bucket with no start, it is its first reading's origin.

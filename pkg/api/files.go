@@ -54,7 +54,7 @@ func (a *API) export(w http.ResponseWriter, r *http.Request) error {
 	case limit < 0:
 		limit = maxExportRows
 	}
-	if err := p.check(); err != nil {
+	if err := a.selectNames(r, p, &request.Filter); err != nil {
 		return err
 	}
 	if download {

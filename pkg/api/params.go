@@ -13,6 +13,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/config"
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/query"
 )
 
 // params reads a request's parameters. It keeps the first fault in err, as a
@@ -105,16 +106,6 @@ func (p *params) check() error {
 	return p.err
 }
 
-// filter reads device and resource, which may repeat, and start and end.
-func (p *params) filter() event.Filter {
-	now := time.Now()
-	return event.Filter{
-		Devices:   p.names("device"),
-		Resources: p.names("resource"),
-		Span:      p.span(p.time("start", event.Always.Start, now), p.time("end", event.Always.End, now)),
-	}
-}
-
 // names refuses an empty name: an unset shell variable must not mean "all".
 func (p *params) names(name string) []string {
 	for _, value := range p.all(name) {
@@ -143,8 +134,11 @@ func (p *params) time(name string, absent int64, now time.Time) int64 {
 	return at
 }
 
-// parseTime reads Unix nanoseconds, an RFC 3339 time, "now", or a time
-// relative to now such as "-1h", "now-7d" or "+30m".
+// localLayouts are the ways to write a date, or a time without a zone.
+var localLayouts = [...]string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateTime}
+
+// parseTime reads Unix nanoseconds, an RFC 3339 time, a date or a time in the zone
+// of now, "now", or a time relative to now such as "-1h", "now-7d" or "+30m".
 func parseTime(text string, now time.Time) (int64, error) {
 	// A "+" typed into a URL arrives as a space.
 	plain := strings.ReplaceAll(text, " ", "+")
@@ -153,6 +147,11 @@ func parseTime(text string, now time.Time) (int64, error) {
 	}
 	if at, err := time.Parse(time.RFC3339Nano, plain); err == nil {
 		return originOf(at), nil
+	}
+	for _, layout := range localLayouts {
+		if wall, err := time.Parse(layout, text); err == nil {
+			return query.FirstShowing(now.Location(), originOf(wall)), nil
+		}
 	}
 	if plain == "now" {
 		return originOf(now), nil
@@ -165,7 +164,7 @@ func parseTime(text string, now time.Time) (int64, error) {
 			return originOf(now.Add(d)), nil
 		}
 	}
-	return 0, fmt.Errorf("%q is not a time: use Unix nanoseconds, RFC 3339 with a zone (2025-03-01T08:00:00Z) or a relative time (-1h, -7d)", text)
+	return 0, fmt.Errorf("%q is not a time: use Unix nanoseconds, a date (2025-03-01), RFC 3339 (2025-03-01T08:00:00Z) or a relative time (-1h, -7d)", text)
 }
 
 // originOf gives the nearest origin, so that the year 9999 means "no end".

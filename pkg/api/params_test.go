@@ -23,6 +23,10 @@ func TestParseTime(t *testing.T) {
 		"2025-03-01T10:00:00 02:00":      shifted(0),
 		"9999-01-01T00:00:00Z":           math.MaxInt64,
 		"0001-01-01T00:00:00Z":           math.MinInt64,
+		"2025-03-01":                     shifted(-8 * time.Hour),
+		"2025-03-01 08:30":               shifted(30 * time.Minute),
+		"2025-03-01T08:00:01":            shifted(time.Second),
+		"9999-01-01":                     math.MaxInt64,
 		"now":                            shifted(0),
 		"-1h30m":                         shifted(-90 * time.Minute),
 		"now-1.5d":                       shifted(-36 * time.Hour),
@@ -33,7 +37,7 @@ func TestParseTime(t *testing.T) {
 		require.NoError(t, err, text)
 		require.Equal(t, want, got, text)
 	}
-	for _, text := range []string{"1h", "yesterday", "2025-03-01", "2025-03-01T08:00:00", "9223372036854775808", "-999999d", "-1h2d", "now-", "1.5"} {
+	for _, text := range []string{"1h", "yesterday", "2025-02-30", "01/03/2025", "9223372036854775808", "-999999d", "-1h2d", "now-", "1.5"} {
 		_, err := parseTime(text, now)
 		require.ErrorContains(t, err, "is not a time", text)
 	}
@@ -66,10 +70,12 @@ func TestFilterParameters(t *testing.T) {
 	require.Equal(t, event.Filter{Devices: []string{"a,b", "c"}, Resources: []string{"ns=2;s=Line/1"}, Span: event.At(5)}, filter)
 
 	for query, cause := range map[string]string{
-		"device=":       "device is empty",
-		"device=50%":    "not percent-encoded",
-		"start=6&end=5": "start (6) is after end (5)",
-		"end=soon":      `end: "soon" is not a time`,
+		"device=":                         "device is empty",
+		"start=2025-03-01&end=2025-03-01": "must be a later day",
+		"start=2025-03-01&timezone=Mars":  "is not a time zone",
+		"device=50%":                      "not percent-encoded",
+		"start=6&end=5":                   "start (6) is after end (5)",
+		"end=soon":                        `end: "soon" is not a time`,
 	} {
 		_, err := read(query)
 		require.ErrorContains(t, err, cause)

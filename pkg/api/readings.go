@@ -16,7 +16,15 @@ func (a *API) listReadings(w http.ResponseWriter, r *http.Request) error {
 // listMatchingReadings takes its names from the query string, where no proxy changes them.
 func (a *API) listMatchingReadings(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
-	return a.sendReadings(w, r, p, p.filter())
+	filter, labels := p.filter(), p.labels()
+	if p.err != nil {
+		return p.err
+	}
+	filter, err := a.services.Query.Select(r.Context(), filter, labels)
+	if err != nil {
+		return err
+	}
+	return a.sendReadings(w, r, p, filter)
 }
 
 // listNamedReadings serves the one GET of core-data that may have a body.

@@ -27,6 +27,7 @@ type rig struct {
 	apitest.Client
 	storeSettings store.Settings
 	store         *store.Store
+	engine        *query.Engine
 	queue         *ingest.Queue
 	api           atomic.Pointer[api.API]
 }
@@ -51,6 +52,7 @@ func (r *rig) open() {
 	r.store, err = store.Open(r.storeSettings, log)
 	require.NoError(r.T, err)
 	engine, stages := query.New(r.store), pipeline.New(r.store, r.store.DeadLetters(), log)
+	r.engine = engine
 	rules, err := rule.New(r.store, engine.Recent, log)
 	require.NoError(r.T, err)
 	require.NoError(r.T, stages.UseRules(rules, r.store))

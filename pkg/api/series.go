@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -37,14 +38,14 @@ func (p *params) listing(filter event.Filter) query.Listing {
 func (a *API) listSeries(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
 	listing := p.listing(p.filter())
-	if err := p.check(); err != nil {
+	if err := a.selectNames(r, p, &listing.Filter); err != nil {
 		return err
 	}
 	result, err := a.services.Query.Series(r.Context(), listing)
 	if err != nil {
 		return err
 	}
-	return sendPage(w, "series", query.Page{}, result, func(dst []byte, s query.Series) []byte {
+	return sendPage(w, "series", query.Page{}, result, func(dst []byte, s query.DescribedSeries) []byte {
 		dst = wire.AppendString(append(dst, `{"deviceName":`...), s.Device)
 		dst = wire.AppendString(append(dst, `,"resourceName":`...), s.Resource)
 		dst = wire.AppendString(append(dst, `,"valueType":`...), s.Type)
@@ -54,8 +55,53 @@ func (a *API) listSeries(w http.ResponseWriter, r *http.Request) error {
 			dst = strconv.AppendInt(append(dst, `,"rolledUp":`...), s.RolledUp, 10)
 		}
 		dst = strconv.AppendInt(append(dst, `,"first":`...), s.Span.Start, 10)
-		return append(strconv.AppendInt(append(dst, `,"last":`...), s.Span.End, 10), '}')
+		dst = strconv.AppendInt(append(dst, `,"last":`...), s.Span.End, 10)
+		return append(appendMeaning(dst, &s), '}')
 	})
+}
+
+func appendMeaning(dst []byte, s *query.DescribedSeries) []byte {
+	dst = wire.AppendString(append(dst, `,"sampling":`...), string(s.Rhythm.Sampling))
+	dst = strconv.AppendInt(append(dst, `,"interval":`...), int64(s.Rhythm.Interval), 10)
+	dst = appendDescription(dst, s.Meaning.Description, s.Meaning.Labels())
+	if s.Meaning.Minimum != nil {
+		dst = event.Float(*s.Meaning.Minimum).Append(append(dst, `,"minimum":`...))
+	}
+	if s.Meaning.Maximum != nil {
+		dst = event.Float(*s.Meaning.Maximum).Append(append(dst, `,"maximum":`...))
+	}
+	return dst
+}
+
+func appendDescription(dst []byte, description string, labels []string) []byte {
+	if description != "" {
+		dst = wire.AppendString(append(dst, `,"description":`...), description)
+	}
+	if len(labels) == 0 {
+		return dst
+	}
+	dst = append(dst, `,"labels":[`...)
+	for _, label := range labels {
+		dst = append(wire.AppendString(dst, label), ',')
+	}
+	return closeList(dst)
+}
+
+// appendDeviceState uses core-metadata's words.
+func appendDeviceState(dst []byte, d *meaning.Device) []byte {
+	adminState, operatingState := "UNLOCKED", "UP"
+	if d.Locked {
+		adminState = "LOCKED"
+	}
+	if d.Down {
+		operatingState = "DOWN"
+	}
+	if d.Deleted {
+		dst = append(dst, `,"deleted":true`...)
+	} else {
+		dst = append(dst, `,"adminState":"`+adminState+`","operatingState":"`+operatingState+`"`...)
+	}
+	return appendDescription(dst, d.Description, d.Labels)
 }
 
 func (a *API) listDevices(w http.ResponseWriter, r *http.Request) error {
@@ -65,7 +111,7 @@ func (a *API) listDevices(w http.ResponseWriter, r *http.Request) error {
 	if p.Get("online") != "" {
 		online = new(p.bool("online"))
 	}
-	if err := p.check(); err != nil {
+	if err := a.selectNames(r, p, &listing.Filter); err != nil {
 		return err
 	}
 	result, err := a.services.Query.Devices(r.Context(), listing, online)
@@ -77,14 +123,18 @@ func (a *API) listDevices(w http.ResponseWriter, r *http.Request) error {
 		dst = strconv.AppendInt(append(dst, `,"lastSeen":`...), d.LastSeen, 10)
 		dst = strconv.AppendBool(append(dst, `,"online":`...), d.Online)
 		dst = strconv.AppendInt(append(dst, `,"interval":`...), int64(d.Interval), 10)
-		return append(strconv.AppendInt(append(dst, `,"count":`...), d.Readings, 10), '}')
+		dst = strconv.AppendInt(append(dst, `,"count":`...), d.Readings, 10)
+		if d.Described != nil {
+			dst = appendDeviceState(dst, d.Described)
+		}
+		return append(dst, '}')
 	})
 }
 
 func (a *API) listLatest(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
 	listing, numeric := p.listing(p.filter()), p.bool("numeric")
-	if err := p.check(); err != nil {
+	if err := a.selectNames(r, p, &listing.Filter); err != nil {
 		return err
 	}
 	result, done, err := fetchInTurn(r.Context(), a, a.latestFetches, func() (result query.Result[query.Row], size int, err error) {

@@ -49,7 +49,7 @@ func TestSeriesDevicesAndLatest(t *testing.T) {
 	r.commitSeries("meter", "kW", "Int64", time.Now().Add(-3*time.Minute), time.Minute, "1", "2", "3")
 
 	require.JSONEq(t, `[{"deviceName":"Oven ns=2;s=1","resourceName":"炉温","valueType":"Float64","units":"u","count":2,
-		"first":1700000000000000000,"last":1700000001000000000}]`, r.member("series/all?offset=1&limit=1", "series"))
+		"first":1700000000000000000,"last":1700000001000000000,"sampling":"on-change","interval":0}]`, r.member("series/all?offset=1&limit=1", "series"))
 	require.Equal(t, "3", r.member("series/all?limit=1", "totalCount"))
 	require.Equal(t, `"2"`, r.member("reading/latest?limit=1&cursor=1", "next"))
 	require.Empty(t, r.member("reading/latest?limit=1&cursor=2", "next"))
@@ -75,12 +75,13 @@ func TestAggregateAnswers(t *testing.T) {
 	r.commitSeries("c", "A", "Float64", time.Unix(1_700_000_000, 0), time.Hour, "2", "3")
 	require.Contains(t, r.member("aggregate?device=c&func=integral", "series"), `"integral":[2]`)
 	const kW = `"resourceName":"kW","valueType":"Float64","units":"u","skippedCount":2,`
+	const nan = `"gapCount":1,"gaps":[{"start":46800000000000,"end":50400000000000}],`
 	for query, want := range map[string]string{
 		"device=a&resource=kW&interval=1h&func=avg,MAX&func=avg": `"deviceName":"a",` + kW + `"time":[43200000000000,50400000000000],"avg":[3,6],"max":[4,6]`,
 		"device=a&resource=kW&interval=1h&func=min,skipped": `"deviceName":"a",` + kW +
 			`"time":[43200000000000,46800000000000,50400000000000],"min":[2,null,6],"skipped":[0,2,0]`,
-		"resource=kW&combine=true&func=integral,p50":                                 `"deviceCount":2,` + kW + `"time":[43200000000000],"integral":[9],"p50":[1]`,
-		"resource=kW&device=a&func=integral&between=linear&maxGap=1h&per=1m&start=5": `"deviceName":"a",` + kW + `"time":[5],"integral":[90]`,
+		"resource=kW&combine=true&func=integral,p50":                                 `"deviceCount":2,` + kW + nan + `"time":[43200000000000],"integral":[5],"p50":[1]`,
+		"resource=kW&device=a&func=integral&between=linear&maxGap=1h&per=1m&start=5": `"deviceName":"a",` + kW + nan + `"time":[5],"integral":[210]`,
 		"resource=kW&device=a&interval=1mo&timezone=Asia/Tokyo&func=count":           `"deviceName":"a",` + kW + `"time":[-32400000000000],"count":[3]`,
 		"resource=kW&device=a&interval=1w&shift=6h&func=count":                       `"deviceName":"a",` + kW + `"time":[-237600000000000],"count":[3]`,
 		"resource=n&func=sum,p1": `"deviceName":"a","resourceName":"n","valueType":"Uint64","units":"u","skippedCount":0,` +

@@ -29,6 +29,7 @@ type Catalog struct {
 	devices   map[string]*Device
 	outages   []event.Span
 	followers []func(*Device)
+	version   uint64
 }
 
 // NewCatalog returns a catalog that knows nothing yet.
@@ -42,6 +43,7 @@ func (c *Catalog) Configure(settings Settings) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	c.overrides = overrides
+	c.version++
 }
 
 // Series returns what the user's settings and core-metadata say about a series.
@@ -64,6 +66,7 @@ func (c *Catalog) Series(device, resource string) Series {
 func (c *Catalog) PutDevice(device *Device) {
 	c.lock.Lock()
 	c.devices[device.Name] = device
+	c.version++
 	followers := c.followers
 	c.lock.Unlock()
 	for _, follow := range followers {
@@ -76,6 +79,14 @@ func (c *Catalog) ForgetDevice(name string) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	delete(c.devices, name)
+	c.version++
+}
+
+// Version changes whenever Series may answer differently.
+func (c *Catalog) Version() uint64 {
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	return c.version
 }
 
 // Device returns nil if core-metadata has never told of the device.

@@ -63,7 +63,11 @@ func (s *Series) rhythmAround(before, after []Sample, isState bool) Rhythm {
 	var buffer [2 * RhythmReach]float64
 	earlier := appendSteps(buffer[:0], before)
 	around := appendSteps(earlier, after)
-	return s.rhythm(max(evidentInterval(earlier), evidentInterval(around[len(earlier):])), around)
+	evident := max(evidentInterval(earlier), evidentInterval(around[len(earlier):]))
+	if evident == 0 && len(around) < leastAlike { // neither side of a short series shows enough
+		evident = evidentInterval(around)
+	}
+	return s.rhythm(evident, around)
 }
 
 // rhythm weighs the interval that the readings show, if any, against the stronger sources.

@@ -38,6 +38,23 @@ func (t *Timeline) Add(sample Sample) {
 	}
 }
 
+// AddAll is Add for readings in order, whose values are exact as floats.
+func (t *Timeline) AddAll(times []int64, values []float64, bits uint8) {
+	for n := len(t.samples); n > 0 && len(times) > 0 && times[0] < t.samples[n-1].Time; {
+		times, values = times[1:], values[1:]
+	}
+	for len(times) > 0 {
+		count := min(len(times), timelineBatch-len(t.samples))
+		for i, time := range times[:count] {
+			t.samples = append(t.samples, Sample{Time: time, Value: values[i], Bits: bits})
+		}
+		times, values = times[count:], values[count:]
+		if len(t.samples) == timelineBatch {
+			t.visitAllButTheNewest()
+		}
+	}
+}
+
 func (t *Timeline) visitAllButTheNewest() {
 	end := len(t.samples) - RhythmReach - 1
 	t.visitUpTo(end)

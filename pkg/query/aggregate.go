@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
@@ -23,10 +24,12 @@ type Aggregation struct {
 	Combine bool
 	// Linear joins readings with straight lines. Otherwise each holds until the next.
 	Linear bool
-	// MaxGap is the longest time between two readings that is joined. 0 means a year.
+	// MaxGap, if above 0, is the longest silence in which a value holds. Otherwise the series' rhythm decides.
 	MaxGap time.Duration
-	// Confined leaves out the readings next to the span, which otherwise
-	// carry time-weighted functions and increases to its ends.
+	// Sampling, unless it is unknown, overrules all that is known of how the series report.
+	Sampling meaning.Sampling
+	// Confined is InfluxDB's way with polled readings: only those in the span are joined, and
+	// only polled ones by Linear. Values that were sent on change hold as ever.
 	Confined bool
 	// Keep, unless nil, leaves out the numbers that it refuses, and all rollups.
 	Keep Condition
@@ -34,18 +37,30 @@ type Aggregation struct {
 	Texts func(device, text string) bool
 }
 
+// FollowsCourse reports whether a function depends on the way from each reading to the next.
+func (q *Aggregation) FollowsCourse() bool {
+	return slices.ContainsFunc(q.Functions, func(f Function) bool { return f.needs&needsTimeline != 0 })
+}
+
 // Group is the buckets of one series, or of one resource across devices.
+// Readings in units that do not convert into each other make a group each.
 type Group struct {
-	Device          string // empty if combined
-	Resource        string
-	Type, Units     string // of the newest reading; empty where combined devices differ
-	Devices         int
-	Interval        time.Duration // the one chosen for Aggregation.Points
-	Buckets         []Bucket      // in order; those that nothing falls in are left out
+	Device   string // empty if combined
+	Resource string
+	Type     string // of the newest reading; empty where combined devices differ
+	Units    string // of its own readings
+	Devices  int
+	Interval time.Duration // the one chosen for Aggregation.Points
+	// Buckets are in order. Those that nothing falls in are left out, unless Coverage is asked for.
+	// There may be none, where a group has only a gap to tell of.
+	Buckets         []Bucket
 	SkippedReadings int64
 	// Rollups spans the expired readings that rollups stood for, and RollupWidth is their coarsest. It is 0 if there were none.
 	Rollups     event.Span
 	RollupWidth time.Duration
+
+	// What the functions that follow a series through time rest on. A chart has its gaps too.
+	Gaps, Glitches, Resets Incidents
 }
 
 // Aggregate visits each group that has readings in the span, by device and
@@ -57,11 +72,15 @@ func (e *Engine) Aggregate(ctx context.Context, q Aggregation, visit func(*Group
 }
 
 func (e *Engine) aggregate(ctx context.Context, view *store.View, q *Aggregation, visit func(*Group) error) error {
-	f := filler{Aggregation: q}
+	f := filler{Aggregation: q, catalog: e.catalog, now: time.Now().UnixNano()}
 	for _, function := range q.Functions {
 		f.needs |= function.needs
 	}
-	listed, err := whole(q.Filter).withRollups(ctx, view)
+	filter := q.Filter
+	if f.needs&needsTimeline != 0 {
+		filter.Start = event.Always.Start // the last value before the span may still hold
+	}
+	listed, err := whole(filter).withRollups(ctx, view)
 	if err != nil {
 		return err
 	}
@@ -69,6 +88,7 @@ func (e *Engine) aggregate(ctx context.Context, view *store.View, q *Aggregation
 	var chosen time.Duration
 	if q.Points > 0 {
 		chosen = q.chooseInterval(all)
+		f.chartInterval = chosen
 	}
 	f.calendar.Interval = q.Interval
 	groups := q.groups(all)
@@ -97,14 +117,12 @@ func (e *Engine) aggregate(ctx context.Context, view *store.View, q *Aggregation
 		return err
 	}
 	for _, members := range groups {
-		group, err := f.fill(r, members)
-		if err = cmp.Or(context.Cause(ctx), err); err != nil {
-			return err
-		}
-		if group.Interval = chosen; len(group.Buckets) > 0 {
-			if err := visit(group); err != nil {
-				return err
-			}
+		err := f.fillEachUnit(r, members, func(group *Group) error {
+			group.Interval = chosen
+			return visit(group)
+		})
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
 		}
 	}
 	return nil
@@ -142,52 +160,4 @@ func (q *Aggregation) groups(all []series) (groups [][]series) {
 		groups, all = append(groups, all[:n]), all[n:]
 	}
 	return groups
-}
-
-func (f *filler) fill(r *reader, members []series) (*Group, error) {
-	first := &members[0]
-	group := &Group{Device: first.device, Resource: first.Resource, Type: first.Type, Units: first.Units, Devices: len(members), Rollups: event.Never}
-	if f.Combine {
-		group.Device = ""
-	}
-	f.begin(group)
-	for i := range members {
-		s := &members[i]
-		if s.Type != group.Type {
-			group.Type = ""
-		}
-		if s.Units != group.Units {
-			group.Units = ""
-		}
-		if err := f.fillFrom(r, s); err != nil {
-			return nil, err
-		}
-	}
-	group.Buckets = f.finish()
-	for i := range group.Buckets {
-		group.SkippedReadings += group.Buckets[i].Skipped
-	}
-	return group, nil
-}
-
-func (f *filler) fillFrom(r *reader, s *series) (err error) {
-	if f.device, f.previous = s.device, (point{}); f.Texts != nil {
-		r.points.Code = f.codeOfText
-	}
-	if f.needs&(needsArea|needsIncrease) != 0 && !f.Confined && s.Span.Start < f.Start {
-		if f.previous, err = r.nearest(s, event.Span{Start: s.Span.Start, End: f.Start - 1}, store.Descending); err != nil {
-			return err
-		}
-	}
-	if s.rolledUp > 0 && f.Keep == nil && f.Texts == nil {
-		if err := f.addRollups(r, s); err != nil {
-			return err
-		}
-	}
-	if err := r.read(s, f.Span, f); err != nil || f.needs&needsArea == 0 || f.Confined || s.Span.End <= f.End {
-		return err
-	}
-	next, err := r.nearest(s, event.Span{Start: f.End + 1, End: s.Span.End}, store.Ascending)
-	f.step(next)
-	return err
 }

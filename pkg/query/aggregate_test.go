@@ -15,12 +15,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
-var functionNames = []string{"count", "skipped", "min", "max", "sum", "avg", "first", "last", "stddev", "median", "p0", "p95", "p100", "twavg", "integral", "increase"}
+var functionNames = []string{"count", "skipped", "min", "max", "sum", "avg", "first", "last", "stddev", "median", "p0", "p95", "p100", "twavg", "integral"}
 
 func zone(t testing.TB, name string) *time.Location {
 	z, err := time.LoadLocation(name)
@@ -100,10 +101,10 @@ func (b *plainBucket) apply(name string) *big.Rat {
 		return sum.SetFloat64(b.area / b.covered)
 	case name == "integral" && (n > 0 || b.covered > 0):
 		return sum.SetFloat64(b.area / 3600e9)
-	case n == 0 || name == "stddev" && n == 1:
-		return nil
 	case name == "increase":
 		return &b.increase
+	case n == 0 || name == "stddev" && n == 1:
+		return nil
 	case name == "first" || name == "last":
 		slices.SortStableFunc(sorted, func(x, y sample) int { return cmp.Compare(x.at, y.at) })
 		return map[string]sample{"first": sorted[0], "last": sorted[n-1]}[name].value
@@ -127,47 +128,59 @@ func (b *plainBucket) apply(name string) *big.Rat {
 	return sorted[map[string]int64{"min": 0, "p0": 0, "p95": (95*n+99)/100 - 1, "p100": n - 1, "max": n - 1}[name]].value
 }
 
-// plainSeries adds one whole series to buckets. bucketOf gives a bucket's start and the next one's.
+// plainSeries adds one whole series, which reports on change, to buckets. bucketOf gives a bucket's start and the next one's.
 func plainSeries(buckets map[int64]*plainBucket, rows []query.Row, q query.Aggregation, bucketOf func(int64) (int64, int64)) {
 	bucket := func(at int64) *plainBucket {
 		start, _ := bucketOf(at)
 		buckets[start] = cmp.Or(buckets[start], new(plainBucket))
 		return buckets[start]
 	}
-	var previous sample
-	for _, row := range rows {
-		n, ok := row.Reading.Number()
-		now := sample{at: row.Reading.Origin}
-		if !ok {
-			if q.Has(now.at) {
-				bucket(now.at).skipped++
+	hold := func(from, to sample) {
+		level := func(at int64) float64 {
+			if !q.Linear || to.value == nil {
+				return from.float()
 			}
-			continue
+			return from.float() + (to.float()-from.float())*float64(at-from.at)/float64(to.at-from.at)
 		}
-		now.value, _ = new(big.Rat).SetString(n.String())
-		if q.Has(now.at) {
-			b := bucket(now.at)
-			if b.samples = append(b.samples, now); previous.value != nil {
-				if b.increase.Add(&b.increase, now.value); now.value.Cmp(previous.value) >= 0 {
-					b.increase.Sub(&b.increase, previous.value)
-				}
-			}
+		for at, end := max(from.at, q.Start), min(to.at-1, q.End)+1; at < end; {
+			_, next := bucketOf(at)
+			next = min(next, end)
+			b := bucket(at)
+			b.area, b.covered, at = b.area+float64(next-at)*(level(at)+level(next))/2, b.covered+float64(next-at), next
+		}
+	}
+	var previous, highest sample
+	for _, row := range rows {
+		now := sample{at: row.Reading.Origin}
+		if n, ok := row.Reading.Number(); ok {
+			now.value, _ = new(big.Rat).SetString(n.String())
 		}
 		if previous.value != nil && (q.MaxGap == 0 || now.at-previous.at <= int64(q.MaxGap)) {
-			level := func(at int64) float64 {
-				if !q.Linear {
-					return previous.float()
-				}
-				return previous.float() + (now.float()-previous.float())*float64(at-previous.at)/float64(now.at-previous.at)
-			}
-			for from, end := max(previous.at, q.Start), min(now.at-1, q.End)+1; from < end; {
-				_, to := bucketOf(from)
-				to = min(to, end)
-				b := bucket(from)
-				b.area, b.covered, from = b.area+float64(to-from)*(level(from)+level(to))/2, b.covered+float64(to-from), to
-			}
+			hold(previous, now)
 		}
 		previous = now
+		rise := new(big.Rat)
+		switch {
+		case now.value == nil:
+		case highest.value == nil:
+			highest = now
+		case now.value.Cmp(highest.value) >= 0:
+			rise, highest = rise.Sub(now.value, highest.value), now
+		case now.float() < highest.float()/2: // a restart; a smaller fall is a late reading that shares its origin
+			rise, highest = now.value, now
+		}
+		switch {
+		case !q.Has(now.at):
+		case now.value == nil:
+			bucket(now.at).skipped++
+		default:
+			b := bucket(now.at)
+			b.samples = append(b.samples, now)
+			b.increase.Add(&b.increase, rise)
+		}
+	}
+	if previous.value != nil && q.End != event.Always.End && q.MaxGap == 0 {
+		hold(previous, sample{at: q.End + 1})
 	}
 }
 
@@ -229,6 +242,11 @@ func TestEveryFunctionAgreesWithAPlainReference(t *testing.T) {
 				Interval: interval.Interval, Functions: functions(t, names...),
 				Combine: r.IntN(2) == 0 || round >= 30, Linear: r.IntN(2) == 0, MaxGap: storetest.Pick(r, 0, time.Hour),
 			}
+			q.Sampling = meaning.OnChange
+			if len(names) == len(functionNames) && q.Resources[0] != "power" && q.MaxGap == 0 {
+				names = append(slices.Clip(names), "increase")
+				q.Functions = functions(t, names...)
+			}
 			if r.IntN(3) > 0 {
 				q.Start = first + r.Int64N((last-first)/2)
 				q.End = q.Start + r.Int64N(last-first)
@@ -258,7 +276,7 @@ func requireAggregate(t *testing.T, s *store.Store, model storetest.Model, q que
 	maps.DeleteFunc(want, func(_ string, buckets map[int64]*plainBucket) bool { return len(buckets) == 0 })
 	require.NoError(t, query.New(s).Aggregate(t.Context(), q, func(g *query.Group) error {
 		starts := slices.Sorted(maps.Keys(want[g.Device]))
-		require.Len(t, g.Buckets, len(starts))
+		require.Equal(t, len(starts), len(g.Buckets))
 		for i, start := range starts {
 			b := &g.Buckets[i]
 			require.Equal(t, start, b.Start)

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -18,11 +19,10 @@ type Bucket struct {
 	// RolledUp says that rollups stand for some of its readings.
 	RolledUp bool
 
-	squares       float64 // of the distances from the mean
-	area, covered float64 // time is in nanoseconds
-	increase      event.Number
-	held          *heldValues
-	ranked        []rankedValue
+	squares float64 // of the distances from the mean
+	course  *course // nil until a function needs it
+	held    *heldValues
+	ranked  []rankedValue
 }
 
 type rankedValue struct {
@@ -30,8 +30,58 @@ type rankedValue struct {
 	value event.Number
 }
 
-// HasValue reports whether the bucket holds a number, or lies between two that a time-weighted function joins.
-func (b *Bucket) HasValue() bool { return b.Count > 0 || b.covered > 0 }
+// course is what a series did during a bucket, as opposed to what its readings add up to. Time is in nanoseconds.
+type course struct {
+	area    float64
+	held    float64 // the time in which a value held
+	unheard float64 // the part of that in which we were not listening
+	asked   float64 // the time in which a value could have held, for each device
+
+	increase event.Number
+	level    float64 // the counter's greatest value, which bounds the digits of increase
+	counted  bool    // the counter was read before and after some of the bucket
+	resets   int64
+	starts   int64
+	// startsUnknown says that a rollup may hide starts, and isBoolean that increase counts them.
+	startsUnknown, isBoolean bool
+
+	atStart event.Number // summed over devices
+	atCount int64
+
+	sines, cosines float64
+}
+
+// noCourse is that of a bucket in which nothing happened.
+var noCourse course
+
+// seenCourse is for reading only.
+func (b *Bucket) seenCourse() *course { return cmp.Or(b.course, &noCourse) }
+
+// ownCourse is for changing.
+func (b *Bucket) ownCourse() *course {
+	if b.course == nil {
+		b.course = new(course)
+	}
+	return b.course
+}
+
+// HasValue reports whether the bucket holds a number, or the series' course says something of it.
+func (b *Bucket) HasValue() bool {
+	c := b.seenCourse()
+	return b.Count > 0 || c.held > 0 || c.counted || c.atCount > 0
+}
+
+// addAngles takes the points as degrees.
+func (b *Bucket) addAngles(p *block.Points) {
+	c := b.ownCourse()
+	for _, degrees := range p.Values {
+		if !math.IsNaN(degrees) {
+			sine, cosine := math.Sincos(degrees * math.Pi / 180)
+			c.sines += sine
+			c.cosines += cosine
+		}
+	}
+}
 
 func (b *Bucket) mean() float64 { return b.Sum.Float64() / float64(b.Count) }
 

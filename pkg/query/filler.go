@@ -6,8 +6,10 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
@@ -17,8 +19,13 @@ type filler struct {
 	needs    needs
 	calendar calendar
 	stop     context.CancelCauseFunc
+	catalog  *meaning.Catalog
+	now      int64
+	// chartInterval is the length of a bucket, if Points has chosen it.
+	chartInterval time.Duration
 
 	group   *Group
+	isLone  bool // the group has one series
 	buckets []Bucket
 	places  map[int64]int // by start; nil while the buckets come in order
 	current *Bucket
@@ -26,16 +33,12 @@ type filler struct {
 	held    int   // see heldValues.size
 	holders []int // the places of the buckets that hold values
 
+	values int // in the groups so far; see MaxValues
+
 	// Of the series in hand:
 	device   string
-	previous point
-}
-
-// point is a reading that has a number, if ok.
-type point struct {
-	time   int64
-	number event.Number
-	ok     bool
+	units    unitConverter
+	follower follower
 }
 
 // usualBuckets is the most that room is made for in advance.
@@ -43,8 +46,9 @@ const usualBuckets = 4096
 
 var bucketLists = sync.Pool{New: func() any { return new([]Bucket) }}
 
-func (f *filler) begin(group *Group) {
-	f.group, f.buckets, f.places, f.current = group, f.buckets[:0], nil, nil
+func (f *filler) begin(group *Group, isLone bool) {
+	f.group, f.isLone = group, isLone
+	f.buckets, f.places, f.current = f.buckets[:0], nil, nil
 }
 
 func (f *filler) needsOrder() bool { return slices.ContainsFunc(f.Functions, Function.needsOrder) }
@@ -95,12 +99,15 @@ func (f *filler) bucketAt(origin int64) *Bucket {
 	return f.current
 }
 
+func (f *filler) enter(column *block.Column) { f.units.enter(column.Units) }
+
 // ignores passes over a block of which nothing is kept or, where only the extremes
 // across devices are wanted, one that can break no record.
 func (f *filler) ignores(span event.Span, s *event.Summary) bool {
 	if f.Keep.of(f.device, s) == None {
 		return true
 	}
+	s = new(f.units.summary(*s, span.Overlaps(f.Span)))
 	if f.places == nil || f.Points > 0 || f.Keep != nil || f.Interval.IsZero() || s.Skipped > 0 ||
 		slices.ContainsFunc(f.Functions, func(one Function) bool { return one.side == 0 }) {
 		return false
@@ -136,15 +143,23 @@ func (f *filler) summary(span event.Span, s event.Summary) bool {
 	if !b.Covers(span) {
 		return false
 	}
-	b.Merge(s)
+	b.Merge(f.units.summary(s, true))
 	b.Seen = b.Seen.Union(span)
 	return true
 }
 
+// points leaves p as the aggregation sees it, and adds the part that lies in its span.
 func (f *filler) points(p *block.Points) {
 	f.Keep.sift(f.device, p)
-	for from := 0; from < len(p.Times); {
-		to := from + countThrough(p.Times[from:], f.bucketAt(p.Times[from]).End)
+	from, end := 0, len(p.Times)
+	if !f.Covers(event.Span{Start: p.Times[0], End: p.Times[end-1]}) {
+		from, end = block.Within(p.Times, f.Span)
+	}
+	if !f.units.points(p, from, end) {
+		return
+	}
+	for from < end {
+		to := from + countThrough(p.Times[from:end], f.bucketAt(p.Times[from]).End)
 		f.add(p, from, to)
 		from = to
 	}
@@ -190,15 +205,15 @@ func (f *filler) add(p *block.Points, from, to int) {
 	if f.needs&needsValues != 0 {
 		f.hold(&part)
 	}
-	if f.needs&(needsArea|needsIncrease) != 0 {
-		f.stepAll(&part)
+	if f.needs&needsAngles != 0 {
+		b.addAngles(&part)
 	}
 }
 
 // hold keeps values for the current bucket's percentiles. A lone series is done with its earlier buckets.
 func (f *filler) hold(p *block.Points) {
 	if f.current.held == nil {
-		if f.group.Devices == 1 {
+		if f.isLone {
 			f.rankHeld()
 		}
 		f.current.held, f.holders = new(heldValues), append(f.holders, f.place)

@@ -11,16 +11,24 @@ import (
 )
 
 // FunctionNames lists what ParseFunction takes.
-const FunctionNames = "count, skipped, min, max, sum, avg, first, last, stddev, median, p0 to p100, twavg, integral, increase"
+const FunctionNames = "count, skipped, min, max, sum, avg, first, last, stddev, median, p0 to p100, twavg, integral, " +
+	"increase, coverage, resets, starts, circavg, at"
 
 // needs is what a function wants of a bucket beyond its summary.
-type needs uint8
+type needs uint16
 
 const (
 	needsDeviation needs = 1 << iota
 	needsValues
+	needsAngles
 	needsArea
-	needsIncrease
+	needsCoverage
+	needsCounter
+	needsStarts
+	needsAt
+
+	// needsTimeline stands for the needs that depend on the way from each reading to the next.
+	needsTimeline = needsArea | needsCoverage | needsCounter | needsStarts | needsAt
 )
 
 // Function makes one number of a bucket.
@@ -41,11 +49,11 @@ type Function struct {
 type Rank func(n int) (low, high int)
 
 // needsOrder reports whether the function must meet the numbers of a series in order.
-func (f Function) needsOrder() bool { return f.ties || f.needs&^needsDeviation != 0 }
+func (f Function) needsOrder() bool { return f.ties || f.needs&^(needsDeviation|needsAngles) != 0 }
 
 // Of reports false where the function has no finite value for the bucket.
 func (f Function) Of(b *Bucket) (event.Number, bool) {
-	if b.RolledUp && f.needs&(needsDeviation|needsValues) != 0 {
+	if b.RolledUp && f.needs&(needsDeviation|needsValues|needsAngles) != 0 {
 		return event.Number{}, false
 	}
 	n, ok := f.of(b)
@@ -68,23 +76,7 @@ var (
 	Stddev = Function{needs: needsDeviation, of: func(b *Bucket) (event.Number, bool) {
 		return event.Float(math.Sqrt(b.squares / float64(b.Count-1))), b.Count > 1
 	}}
-	// TimeWeightedAvg is the plain average in a bucket whose readings cover no time.
-	TimeWeightedAvg = Function{needs: needsArea, of: func(b *Bucket) (event.Number, bool) {
-		if b.covered == 0 {
-			return Avg.of(b)
-		}
-		return event.Float(b.area / b.covered), true
-	}}
-	// Increase is how far a counter rose. A fall means that it restarted from 0.
-	Increase = Function{needs: needsIncrease, of: func(b *Bucket) (event.Number, bool) { return b.increase, b.Count > 0 }}
 )
-
-// Integral is the area under the series, with time counted in units.
-func Integral(unit time.Duration) Function {
-	return Function{needs: needsArea, of: func(b *Bucket) (event.Number, bool) {
-		return event.Float(b.area / float64(unit)), b.Count > 0 || b.covered > 0
-	}}
-}
 
 // Ranked is a percentile by some rule.
 func Ranked(rank Rank) Function {
@@ -109,6 +101,7 @@ func Percentile(percent float64) Function {
 var functionsByName = map[string]Function{
 	"count": Count, "skipped": Skipped, "min": Min, "max": Max, "sum": Sum, "avg": Avg, "first": First, "last": Last,
 	"stddev": Stddev, "median": Median, "twavg": TimeWeightedAvg, "increase": Increase,
+	"coverage": Coverage, "resets": Resets, "starts": Starts, "circavg": CircularAvg, "at": At,
 }
 
 // ParseFunction reads one of FunctionNames. unit is that of an integral's time.

@@ -57,12 +57,12 @@ func (in Interval) At(origin int64) event.Span {
 		return event.Span{Start: farthest + 1, End: math.MaxInt64}
 	}
 	from, to := in.onTheWall(origin + zoneOffset(in.zone, origin))
-	end := firstShowing(in.zone, to)
+	end := FirstShowing(in.zone, to)
 	for end <= origin { // the clocks went back into a bucket that had ended
 		from, to = in.onTheWall(to)
-		end = firstShowing(in.zone, to)
+		end = FirstShowing(in.zone, to)
 	}
-	return event.Span{Start: max(firstShowing(in.zone, from), -farthest), End: min(end-1, farthest)}
+	return event.Span{Start: max(FirstShowing(in.zone, from), -farthest), End: min(end-1, farthest)}
 }
 
 // onTheWall gives the starts of a bucket and of the next, all in wall-clock time.
@@ -95,9 +95,12 @@ func zoneOffset(zone *time.Location, at int64) int64 {
 	return int64(seconds) * int64(time.Second)
 }
 
-// firstShowing is the first instant at which the zone's clocks show a time or a
+// FirstShowing is the first instant at which the zone's clocks show a time or a
 // later one. time.Date does not promise that for a repeated or skipped time.
-func firstShowing(zone *time.Location, wall int64) int64 {
+func FirstShowing(zone *time.Location, wall int64) int64 {
+	if wall < -farthest || wall > farthest {
+		return wall
+	}
 	before, after := zoneOffset(zone, wall-int64(day)), zoneOffset(zone, wall+int64(day))
 	for _, offset := range [...]int64{before, after} {
 		if before == after || zoneOffset(zone, wall-offset) == offset {

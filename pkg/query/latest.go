@@ -8,13 +8,12 @@ import (
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
 const (
-	// clockSlack is how far two clocks may differ and both be right.
-	clockSlack = int64(10 * time.Second)
 	// together is how close the newest readings of some series must be for one scan to fetch them all.
 	together = int64(100 * time.Millisecond)
 )
@@ -45,17 +44,19 @@ func (e *Engine) Latest(ctx context.Context, listing Listing) (Result[Row], erro
 }
 
 func (e *Engine) latestOfDevice(ctx context.Context, view *store.View, all []series, span event.Span, now int64) (rows []Row, err error) {
-	rows, all = e.lastValues.take(all, min(span.End, now+clockSlack))
+	rows, all = e.lastValues.take(all, min(span.End, now+meaning.ClockSlack))
 	slices.SortFunc(all, func(a, b series) int { return cmp.Compare(b.Span.End, a.Span.End) })
 	for len(all) > 0 && err == nil {
 		n, newest := 1, all[0].Span.End
 		switch {
-		case min(newest, span.End) > now+clockSlack:
+		case min(newest, span.End) > now+meaning.ClockSlack:
 			rows, err = appendPresent(ctx, view, rows, &all[0], span, now)
 		case newest > span.End:
 			rows, err = appendNewest(ctx, view, rows, all[:1], span)
+		case all[0].endsOutOfOrder():
+			rows, err = e.appendLastOrNewest(ctx, view, rows, &all[0], span)
 		default:
-			for n < len(all) && all[n].Span.End >= shifted(newest, -together) {
+			for n < len(all) && all[n].Span.End >= shifted(newest, -together) && !all[n].endsOutOfOrder() {
 				n++
 			}
 			before := len(rows)
@@ -98,6 +99,26 @@ func appendNewest(ctx context.Context, view *store.View, rows []Row, some []seri
 	return rows, nil
 }
 
+// appendLastOrNewest is for a series whose last event is not its newest: it came late, or the clock has stepped back.
+// A span that ends in the past, or that leaves the last one out, gets the newest.
+func (e *Engine) appendLastOrNewest(ctx context.Context, view *store.View, rows []Row, s *series, span event.Span) ([]Row, error) {
+	some := []series{*s}
+	found, err := appendNewest(ctx, view, nil, some, span)
+	if err != nil || found == nil || span.End < s.lastStream().LastReceived {
+		return append(rows, found...), err
+	}
+	r := e.newReader(ctx, view)
+	defer r.close()
+	latest, err := e.afterStepBack(r, s, found[0])
+	if err != nil || !span.Has(latest.Reading.Origin) {
+		return append(rows, found...), err
+	}
+	if latest == found[0] {
+		e.lastValues.keep(some, found)
+	}
+	return append(rows, latest), nil
+}
+
 // appendPresent is for a series with readings in the future. It takes the
 // newest of the others, unless that is from before the step, or the device is
 // still ahead. Then it takes the one that arrived last.
@@ -107,7 +128,7 @@ func appendPresent(ctx context.Context, view *store.View, rows []Row, s *series,
 		return nil, err
 	}
 	some := []series{*s}
-	found, err := appendNewest(ctx, view, nil, some, event.Span{Start: span.Start, End: now + clockSlack})
+	found, err := appendNewest(ctx, view, nil, some, event.Span{Start: span.Start, End: now + meaning.ClockSlack})
 	switch {
 	case err != nil:
 		return nil, err
@@ -115,8 +136,8 @@ func appendPresent(ctx context.Context, view *store.View, rows []Row, s *series,
 		if found == nil {
 			return appendNewest(ctx, view, rows, some, span)
 		}
-	case found == nil, last.Reading.Origin > now+clockSlack,
-		found[0].Event.Received > last.Event.Received, found[0].Reading.Origin > found[0].Event.Received+clockSlack:
+	case found == nil, last.Reading.Origin > now+meaning.ClockSlack,
+		found[0].Event.Received > last.Event.Received, found[0].Reading.Origin > found[0].Event.Received+meaning.ClockSlack:
 		return append(rows, last), nil
 	}
 	return append(rows, found...), nil

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 )
 
 // The limits of one aggregation.
@@ -41,28 +42,40 @@ func tooManyBuckets[N int | int64](count N) error {
 		ErrTooLarge, count, MaxBuckets)
 }
 
+func tooManyValues[N int | int64](count N) error {
+	return fmt.Errorf("%w: its answer has up to %d values, and the limit is %d; use a longer interval, or fewer series or functions",
+		ErrTooLarge, count, MaxValues)
+}
+
 // weigh holds the query to the limits without reading values, and returns the bytes, and the buckets of a group, that it may need.
 func (f *filler) weigh(groups [][]series) (weight, mostBuckets int64, err error) {
 	var values int64
 	for _, members := range groups {
 		span, readings := f.extent(members)
 		buckets := f.Interval.Count(span)
-		if f.needs&needsArea == 0 { // else buckets between readings count too
+		// Only a series' course fills the buckets between its readings, and not those that an unset clock leaps over.
+		if f.needs&needsTimeline == 0 || meaning.IsUnsetClock(span.Start) != meaning.IsUnsetClock(span.End) {
 			buckets = min(buckets, readings)
+		}
+		if f.needs&needsCoverage != 0 && f.Start != event.Always.Start {
+			buckets = max(buckets, f.Interval.Count(event.Span{Start: f.Start, End: f.lastCovered(span.End)}))
 		}
 		if buckets > MaxBuckets {
 			return 0, 0, tooManyBuckets(buckets)
 		}
 		values += buckets * int64(len(f.Functions)+1)
 		bytes := buckets * int64(unsafe.Sizeof(Bucket{}))
+		if f.needs&needsTimeline != 0 { // the last value may hold until now
+			untilNow := f.Interval.Count(event.Span{Start: max(span.Start, f.Start), End: min(f.End, f.now)})
+			bytes = min(max(buckets, untilNow), MaxBuckets) * int64(unsafe.Sizeof(Bucket{})+unsafe.Sizeof(course{}))
+		}
 		if f.needs&needsValues != 0 {
 			bytes += 8 * min(readings, MaxRankedValues)
 		}
 		weight, mostBuckets = max(weight, bytes), max(mostBuckets, buckets)
 	}
 	if values > MaxValues {
-		return 0, 0, fmt.Errorf("%w: its answer has up to %d values, and the limit is %d; use a longer interval, or fewer series or functions",
-			ErrTooLarge, values, MaxValues)
+		return 0, 0, tooManyValues(values)
 	}
 	return weight, mostBuckets, nil
 }

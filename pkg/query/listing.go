@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
@@ -35,20 +36,48 @@ type series struct {
 	store.Series
 	streams  []*store.Stream
 	rolledUp int64
+	// rolled describes the expired readings, if rolledUp is above 0.
+	rolled *store.Series
+	// siblings are all the streams of the device.
+	siblings []*store.Stream
 }
 
 func (s *series) selection(span event.Span) store.Selection {
 	return store.Readings(event.Filter{Resources: []string{s.Resource}, Span: span})
 }
 
-// Series lists the series whose first and last readings do not both lie to one side of the span.
-func (e *Engine) Series(ctx context.Context, listing Listing) (page Result[Series], err error) {
-	page.Total, err = e.EachSeries(ctx, listing, func(s Series) { page.Items = append(page.Items, s) })
-	page.Next = listing.next(len(page.Items), page.Total)
-	return page, err
+// DescribedSeries is a Series, and what it means. Its Units take in the settings and core-metadata.
+type DescribedSeries struct {
+	Series
+	Meaning meaning.Series
+	Rhythm  meaning.Rhythm
 }
 
-// EachSeries is Series for a caller that keeps only some. visit must not wait for anything slow.
+// Series lists the series whose first and last readings do not both lie to one side of the span.
+func (e *Engine) Series(ctx context.Context, listing Listing) (Result[DescribedSeries], error) {
+	return viewing(e, listing.Devices, func(view *store.View) (page Result[DescribedSeries], err error) {
+		listed, err := listing.withRollups(ctx, view)
+		if err != nil {
+			return page, err
+		}
+		r := e.newReader(ctx, view)
+		defer r.close()
+		for i := range listed.Items {
+			s := &listed.Items[i]
+			item := DescribedSeries{Series: Series{s.device, s.Series, s.rolledUp}, Meaning: e.catalog.Series(s.device, s.Resource)}
+			item.Units = item.Meaning.UnitsOf(item.Units)
+			if item.Rhythm, err = e.rhythmOf(r, s, &item.Meaning); err != nil {
+				return page, err
+			}
+			page.Items = append(page.Items, item)
+		}
+		page.Total = listed.Total
+		page.Next = listing.next(len(page.Items), page.Total)
+		return page, nil
+	})
+}
+
+// EachSeries is Series without what they mean, which reads no readings. visit must not wait for anything slow.
 func (e *Engine) EachSeries(ctx context.Context, listing Listing, visit func(Series)) (total int64, err error) {
 	return viewing(e, listing.Devices, func(view *store.View) (int64, error) {
 		rolled, err := view.RolledSeries(listing.Filter)
@@ -89,7 +118,7 @@ func (l Listing) each(ctx context.Context, view *store.View, rolled []store.Roll
 			name = rolled[0].Device
 		}
 		for parts = parts[:0]; len(rolled) > 0 && rolled[0].Device == name; rolled = rolled[1:] {
-			part := series{device: name, Series: rolled[0].Series, rolledUp: rolled[0].Count}
+			part := series{device: name, Series: rolled[0].Series, rolledUp: rolled[0].Count, rolled: &rolled[0].Series}
 			part.Count = 0
 			parts = append(parts, part)
 		}
@@ -111,6 +140,7 @@ func (l Listing) each(ctx context.Context, view *store.View, rolled []store.Roll
 		for i := range parts {
 			if parts[i].Span.Overlaps(l.Span) && missingFrom(parts[i].Resource, unmatched) == nil {
 				if l.shows(total) {
+					parts[i].siblings = streams
 					visit(&parts[i])
 				}
 				total++
@@ -151,7 +181,7 @@ func appendSeries(view *store.View, parts []series, streams []*store.Stream, sel
 		}
 		for _, one := range totals.Series {
 			if selection.HasResource(one.Resource) {
-				parts = append(parts, series{stream.Device, one, streams[i : i+1 : i+1], 0})
+				parts = append(parts, series{device: stream.Device, Series: one, streams: streams[i : i+1 : i+1]})
 			}
 		}
 	}
@@ -166,6 +196,7 @@ func appendSeries(view *store.View, parts []series, streams []*store.Stream, sel
 		if n := len(joined) - 1; n >= 0 && joined[n].Resource == part.Resource {
 			part.Count, part.Span = part.Count+joined[n].Count, part.Span.Union(joined[n].Span)
 			part.rolledUp += joined[n].rolledUp
+			part.rolled = cmp.Or(part.rolled, joined[n].rolled)
 			part.streams, joined = append(joined[n].streams, part.streams...), joined[:n]
 		}
 		joined = append(joined, part)

@@ -38,6 +38,8 @@ type seeker struct {
 
 func (s *seeker) isBeaten(origin int64) bool { return s.found.Device != "" && s.found.Origin <= origin }
 
+func (*seeker) enter(*block.Column) {}
+
 func (*seeker) needsOrder() bool { return false }
 
 func (*seeker) takesHours(event.Span) bool { return false }

@@ -21,7 +21,10 @@ type sortedPoint struct {
 	seq       uint64
 	number    event.Number
 	hasNumber bool
+	kind      pointKind
 }
+
+type pointKind struct{ valueType, units string }
 
 // pass takes a block's points, and hands over all those before the next block's origin, or all if it is the last.
 // Blocks mostly overlap only at their edges, so what lies between those goes straight through.
@@ -47,6 +50,7 @@ func (o *overlap) pass(sink pointSink, p *block.Points, seqs []uint64, next int6
 func (o *overlap) add(p *block.Points, seqs []uint64, from, to int) {
 	for i := from; i < to; i++ {
 		point := sortedPoint{time: p.Times[i], seq: seqs[i], hasNumber: !math.IsNaN(p.Values[i])}
+		point.kind = pointKind{p.Type, p.Units}
 		if point.hasNumber {
 			point.number = p.Number(i)
 		}
@@ -72,18 +76,29 @@ func (o *overlap) flush(sink pointSink, before int64, all bool) {
 	if !all {
 		count, _ = slices.BinarySearchFunc(o.points, before, func(p sortedPoint, t int64) int { return cmp.Compare(p.time, t) })
 	}
-	if count == 0 {
-		return
+	for ready := o.points[:count]; len(ready) > 0; {
+		length := 1
+		for length < len(ready) && ready[length].kind == ready[0].kind {
+			length++
+		}
+		sink.points(asPoints(ready[:length]))
+		ready = ready[length:]
 	}
-	ready := block.Points{Times: make([]int64, count), Values: make([]float64, count)}
-	if first := slices.IndexFunc(o.points, func(p sortedPoint) bool { return p.hasNumber }); first >= 0 {
-		ready.Integer = !o.points[first].number.IsFloat()
+	o.points = slices.Delete(o.points, 0, count)
+}
+
+// asPoints needs points of one kind.
+func asPoints(run []sortedPoint) *block.Points {
+	p := &block.Points{Times: make([]int64, len(run)), Values: make([]float64, len(run))}
+	p.Type, p.Units = run[0].kind.valueType, run[0].kind.units
+	if first := slices.IndexFunc(run, func(point sortedPoint) bool { return point.hasNumber }); first >= 0 {
+		p.Integer = !run[first].number.IsFloat()
 	}
-	for i, point := range o.points[:count] {
-		if ready.Times[i], ready.Values[i] = point.time, math.NaN(); point.hasNumber {
-			ready.Set(i, point.number)
+	for i, point := range run {
+		p.Times[i], p.Values[i] = point.time, math.NaN()
+		if point.hasNumber {
+			p.Set(i, point.number)
 		}
 	}
-	sink.points(&ready)
-	o.points = slices.Delete(o.points, 0, count)
+	return p
 }

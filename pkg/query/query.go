@@ -16,6 +16,7 @@ type Engine struct {
 	catalog    *meaning.Catalog
 	gate       gate
 	presences  presences
+	rhythms    rhythms
 	lastValues lastValues
 	mostRanked int64
 }
@@ -24,7 +25,9 @@ type Engine struct {
 func New(s *store.Store) *Engine {
 	return &Engine{
 		store: s, catalog: meaning.NewCatalog(), gate: newGate(), mostRanked: MaxRankedValues,
-		presences: presences{byName: map[string]presence{}}, lastValues: lastValues{bySeries: map[seriesName]lastValue{}},
+		presences:  presences{byName: map[string]knownPresence{}},
+		rhythms:    rhythms{bySeries: map[seriesName]knownRhythm{}},
+		lastValues: lastValues{bySeries: map[seriesName]lastValue{}},
 	}
 }
 

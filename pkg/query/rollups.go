@@ -1,28 +1,23 @@
 package query
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
-// rollupReach is how far beyond the span the neighbours of its first and last readings are sought among rollups.
-const rollupReach = int64(day)
+var tiers = [...]store.Tier{store.Hours, store.Minutes}
 
-// addRollups comes before the series' raw readings, which are as a rule the later ones.
+// addRollups adds the summaries of a series' expired readings.
 func (f *filler) addRollups(r *reader, s *series) error {
-	span, stepping := f.Span, f.needs&(needsArea|needsIncrease) != 0
-	if stepping && !f.Confined {
-		span = event.Span{Start: shifted(span.Start, -rollupReach), End: shifted(span.End, rollupReach)}
-	}
-	for _, tier := range [...]store.Tier{store.Hours, store.Minutes} {
-		err := r.view.EachRollup(s.device, s.Resource, tier, span, func(rollups []store.Bucket) error {
+	f.units.enter(s.rolled.Units)
+	for _, tier := range tiers {
+		err := r.view.EachRollup(s.device, s.Resource, tier, f.Span, func(rollups []store.Bucket) error {
 			for i := range rollups {
 				f.addRollup(&rollups[i], time.Duration(tier.Width()))
-				if stepping && rollups[i].Count > 0 {
-					f.stepThrough(&rollups[i].Summary)
-				}
 			}
 			return r.ctx.Err()
 		})
@@ -40,41 +35,73 @@ func (f *filler) addRollup(rollup *store.Bucket, width time.Duration) {
 	if rollup.Count == 0 {
 		seen = event.At(rollup.Start)
 	}
-	if seen.Overlaps(f.Span) {
-		f.group.Rollups, f.group.RollupWidth = f.group.Rollups.Union(seen), max(f.group.RollupWidth, width)
+	summary := f.units.summary(rollup.Summary, seen.Overlaps(f.Span))
+	if !seen.Overlaps(f.Span) || summary == (event.Summary{}) {
+		return
 	}
+	f.group.Rollups = f.group.Rollups.Union(seen)
+	f.group.RollupWidth = max(f.group.RollupWidth, width)
 	if f.Has(seen.Start) {
 		b := f.bucketAt(seen.Start)
-		b.Merge(rollup.Summary)
+		b.Merge(summary)
 		b.Seen, b.RolledUp = b.Seen.Union(seen), true
+	}
+	if f.needs&needsStarts != 0 && mayHideStarts(&summary) {
+		f.eachBucketIn(seen.Intersection(f.Span), func(b *Bucket, _ event.Span) { b.ownCourse().startsUnknown = true })
 	}
 }
 
-// stepThrough is step for the numbers of a rollup, taken as evenly spaced.
-// A counter that did not only rise is taken to have restarted once, at its highest.
-func (f *filler) stepThrough(s *event.Summary) {
-	if f.previous.ok && s.FirstAt < f.previous.time {
-		return
+func mayHideStarts(s *event.Summary) bool {
+	return s.Count > 2 && !isConstant(s) && s.Min.Float64() <= 0 && 0 <= s.Max.Float64()
+}
+
+// rollupPiece is how much time a rollupQueue loads at once: one chunk of hours.
+const rollupPiece = int64(240 * time.Hour)
+
+// rollupQueue yields the hours and the minutes of a series together, in order of time.
+type rollupQueue struct {
+	view   *store.View
+	series *series
+	left   event.Span // not yet loaded
+	loaded []store.Bucket
+	err    error
+}
+
+// startOf is the origin of a rollup's first number, if it has one.
+func startOf(rollup *store.Bucket) int64 {
+	if rollup.Count == 0 {
+		return rollup.Start
 	}
-	f.step(point{s.FirstAt, s.First, true})
-	f.previous = point{s.LastAt, s.Last, true}
-	if s.Count == 1 {
-		return
-	}
-	if f.needs&needsArea != 0 {
-		unweighted := s.Last.Float64()
-		if f.Linear {
-			unweighted = (s.First.Float64() + s.Last.Float64()) / 2
+	return rollup.FirstAt
+}
+
+// peek returns nil after the last rollup, and after an error.
+func (q *rollupQueue) peek() *store.Bucket {
+	for len(q.loaded) == 0 {
+		if q.left.IsEmpty() || q.err != nil {
+			return nil
 		}
-		level := event.Float((s.Sum.Float64() - unweighted) / float64(s.Count-1))
-		f.spread(point{s.FirstAt, level, true}, point{s.LastAt, level, true})
+		q.loadPiece()
 	}
-	if f.needs&needsIncrease != 0 && f.Has(s.FirstAt) {
-		rise := s.Max.Sub(s.First)
-		if s.Min.Compare(s.First) < 0 || s.Last.Compare(s.Max) < 0 {
-			rise = rise.Add(s.Last)
-		}
-		b := f.bucketAt(s.FirstAt)
-		b.increase = b.increase.Add(rise)
+	return &q.loaded[0]
+}
+
+func (q *rollupQueue) drop() { q.loaded = q.loaded[1:] }
+
+func (q *rollupQueue) loadPiece() {
+	piece := q.left
+	piece.End = min(piece.End, shifted(piece.Start, rollupPiece-1-floorMod(piece.Start, rollupPiece)))
+	if piece == q.left {
+		q.left = event.Never
+	} else {
+		q.left.Start = piece.End + 1
 	}
+	for _, tier := range tiers {
+		err := q.view.EachRollup(q.series.device, q.series.Resource, tier, piece, func(rollups []store.Bucket) error {
+			q.loaded = append(q.loaded, rollups...)
+			return nil
+		})
+		q.err = cmp.Or(q.err, err)
+	}
+	slices.SortFunc(q.loaded, func(a, b store.Bucket) int { return cmp.Compare(startOf(&a), startOf(&b)) })
 }

@@ -66,5 +66,5 @@ func TestRollupsStandForExpiredReadings(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, query.Series{Device: "retired", RolledUp: 360, Series: store.Series{
 		Resource: "n", Type: "Int64", Span: event.Span{Start: start, End: start + hour - 10e9},
-	}}, listed.Items[1])
+	}}, listed.Items[1].Series)
 }

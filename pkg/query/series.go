@@ -3,10 +3,10 @@ package query
 import (
 	"cmp"
 	"context"
-	"math"
 	"sync"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
@@ -15,6 +15,8 @@ import (
 type pointSink interface {
 	// needsOrder reports whether blocks that overlap must be merged. If not, they come one after another.
 	needsOrder() bool
+	// enter names the column that the next calls of ignores and summary are about.
+	enter(column *block.Column)
 	// ignores reports whether no part of a stretch of numbers could change the sink.
 	ignores(span event.Span, s *event.Summary) bool
 	// summary offers a whole stretch. If it is declined, the points follow.
@@ -23,7 +25,7 @@ type pointSink interface {
 	takesHours(span event.Span) bool
 	// takesUntil is the last origin of the longest stretch from an origin on that summary would take.
 	takesUntil(origin int64) int64
-	// points are valid during the call, which may change their Values.
+	// points share one type and units. They are valid during the call, which may change their Values.
 	points(p *block.Points)
 }
 
@@ -37,8 +39,12 @@ type reader struct {
 
 type readBuffers struct {
 	points block.Points
+	run    block.Points // a part of points
 	hours  block.Hours
 	pages  store.Scratch
+
+	timeline meaning.Timeline
+	counter  meaning.Counter
 }
 
 var spareBuffers = sync.Pool{New: func() any { return new(readBuffers) }}
@@ -49,6 +55,7 @@ func (e *Engine) newReader(ctx context.Context, view *store.View) *reader {
 
 func (r *reader) close() {
 	r.points.Code, r.hours.Omit = nil, block.Omit{}
+	r.timeline.Visit, r.counter.Tally = nil, nil
 	spareBuffers.Put(r.readBuffers)
 }
 
@@ -65,6 +72,7 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		index, _ := ref.Find(s.Resource)
 		column := &ref.Columns[index]
 		alone := !ordered || len(waiting.points) == 0 && (!more || column.Span.End < nextAt.Origin)
+		sink.enter(column)
 		summary, summed := column.Summary()
 		summed = summed && alone && r.points.Code == nil
 		done := summed && (sink.ignores(column.Span, &summary) || span.Covers(column.Span) && sink.summary(column.Span, summary))
@@ -74,13 +82,19 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		if err = cmp.Or(err, r.ctx.Err()); done || err != nil {
 			continue
 		}
-		err = r.inBlock(ref, index, span, !alone, func(part *block.Points, seqs []uint64) {
-			if !alone {
-				waiting.pass(sink, part, seqs, nextAt.Origin, !more)
-			} else if len(part.Times) > 0 {
-				sink.points(part)
+		err = r.inBlock(ref, index, span, !alone, func(run *block.Points, seqs []uint64, rest event.Span) {
+			switch {
+			case alone:
+				sink.points(run)
+			case more:
+				waiting.pass(sink, run, seqs, min(nextAt.Origin, rest.Start), false)
+			default:
+				waiting.pass(sink, run, seqs, rest.Start, rest.IsEmpty())
 			}
 		})
+	}
+	if err == nil {
+		waiting.flush(sink, 0, true)
 	}
 	return err
 }
@@ -108,8 +122,9 @@ func (r *reader) offerHours(column *block.Column, span event.Span, sink pointSin
 
 func seenIn(s *event.Summary) event.Span { return event.Span{Start: s.FirstAt, End: s.LastAt} }
 
-// inBlock hands a column's points in span to use, with their sequences if asked.
-func (r *reader) inBlock(ref store.Ref, index int, span event.Span, withSeqs bool, use func(*block.Points, []uint64)) error {
+// inBlock hands a column's points in span to use, with their sequences if asked. They come in runs
+// of one type and units, in order, and rest spans the runs that are yet to come.
+func (r *reader) inBlock(ref store.Ref, index int, span event.Span, withSeqs bool, use func(run *block.Points, seqs []uint64, rest event.Span)) error {
 	return r.gate.inTurn(func() error {
 		b, err := r.view.OpenIn(&r.pages, ref)
 		if err != nil {
@@ -119,38 +134,32 @@ func (r *reader) inBlock(ref store.Ref, index int, span event.Span, withSeqs boo
 		if err != nil {
 			return err
 		}
+		kinds, err := b.KindsOf(index)
+		if err != nil {
+			return err
+		}
 		var seqs []uint64
 		if withSeqs {
 			if seqs, err = b.SeqsOf(index); err != nil {
 				return err
 			}
-			seqs = seqs[before:][:len(r.points.Times)]
 		}
-		use(&r.points, seqs)
+		times := r.points.Times
+		for from := 0; from < len(times); {
+			to := kinds.EndOfRun(before+from, before+len(times)) - before
+			r.run = r.points.Slice(from, to)
+			r.run.Type, r.run.Units = kinds.At(before + from)
+			rest := event.Never
+			if to < len(times) {
+				rest = event.Span{Start: times[to], End: times[len(times)-1]}
+			}
+			if withSeqs {
+				use(&r.run, seqs[before+from:before+to], rest)
+			} else {
+				use(&r.run, nil, rest)
+			}
+			from = to
+		}
 		return r.ctx.Err()
 	})
-}
-
-// nearest returns the first number in span that a walk in that direction meets.
-func (r *reader) nearest(s *series, span event.Span, direction store.Direction) (found point, err error) {
-	blocks, best := r.view.Walk(s.streams, s.selection(span), direction), store.End
-	for err == nil {
-		ref, _, more, walkErr := blocks.Next(best)
-		if !more {
-			return found, walkErr
-		}
-		index, _ := ref.Find(s.Resource)
-		if summary, ok := ref.Columns[index].Summary(); ok && summary.Count == 0 {
-			continue
-		}
-		err = r.inBlock(ref, index, span, true, func(p *block.Points, seqs []uint64) {
-			for i, value := range p.Values {
-				at := direction.Turn(store.Position{Origin: p.Times[i], Seq: seqs[i], Index: int32(i)})
-				if !math.IsNaN(value) && at.Before(best) {
-					best, found = at, point{p.Times[i], p.Number(i), true}
-				}
-			}
-		})
-	}
-	return found, err
 }

@@ -53,6 +53,8 @@ type summarySink struct {
 	device string
 }
 
+func (*summarySink) enter(*block.Column) {}
+
 func (*summarySink) needsOrder() bool { return false }
 
 func (s *summarySink) ignores(_ event.Span, part *event.Summary) bool {

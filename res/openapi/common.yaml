@@ -58,12 +58,12 @@ components:
     device:
       name: device
       in: query
-      description: Device names. Absent means all.
+      description: Device names, or patterns with a *. Absent means all.
       schema: {type: array, items: {type: string, minLength: 1}}
     resource:
       name: resource
       in: query
-      description: Resource names. Absent means all.
+      description: Resource names, or patterns with a *. Absent means all.
       schema: {type: array, items: {type: string, minLength: 1}}
     start:
       name: start
@@ -115,5 +115,5 @@ components:
     Nanoseconds: {type: integer, format: int64, description: Nanoseconds since 1970.}
     Time:
       type: string
-      description: Nanoseconds since 1970, RFC 3339, `now`, or relative to now in ms, s, m, h, d or w.
+      description: Nanoseconds since 1970, RFC 3339, a date or a time in `timezone`, `now`, or relative to now in ms, s, m, h, d or w.
       example: -1h

@@ -7,6 +7,8 @@ paths:
       x-role: viewer
       parameters:
         - $ref: '#/components/parameters/device'
+        - $ref: '#/components/parameters/label'
+        - $ref: '#/components/parameters/labels'
         - $ref: '#/components/parameters/resource'
         - $ref: '#/components/parameters/start'
         - $ref: '#/components/parameters/end'

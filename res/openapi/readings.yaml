@@ -23,9 +23,12 @@ paths:
       summary: The readings of any devices and resources, in a range
       parameters:
         - $ref: '#/components/parameters/device'
+        - $ref: '#/components/parameters/label'
+        - $ref: '#/components/parameters/labels'
         - $ref: '#/components/parameters/resource'
         - $ref: '#/components/parameters/start'
         - $ref: '#/components/parameters/end'
+        - $ref: '#/components/parameters/timezone'
         - $ref: '#/components/parameters/offset'
         - $ref: '#/components/parameters/limit'
         - $ref: '#/components/parameters/order'

@@ -7,9 +7,12 @@ paths:
       x-role: viewer
       parameters:
         - &device {$ref: '#/components/parameters/device'}
+        - &label {$ref: '#/components/parameters/label'}
+        - &labels {$ref: '#/components/parameters/labels'}
         - &resource {$ref: '#/components/parameters/resource'}
         - &start {$ref: '#/components/parameters/start'}
         - &end {$ref: '#/components/parameters/end'}
+        - &timezone {$ref: '#/components/parameters/timezone'}
         - &search
           name: search
           in: query
@@ -38,6 +41,8 @@ paths:
       x-role: viewer
       parameters:
         - *device
+        - *label
+        - *labels
         - *search
         - {name: online, in: query, description: Only the devices in that state., schema: {type: boolean}}
         - *offset
@@ -64,9 +69,12 @@ paths:
       x-role: viewer
       parameters:
         - *device
+        - *label
+        - *labels
         - *resource
         - *start
         - *end
+        - *timezone
         - *search
         - *offset
         - *cursor
@@ -95,23 +103,22 @@ paths:
       x-role: viewer
       parameters:
         - *device
+        - *label
+        - *labels
         - *resource
         - *start
         - *end
+        - *timezone
         - name: func
           in: query
           description: >-
             Separated by commas: count, skipped, min, max, sum, avg, first, last, stddev, median, p0 to p100 (such as p99.9),
-            twavg, integral, increase. The default is avg, and with points it is min,max,avg,skipped.
+            twavg, integral, increase, coverage, resets, starts, circavg, at. The default is avg, and with points it is min,max,avg,skipped.
           schema: {type: string, example: 'avg,max'}
         - name: interval
           in: query
           description: A length such as 500ms, 15m, 1d or 1w, or months and years such as 1mo and 1y. Absent means one bucket.
           schema: {type: string, example: 1m}
-        - name: timezone
-          in: query
-          description: The zone whose clocks the buckets follow.
-          schema: {type: string, default: UTC, example: Europe/Berlin}
         - {name: shift, in: query, description: 'Moves the buckets later: 6h makes days start at 06:00.', schema: {type: string}}
         - name: points
           in: query
@@ -120,9 +127,16 @@ paths:
         - {name: combine, in: query, description: 'One series for each resource, across devices.', schema: {type: boolean, default: false}}
         - name: between
           in: query
-          description: What twavg and integral assume between two readings.
+          description: What twavg, integral and at assume between two readings.
           schema: {type: string, enum: [hold, linear], default: hold}
-        - {name: maxGap, in: query, description: twavg and integral leave out a longer time between two readings., schema: {type: string, default: 366d}}
+        - name: maxGap
+          in: query
+          description: The longest silence in which a value holds. Without it, the series' rhythm decides.
+          schema: {type: string, example: 15m}
+        - name: sampling
+          in: query
+          description: Overrules all that is known of how the series report.
+          schema: {type: string, enum: [polled, on-change]}
         - {name: per, in: query, description: The unit of an integral's time. 1h turns kW into kWh., schema: {type: string, default: 1h}}
       responses:
         '200':
@@ -138,11 +152,23 @@ paths:
         default: *error
 
 components:
+  parameters:
+    label:
+      name: label
+      in: query
+      description: Only the devices that have this label in core-metadata. Repeat it for those that have several.
+      schema: {type: array, items: {type: string}}
+    labels: {name: labels, in: query, description: 'The same, separated by commas.', schema: {type: string}}
+    timezone:
+      name: timezone
+      in: query
+      description: The zone of dates, of times without a zone, and of buckets.
+      schema: {type: string, default: UTC, example: Europe/Berlin}
   schemas:
     Series:
       type: object
       additionalProperties: false
-      required: [deviceName, resourceName, valueType, units, count, first, last]
+      required: [deviceName, resourceName, valueType, units, count, first, last, sampling, interval]
       properties:
         deviceName: &text {type: string}
         resourceName: *text
@@ -152,16 +178,31 @@ components:
         rolledUp: {description: 'Expired readings that rollups stand for, if any. first and last take them in.', allOf: [*count]}
         first: &time {$ref: '#/components/schemas/Nanoseconds'}
         last: *time
+        sampling: {type: string, enum: [polled, on-change], description: How it reports now.}
+        interval: {type: integer, format: int64, description: The time between two polls in nanoseconds. 0 if it is not polled.}
+        description: *text
+        labels: &deviceLabels {type: array, items: *text, description: Those of the device in core-metadata.}
+        minimum: {type: number}
+        maximum: {type: number}
     Device:
       type: object
       additionalProperties: false
       required: [name, lastSeen, online, interval, count]
       properties:
         name: *text
-        lastSeen: *time
-        online: {type: boolean, description: It has been silent for no longer than three of its intervals and ten seconds.}
-        interval: {type: integer, format: int64, description: Its usual interval in nanoseconds. 0 until it has reported twice.}
+        lastSeen: {description: 0 if it has never reported., allOf: [*time]}
+        online: {type: boolean, description: 'It is not overdue, and is not locked, down or deleted.'}
+        interval: {type: integer, format: int64, description: Its usual interval in nanoseconds. 0 if it has none.}
         count: {description: Its readings., allOf: [*count]}
+        description: *text
+        labels: *deviceLabels
+        adminState: {type: string, enum: [LOCKED, UNLOCKED], description: Present if core-metadata has the device.}
+        operatingState: {type: string, enum: [UP, DOWN]}
+        deleted: {type: boolean, description: Present if core-metadata has deleted the device.}
+    Spans:
+      type: array
+      maxItems: 1000
+      items: {type: object, required: [start, end], properties: {start: *time, end: *time}}
     Aggregate:
       type: object
       required: [resourceName, valueType, units, skippedCount, time]
@@ -173,10 +214,14 @@ components:
         units: *text
         skippedCount: {description: The readings that were left out., allOf: [*count]}
         interval: {type: integer, format: int64, description: 'With points, the length of a bucket in nanoseconds.'}
+        gapCount: *count
         gaps:
-          description: With points, the silences to leave blank, each from one reading to the next.
-          type: array
-          items: {type: object, required: [start, end], properties: {start: *time, end: *time}}
+          description: The times in which no value held, or in which the service was not listening. With points, the silences to leave blank.
+          allOf: [&spans {$ref: '#/components/schemas/Spans'}]
+        glitchCount: *count
+        glitches: {description: The readings of a counter that were passed over., allOf: [*spans]}
+        resetCount: *count
+        resetTimes: {description: 'When a counter restarted, or became another meter.', type: array, items: *time}
         rollups:
           description: Present if rollups stand for expired readings from start to end. interval is their coarsest, in nanoseconds.
           type: object

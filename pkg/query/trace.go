@@ -1,0 +1,201 @@
+package query
+
+import (
+	"math"
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
+)
+
+// tracing asks for the timeline of one series in a span, with as much around it as its verdicts depend on.
+type tracing struct {
+	series  *series
+	meaning meaning.Series
+	span    event.Span
+	// changes is how many changes of value are needed to either side.
+	changes int
+	maxGap  time.Duration
+	// aggregate, unless nil, sifts and converts the readings, and takes those in its span.
+	aggregate *filler
+
+	// visit is the timeline's. end, unless nil, gets the last sample and the rhythm at its time.
+	visit func([]meaning.Sample)
+	end   func(*meaning.Sample, meaning.Rhythm)
+	// holding gets the series' device and outages before the first visit, and is told of the time after its last reading.
+	holding *meaning.Holding
+}
+
+// isState reports whether a value type names states, and not amounts.
+func isState(valueType string) bool {
+	class, _ := event.ClassOf(valueType)
+	return class == event.Boolean || class == event.Other
+}
+
+// trace reads the timeline. It returns the time in which the series had a value, or should have had one.
+func (r *reader) trace(t *tracing, catalog *meaning.Catalog) (reached event.Span, err error) {
+	s := t.series
+	live, err := r.isLive(s, &t.meaning)
+	if err != nil {
+		return reached, err
+	}
+	t.holding.Device = t.meaning.Device
+	if live {
+		t.holding.Outages = catalog.Outages()
+	}
+	feed := feed{reader: r, tracing: t, timeline: &r.timeline}
+	r.timeline.Reset()
+	r.timeline.Series, r.timeline.IsState, r.timeline.MaxGap, r.timeline.Visit = t.meaning, isState(s.Type), t.maxGap, t.visit
+	if err := feed.run(); err != nil {
+		return reached, err
+	}
+
+	last, rhythm, ok := r.timeline.End()
+	if !ok {
+		return s.Span, nil
+	}
+	if t.end != nil {
+		t.end(&last, rhythm)
+	}
+	isOpenEnded := t.span.End == event.Always.End
+	hasEnded := !live && (isOpenEnded || last.Time < t.span.Start && rhythm.Sampling == meaning.Polled)
+	if last.Time < s.Span.End || hasEnded {
+		return s.Span, nil
+	}
+	return s.Span.Union(t.holding.Tail(&r.timeline, &last, rhythm, t.span.End)), nil
+}
+
+// feed is the pointSink that gives a timeline a series' readings and rollups, in order of time.
+type feed struct {
+	*reader
+	*tracing
+	timeline *meaning.Timeline
+
+	// near is the span with the readings around it that decide its rhythm.
+	near    event.Span
+	rollups rollupQueue
+	column  *block.Column
+}
+
+func (f *feed) run() error {
+	usesRollups := f.aggregate != nil && f.aggregate.usesRollups(f.series)
+	near, far, err := f.surroundings(f.series, f.span, f.changes, usesRollups)
+	if err != nil {
+		return err
+	}
+	f.near = near
+	f.rollups = rollupQueue{view: f.view, series: f.series, left: event.Never}
+	if usesRollups {
+		f.rollups.left = far.Intersection(f.series.rolled.Span)
+	}
+	if err := f.read(f.series, far, f); err != nil {
+		return err
+	}
+	f.addRollupsUpTo(event.Always.End)
+	return f.rollups.err
+}
+
+func (*feed) needsOrder() bool { return true }
+
+func (f *feed) enter(column *block.Column) { f.column = column }
+
+func (*feed) ignores(event.Span, *event.Summary) bool { return false }
+
+func (*feed) takesHours(event.Span) bool { return false }
+
+func (*feed) takesUntil(origin int64) int64 { return origin }
+
+// summary takes a far block in which the value never changes, as of a counter that stood still for months.
+func (f *feed) summary(span event.Span, s event.Summary) bool {
+	if span.Overlaps(f.near) || !isConstant(&s) || f.aggregate == nil || f.aggregate.Keep != nil {
+		return false
+	}
+	f.addRollupsUpTo(span.Start)
+	f.addSummary(span.Start, s, f.column.Type, f.column.Units)
+	return true
+}
+
+func isConstant(s *event.Summary) bool { return s.Count == 0 || s.Min.Compare(s.Max) == 0 }
+
+func (f *feed) points(p *block.Points) {
+	if f.aggregate != nil {
+		f.aggregate.points(p)
+	}
+	for from := 0; from < len(p.Times); {
+		to := from + countThrough(p.Times[from:], f.addRollupsUpTo(p.Times[from]))
+		f.addPoints(p, from, to)
+		from = to
+	}
+}
+
+func (f *feed) addPoints(p *block.Points, from, to int) {
+	bits := bitsOf(p.Type)
+	if p.Exact == nil {
+		if !p.Integer {
+			bits = 0
+		}
+		f.timeline.AddAll(p.Times[from:to], p.Values[from:to], bits)
+		return
+	}
+	for i := from; i < to; i++ {
+		if math.IsNaN(p.Values[i]) {
+			f.timeline.Add(meaning.Sample{Time: p.Times[i], Value: math.NaN()})
+		} else {
+			f.timeline.Add(meaning.NewSample(p.Times[i], p.Exact[i], bits))
+		}
+	}
+}
+
+// bitsOf gives the width of the integers that stand for a type's values.
+func bitsOf(valueType string) uint8 {
+	if class, bits := event.ClassOf(valueType); class != event.Other && class != event.Real {
+		return uint8(bits)
+	}
+	return 64
+}
+
+// addRollupsUpTo adds the rollups that begin by some time. It returns the time up to which no other begins.
+func (f *feed) addRollupsUpTo(time int64) (clearUntil int64) {
+	for {
+		next := f.rollups.peek()
+		switch {
+		case next == nil:
+			return event.Always.End
+		case startOf(next) > time:
+			return startOf(next) - 1
+		}
+		f.addSummary(next.Start, next.Summary, f.series.rolled.Type, f.series.rolled.Units)
+		f.rollups.drop()
+	}
+}
+
+// addSummary stands for readings that are not at hand by their first, their extremes, their mean and their last.
+func (f *feed) addSummary(start int64, s event.Summary, valueType, units string) {
+	f.aggregate.units.enter(units)
+	s = f.aggregate.units.summary(s, false)
+	if s.Count == 0 {
+		f.timeline.Add(meaning.Sample{Time: start, Value: math.NaN()})
+		return
+	}
+	add := func(time int64, n event.Number) { f.timeline.Add(meaning.NewSample(time, n, bitsOf(valueType))) }
+	add(s.FirstAt, s.First)
+	if s.Count > 2 {
+		// A counter that did not only rise is taken to have fallen once, from its highest to its lowest.
+		if s.Max.Compare(s.Last) > 0 {
+			add(s.FirstAt, s.Max)
+		}
+		if s.Min.Compare(s.First) < 0 {
+			add(s.FirstAt, s.Min)
+		}
+		unweighted := s.Last.Float64()
+		if f.aggregate.Linear {
+			unweighted = (s.First.Float64() + s.Last.Float64()) / 2
+		}
+		steps := min(s.Count-1, math.MaxInt32)
+		f.timeline.Add(meaning.Sample{Time: s.FirstAt, Value: (s.Sum.Float64() - unweighted) / float64(s.Count-1), Steps: int32(steps)})
+	}
+	if s.Count > 1 {
+		add(s.LastAt, s.Last)
+	}
+}
