@@ -53,7 +53,7 @@ func fetch(t *testing.T, service *e2e.Service, path string) string {
 func TestRefusalsToStartNameTheCause(t *testing.T) {
 	running := e2e.Start(t)
 	for setting, want := range map[string]string{
-		"HISTORIAN_RETENTION_MAXSIZE=16MiB":         "at least 64 MiB",
+		"HISTORIAN_RETENTION_MAXSIZE=15MiB":         "at least 16 MiB",
 		"HISTORIAN_STORE_DIRECTORY=x":               "HISTORIAN_STORE_DIRECTORY names no setting",
 		"HISTORIAN_INGEST_FLUSHINTERVAL=5":          "Historian.Ingest.FlushInterval (from the variable HISTORIAN_INGEST_FLUSHINTERVAL)",
 		"HISTORIAN_INGEST_QUEUESIZE=1":              "Historian.Ingest.QueueSize must",

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -128,4 +129,19 @@ func TestADeleteIsRecordedAfterARestartOnADiskWithNoFreeByte(t *testing.T) {
 			require.Equal(t, 4900, service.Count("event/count"))
 		})
 	}
+}
+
+func TestAMessageTooLargeForTheDiskHoldsUpNoOther(t *testing.T) {
+	disk := smallDisk(t, "16m")
+	broker := e2e.StartBroker(t, bus.MQTT)
+	service := e2e.StartOn(t, broker, "HISTORIAN_STORE_DIR="+filepath.Join(disk, "data"))
+	events := someEvents(t, 3)
+	image := make([]byte, 9<<20)
+	_, _ = rand.Read(image) // never fails
+	reading := &events[1].Readings[0]
+	reading.Type, reading.Kind, reading.MediaType, reading.Value = "Binary", event.Binary, "image/png", string(image)
+	broker.Send(events...)
+	require.Equal(t, e2e.Counters{Received: 3, Stored: 2, DeadLetters: 1}, service.AwaitReceived(3))
+	require.Contains(t, string(service.Call(http.MethodGet, "deadletter/all", "").Body), "too large for the disk")
+	awaitHealthz(service, http.StatusOK)
 }

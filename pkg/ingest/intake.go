@@ -9,6 +9,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 // What an entry and a reading cost in memory, beside their text.
@@ -112,6 +113,9 @@ func (q *Queue) Post(ctx context.Context, address pipeline.Address, body []byte)
 	}
 	switch e.Fate {
 	case pipeline.Refused:
+		if store.IsUnreadable(e.Reason) {
+			return nil, e.Reason // the fault is ours, and not the event's
+		}
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, e.Reason)
 	case pipeline.Duplicate:
 		return nil, fmt.Errorf("%w: id %s", ErrDuplicate, e.Event.ID)

@@ -11,6 +11,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/pause"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
+	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
@@ -141,7 +142,7 @@ func (q *Queue) watchForStall(timeout time.Duration) (stop func()) {
 	}
 }
 
-// process settles the entries, however long the store fails. Only a shutdown makes it give up.
+// process settles the entries, however long the store as a whole fails. Only a shutdown makes it give up.
 func (q *Queue) process(entries []*entry, run pipeline.Runner) error {
 	group := &pipeline.Group{Items: make([]*pipeline.Item, len(entries))}
 	for i, e := range entries {
@@ -150,7 +151,8 @@ func (q *Queue) process(entries []*entry, run pipeline.Runner) error {
 	var retry *backoff.ExponentialBackOff
 	for {
 		err := q.pipeline.Process(group, run)
-		if errors.Is(err, pipeline.ErrPanic) && (len(entries) > 1 || !errors.Is(entries[0].Reason, pipeline.ErrPanic)) {
+		fault := messageFault(err)
+		if fault != nil && (len(entries) > 1 || !errors.Is(messageFault(entries[0].Reason), fault)) {
 			return q.isolate(entries, run, err)
 		}
 		if q.noteFailure(err); err == nil {
@@ -166,7 +168,20 @@ func (q *Queue) process(entries []*entry, run pipeline.Runner) error {
 	}
 }
 
-// isolate narrows a panic down to the message that causes it, which it rejects.
+// messageFault returns the kind of an error that one message may be the cause of, or nil if the store is.
+func messageFault(err error) error {
+	for _, kind := range [...]error{pipeline.ErrPanic, store.ErrUnfit, store.ErrTooLarge} {
+		if errors.Is(err, kind) {
+			return kind
+		}
+	}
+	if store.IsUnreadable(err) {
+		return store.ErrDamaged
+	}
+	return nil
+}
+
+// isolate narrows a fault down to the message that causes it, which it rejects.
 // It retries by halves, since an fsync for each message would stall an SD card.
 func (q *Queue) isolate(entries []*entry, run pipeline.Runner, cause error) error {
 	for _, e := range entries {

@@ -2,10 +2,12 @@ package pipeline
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/edgexfoundry/app-functions-sdk-go/v3/pkg/interfaces"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 // Dedupe marks the events that the store or an earlier item of the group
@@ -25,6 +27,11 @@ func (p *Pipeline) dedupe(g *Group) error {
 		return nil
 	}
 	stored, err := p.store.Contains(events)
+	if store.IsUnreadable(err) {
+		if err = p.rejectUnreadable(slices.Collect(g.pending())); err == nil {
+			return p.dedupe(g)
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("look for duplicates: %w", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/rule"
+	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
@@ -21,7 +22,7 @@ type Letter struct {
 	Topic       string    `json:"topic"`
 	Reason      string    `json:"reason"`
 	ContentType string    `json:"contentType,omitempty"`
-	// Size is that of the payload as sent. Payload is shorter only past wire.MaxSize.
+	// Size is that of the payload as sent. Payload is shorter only past wire.MaxSize, or if it was too large for the disk.
 	Size    int    `json:"size"`
 	Payload []byte `json:"payload"`
 	// Context is what the rules knew beside the payload when they refused it.
@@ -30,6 +31,9 @@ type Letter struct {
 
 // DeadLetters is the log that holds the letters. ParseLetter reads its values.
 func (p *Pipeline) DeadLetters() Log { return p.letters }
+
+// keptOfTooLarge is how much a letter keeps of a message that the disk has no room for.
+const keptOfTooLarge = 64 << 10
 
 func newLetter(input Input, reason error) []byte {
 	if input.Ready != nil {
@@ -41,6 +45,9 @@ func newLetter(input Input, reason error) []byte {
 	}
 	if refusal, ok := errors.AsType[*rule.RefusalError](reason); ok {
 		letter.Context = refusal.Context
+	}
+	if errors.Is(reason, store.ErrTooLarge) {
+		letter.Payload = letter.Payload[:min(len(letter.Payload), keptOfTooLarge)]
 	}
 	return letter.Encode()
 }

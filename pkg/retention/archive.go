@@ -2,6 +2,7 @@ package retention
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -148,12 +149,30 @@ func (a *archive) seal() (size int64, err error) {
 	} else if err != nil {
 		return 0, err
 	}
-	if err := d.finish(); errors.Is(err, fs.ErrNotExist) {
+	var stranded error
+	dir, _ := filepath.Abs(a.dir) // if this fails, so does writing there
+	switch err := d.finish(); {
+	case errors.Is(err, fs.ErrNotExist):
 		d.size = 0 // it was never made, or has its name already
-	} else if err != nil {
+	case err != nil && (a.dir == "" || filepath.Dir(d.path) != dir):
+		stranded = strandedDraft{d, err}
+		d.size = 0
+	case err != nil:
 		return 0, archiveError(err)
 	}
-	return d.size, a.store.Update(func(t *store.Tx) error { t.Remove(table, draftKey); return nil })
+	err = a.store.Update(func(t *store.Tx) error { t.Remove(table, draftKey); return nil })
+	return d.size, cmp.Or(err, stranded)
+}
+
+// strandedDraft is a draft that cannot be finished, in a folder that is no longer ArchiveDir. It is left as it is.
+type strandedDraft struct {
+	draft
+	cause error
+}
+
+func (d strandedDraft) Error() string {
+	return fmt.Sprintf("The archive file %s cannot be finished, and is left as it is: %v. Its first %d bytes are a whole archive",
+		d.path, d.cause, d.size)
 }
 
 func (d *draft) finish() error {

@@ -3,6 +3,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,9 @@ type Keeper struct {
 	// As last measured: the folder's bytes that are neither events nor rollups, and its bytes for each byte of a block.
 	other     int64
 	inflation float64
+	// leftBehind is why a purge kept something that was due. stuck is about how many bytes of blocks that is.
+	leftBehind error
+	stuck      int64
 
 	mu     sync.Mutex
 	status Status
@@ -73,7 +77,7 @@ type Keeper struct {
 
 // New reads the stored clock. followers may be nil.
 func New(s *store.Store, settings Settings, followers Followers, now Time, log logger.LoggingClient) (*Keeper, error) {
-	k := &Keeper{store: s, log: log, time: now, followers: followers, changed: make(chan struct{}, 1), archive: archive{store: s}, inflation: 1}
+	k := &Keeper{store: s, log: log, time: now, followers: followers, changed: make(chan struct{}, 1), archive: archive{store: s, dir: settings.ArchiveDir}, inflation: 1}
 	k.settings.Store(&settings)
 	s.SetQuota(settings.MaxSize)
 	if err := k.load(); err != nil {
@@ -165,16 +169,30 @@ func (k *Keeper) Step(ctx context.Context) error {
 	if !byAge && !bySize {
 		return nil
 	}
+	if byAge {
+		k.leftBehind = nil
+	}
 	err := k.purge(ctx, byAge, bySize)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if k.report(err); err != nil {
+	if err != nil {
 		k.tick()
 		k.nextBySize = k.clock.uptime + retryAfter
 		k.nextByAge = k.clock.uptime + min(k.applied.Interval, 12*retryAfter)
 	}
+	err = cmp.Or(err, k.leftBehind)
+	k.report(err)
 	return err
+}
+
+// goOn keeps for the status an error that stops nothing else, and returns any other.
+func (k *Keeper) goOn(err error) error {
+	if !errors.Is(err, store.ErrLeftBehind) {
+		return err
+	}
+	k.leftBehind = err
+	return nil
 }
 
 func (k *Keeper) apply(settings *Settings) {
@@ -196,11 +214,11 @@ func (k *Keeper) purge(ctx context.Context, byAge, bySize bool) (err error) {
 	}
 	// A draft that is on record but not open is from a crash or a failure.
 	if k.archive.file == nil || k.archive.dir != k.applied.ArchiveDir {
+		k.archive.dir = k.applied.ArchiveDir
 		if err := k.sealArchive(); err != nil && k.applied.ArchiveDir != "" {
 			return err
 		}
 	}
-	k.archive.dir = k.applied.ArchiveDir
 	if byAge {
 		err = k.purgeByAge(ctx)
 	}
@@ -241,6 +259,11 @@ func (k *Keeper) sealArchive() error {
 		return nil
 	}
 	size, err := k.archive.seal()
+	if stranded, ok := errors.AsType[strandedDraft](err); ok {
+		k.log.Error(stranded.Error())
+		k.note(func(s *Status) { s.UnfinishedArchive = stranded.path })
+		err = nil
+	}
 	if k.mayHaveDraft = err != nil; size > 0 {
 		k.note(func(s *Status) { s.ArchiveFiles, s.ArchiveBytes = s.ArchiveFiles+1, s.ArchiveBytes+size })
 	}
@@ -264,7 +287,7 @@ func (k *Keeper) expire(ctx context.Context, x store.Expiry, count func(*Status)
 			landed(e)
 		}
 	}
-	return k.store.Expire(ctx, x)
+	return k.goOn(k.store.Expire(ctx, x))
 }
 
 func (k *Keeper) expireRollups(ctx context.Context, tier store.Tier, cutoff store.Cutoff) error {
@@ -279,7 +302,7 @@ func (k *Keeper) expireRollups(ctx context.Context, tier store.Tier, cutoff stor
 			s.HoursRemoved += buckets
 		}
 	})
-	return err
+	return k.goOn(err)
 }
 
 // lastSent is the highest sequence that no follower needs.

@@ -66,8 +66,15 @@ func (k *Keeper) purgeBySize(ctx context.Context) error {
 	excess := min(events+f.Rollups+k.other-k.applied.target(), events-k.applied.quarter(), largestRound)
 	excess = int64(float64(excess) / k.inflation)
 	if excess > 0 {
-		if err := k.removeEarliest(ctx, excess); err != nil {
+		before := k.Status().BySize.Bytes
+		k.leftBehind = nil
+		if err := k.removeEarliest(ctx, k.stuck+excess); err != nil {
 			return err
+		}
+		// Unreadable blocks stay the earliest, so the next purge must reach past them.
+		k.stuck = max(0, k.stuck+excess-(k.Status().BySize.Bytes-before))
+		if k.leftBehind == nil {
+			k.stuck = 0
 		}
 		if err := k.store.FreeRemoved(); err != nil {
 			return err

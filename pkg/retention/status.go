@@ -25,6 +25,8 @@ type Status struct {
 	WaitingForForwarders bool `json:"waitingForForwarders"`
 	// ClockBehindSeconds is the time of power-offs that does not yet count toward ages.
 	ClockBehindSeconds float64 `json:"clockBehindSeconds"`
+	// UnfinishedArchive is a file in an earlier ArchiveDir that could not be given its name.
+	UnfinishedArchive string `json:"unfinishedArchive,omitempty"`
 	// Error is why the last purge failed.
 	Error string `json:"error,omitempty"`
 }

@@ -38,7 +38,7 @@ func (s *Store) CommitWith(events []*event.Event, also func(*Tx) error) ([]Outco
 			s.onCommit(t, events, outcomes)
 		}
 		for _, stream := range t.edited {
-			behind = behind || stream.tail.isBehind()
+			behind = behind || stream.tail.isBehind() && !s.backlog.isAside(stream.id())
 		}
 		return err
 	})
@@ -48,8 +48,8 @@ func (s *Store) CommitWith(events []*event.Event, also func(*Tx) error) ([]Outco
 	s.budget.noteCommit(events, outcomes)
 	s.wakeMerger()
 	if behind {
-		// Slow the writer to the merger's pace. The events are safe whatever
-		// comes of this, and the merger reports its own failures.
+		// Slow the writer to the merger's pace. The events are safe whatever comes of this.
+		// A stream that fails is set aside, and any other failure is the disk's. Health shows both.
 		_ = s.mergeAll(foldsOnly)
 	}
 	return outcomes, nil
@@ -67,7 +67,7 @@ func (s *Store) OnCommit(observe func(*Tx, []*event.Event, []Outcome)) {
 func (t *Tx) Commit(events []*event.Event) ([]Outcome, error) {
 	for _, e := range events {
 		if e.Device == "" || e.ID == "" || len(e.Readings) == 0 || len(e.Readings) > block.MaxReadings/2 {
-			return nil, fmt.Errorf("event %q of device %q, with %d readings, cannot be stored", e.ID, e.Device, len(e.Readings))
+			return nil, fmt.Errorf("%w: id %q, device %q, %d readings", ErrUnfit, e.ID, e.Device, len(e.Readings))
 		}
 	}
 	known, err := t.contains(t.store.catalog.lateAmong(events), events)
@@ -118,7 +118,7 @@ func (t *Tx) appendEvents(stream *Stream, events []*event.Event) error {
 		if (chunk.fills(1) || hasImage(events[0])) && stream.tail.blocks == 0 && t.store.backlog.closingThrough == 0 {
 			large, err := t.putLarge(stream.key, t.nextBlock, events[:chunk.events])
 			if err != nil {
-				return err
+				return fmt.Errorf("%w: %w", ErrUnfit, err)
 			}
 			t.nextBlock++
 			stream.add(large)

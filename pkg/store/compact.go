@@ -172,17 +172,20 @@ func (s *Store) tidyTail(always bool) error {
 		return nil
 	})
 	for err == nil && len(streams) > 0 && !s.isFull() {
-		err = s.Update(func(t *Tx) error {
+		var done int
+		err = s.updateOthers(func(t *Tx) error {
+			done = 0
 			if s.backlog.closingThrough > 0 {
 				return t.foldForClosing()
 			}
-			for ; len(streams) > 0 && !t.isLarge(); streams = streams[1:] {
-				if err := t.tidy(t.stream(streams[0].id())); err != nil {
+			for ; done < len(streams) && !t.isLarge(); done++ {
+				if err := t.tidy(t.stream(streams[done].id())); err != nil {
 					return err
 				}
 			}
 			return nil
 		})
+		streams = streams[done:]
 	}
 	if err != nil || unsettled == 0 {
 		return err
@@ -219,7 +222,7 @@ func (s *Store) touchTail() error {
 
 func (t *Tx) tidy(stream *Stream) error {
 	switch {
-	case stream == nil:
+	case stream == nil || t.store.backlog.isAside(stream.id()):
 		return nil
 	case stream.tail.events+stream.tail.readings >= leastFolded || stream.tail.weight >= fullWeight/8:
 		return t.fold(stream, stream.lastSeq)

@@ -38,7 +38,12 @@ func (s *Store) DeleteEvent(ctx context.Context, id string) error {
 // Delete hides the data from every later View. A small deletion is carried out
 // at once; the merger finishes a large one.
 func (s *Store) Delete(deletions ...Deletion) error {
-	err := s.Update(func(t *Tx) error {
+	retried := false
+	err := s.updateOthers(func(t *Tx) error {
+		if !retried {
+			s.retryAside() // the delete may take what could not be read
+			retried = true
+		}
 		for _, d := range deletions {
 			t.Delete(d)
 			if err := t.noteDelete(d); err != nil {
@@ -88,20 +93,33 @@ func (t *Tx) reclaim() error {
 	}
 	streams := 0
 	for id := range marked {
+		if t.store.backlog.isAside(id) {
+			continue
+		}
 		if streams++; streams > stepStreams || t.hasRewrittenEnough() {
 			return nil
 		}
 		if err := t.reclaimStream(t.stream(id)); err != nil || t.stream(id).marked {
-			return err
+			return blame(id, err)
 		}
 	}
-	if done, err := t.reclaimRollups(); err != nil || !done {
-		return err
+	rollupsAside := t.store.backlog.isAside(allRollups)
+	if !rollupsAside {
+		if done, err := t.reclaimRollups(); err != nil || !done {
+			return blame(allRollups, err)
+		}
 	}
-	for i := range t.markers {
-		t.batch.Delete(t.markers[i].key())
+	var staying []marker
+	for _, m := range t.markers {
+		m.rollups = m.rollups && rollupsAside // or it would hide the rollups that are made later
+		if t.mustStay(&m) {
+			staying = append(staying, m)
+			t.batch.Put(m.key(), m.encode())
+		} else {
+			t.batch.Delete(m.key())
+		}
 	}
-	t.markers = nil
+	t.markers = staying
 	return nil
 }
 

@@ -26,6 +26,17 @@ const (
 // errOvertaken says that a merge or a delete came between a step's reading and its writing.
 var errOvertaken = errors.New("the data changed meanwhile")
 
+// ErrLeftBehind says that an expiry has removed all that was due, except for what it could not read.
+var ErrLeftBehind = errors.New("old data is kept")
+
+// leftBehind is the error, or nil, of an expiry that went past data which it could not read.
+func leftBehind(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w, because %w", ErrLeftBehind, cause)
+}
+
 // Cutoff takes what arrived up to a sequence, if its origin is no later than Origin. The zero value takes nothing.
 type Cutoff struct {
 	Seq    uint64
@@ -57,6 +68,17 @@ type Expiry struct {
 	Record func(*Tx)
 	// Removed, unless nil, is told of each step that has landed.
 	Removed func(Expired)
+
+	unreadable error // the first thing that was passed over
+}
+
+// passOver notes an error that comes from unreadable data, and returns any other.
+func (x *Expiry) passOver(id streamID, err error) error {
+	if !IsUnreadable(err) {
+		return err
+	}
+	x.unreadable = cmp.Or(x.unreadable, blame(id, err))
+	return nil
 }
 
 // Archive takes events in steps. What it was given counts only once the change that Record added to has landed.
@@ -90,13 +112,29 @@ func (s *Store) Expire(ctx context.Context, x Expiry) error {
 	view.Close()
 	// A device's streams often share series, whose rollups are then written once.
 	slices.SortFunc(due, func(a, b streamID) int { return cmp.Compare(a.device, b.device) })
-	for len(due) > 0 && err == nil {
-		if due, err = s.expireStep(due, &x); len(due) > 0 {
-			err = cmp.Or(err, ctx.Err())
+	// A step that meets unreadable data while it writes is tried with half as many streams, down to the one at fault.
+	for width := len(due); len(due) > 0; {
+		width = min(width, len(due))
+		rest, err := s.expireStep(due[:width], &x)
+		switch {
+		case errors.Is(err, errStepUnreadable) && width > 1:
+			width = min(width, stepStreams) / 2
+		case errors.Is(err, errStepUnreadable):
+			x.unreadable = cmp.Or(x.unreadable, blame(due[0], err))
+			due, width = due[1:], len(due)
+		case err != nil:
+			return err
+		default:
+			due = due[width-len(rest):]
+		}
+		if len(due) > 0 && ctx.Err() != nil {
+			return ctx.Err()
 		}
 	}
-	return err
+	return leftBehind(x.unreadable)
 }
+
+var errStepUnreadable = errors.New("the removal failed")
 
 // reach gives the origins at which a stream may have readings to expire.
 func (x *Expiry) reach(stream *Stream) (span event.Span, ok bool) {
@@ -146,11 +184,17 @@ func (s *Store) expireStep(due []streamID, x *Expiry) ([]streamID, error) {
 			return nil, err
 		}
 	}
-	switch err = s.updateUnmarked(step.write); {
-	case errors.Is(err, errOvertaken) && x.Archive != nil:
-		return due, x.Archive.Undo()
+	err = s.updateUnmarked(step.write)
+	if x.Archive != nil && (errors.Is(err, errOvertaken) || IsUnreadable(err)) {
+		if err := x.Archive.Undo(); err != nil {
+			return nil, err
+		}
+	}
+	switch {
 	case errors.Is(err, errOvertaken):
 		return due, nil
+	case IsUnreadable(err):
+		return due, fmt.Errorf("%w: %w", errStepUnreadable, err)
 	case err == nil && x.Removed != nil:
 		x.Removed(step.Expired)
 	}
@@ -166,7 +210,8 @@ func (s *Store) expireStep(due []streamID, x *Expiry) ([]streamID, error) {
 func (s *Store) updateUnmarked(change func(*Tx) error) error {
 	marked := false
 	err := s.Update(func(t *Tx) error {
-		if marked = len(t.markers) > 0; !marked {
+		marked = t.isDeleting()
+		if !marked {
 			return change(t)
 		} else if t.mustFreeFirst() {
 			return fmt.Errorf("%w: a delete has yet to free its space", ErrFull)
@@ -181,7 +226,9 @@ func (s *Store) updateUnmarked(change func(*Tx) error) error {
 
 func (p *expiryStep) read(s *Store, due []streamID) (rest []streamID, err error) {
 	streams := make([]*Stream, len(due))
+	var aside asideList
 	v, err := s.acquire(func(c *catalog) {
+		aside = s.aside
 		for i, id := range due {
 			streams[i] = c.get(id)
 		}
@@ -198,7 +245,14 @@ func (p *expiryStep) read(s *Store, due []streamID) (rest []streamID, err error)
 		if !ok {
 			continue
 		}
+		if err := aside.find(stream.id()); err != nil && stream.marked {
+			p.unreadable = cmp.Or(p.unreadable, err) // its blocks still hold deleted readings
+			continue
+		}
 		refs, err := p.candidates(v, stream, span)
+		if IsUnreadable(err) {
+			refs, err = nil, p.passOver(stream.id(), err)
+		}
 		for j := 0; j < len(refs) && err == nil && !p.isFull(); j++ {
 			err = p.readBlock(v, stream.id(), refs[j])
 		}
@@ -246,7 +300,7 @@ func (p *expiryStep) readBlock(v *version, id streamID, ref Ref) error {
 		noIDs := all && p.Archive == nil
 		events, err := v.decode(ref, block.Parts{NoEventIDs: noIDs, NoReadingIDs: noIDs})
 		if err != nil {
-			return err
+			return p.passOver(id, err)
 		}
 		cutoffs := make(map[string]Cutoff, len(ref.Columns))
 		for _, c := range ref.Columns {
@@ -327,7 +381,7 @@ func (p *expiryStep) write(t *Tx) error {
 
 // writeStream replaces the victims, which are in commit order, and counts the stream anew.
 func (p *expiryStep) writeStream(t *Tx, stream *Stream, victims []victim) error {
-	if stream == nil {
+	if stream == nil || stream.marked {
 		return errOvertaken
 	}
 	next, found := stream.emptied(), 0

@@ -13,7 +13,7 @@ import (
 
 // A failed write is retried by reopening the database. While that cannot
 // succeed the store is degraded: it answers queries from the database as it
-// was. Damage is never retried; it needs a repair.
+// was. Damage is never retried; it is mended, or needs a repair.
 
 const (
 	watchEvery = time.Second
@@ -32,10 +32,13 @@ var errReopened = fmt.Errorf("%w: it was reopened during this read; try again", 
 // Health returns why the store cannot do its job, or nil. It never waits for a write.
 func (s *Store) Health() error {
 	s.mu.RLock()
-	failure := s.failure
+	failure, aside := s.failure, s.aside
 	s.mu.RUnlock()
 	if failure != nil {
 		return failure
+	}
+	if len(aside) > 0 {
+		return fmt.Errorf("merging goes on without %d of the streams, because %w", len(aside), advise(aside[0], s.settings.Dir))
 	}
 	if damage := s.damage.Load(); damage != nil {
 		return *damage
@@ -87,7 +90,7 @@ func (s *Store) write(t *Tx) error {
 // degrade stops all writing until a reopen, and returns the reason. It needs the writer lock.
 func (s *Store) degrade(cause error) error {
 	s.files.fail(cause)
-	failure := advise(cause, s.settings.Dir)
+	var failure error = stoppedByDamage{advise(cause, s.settings.Dir)}
 	if !errors.Is(cause, ErrDamaged) {
 		failure = fmt.Errorf("%w: a write failed, and is tried again until the disk takes it: %w", ErrUnavailable, cause)
 	}
@@ -112,8 +115,11 @@ func (s *Store) ready() error {
 	if cause := s.files.err(); cause != nil && s.failure == nil {
 		_ = s.degrade(cause) // a compaction failed
 	}
-	if s.failure == nil || s.readOnly || errors.Is(s.failure, ErrDamaged) || time.Now().Before(s.nextReopen) {
+	if s.failure == nil || s.readOnly || time.Now().Before(s.nextReopen) {
 		return s.failure
+	}
+	if errors.Is(s.failure, ErrDamaged) {
+		return s.mend()
 	}
 	if s.current != nil && s.probe() != nil {
 		s.nextReopen = time.Now().Add(watchEvery / 2)

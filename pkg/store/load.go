@@ -84,7 +84,7 @@ func (s *Store) load(readOnly bool) error {
 		s.catalog.put(stream)
 		s.backlog.note(stream)
 	}
-	s.pending = s.countPending()
+	s.pending, s.aside = s.countPending(), nil
 	if !readOnly {
 		s.failure = nil
 	}

@@ -108,8 +108,14 @@ func (l *Log) AppendIn(t *Tx, values ...[]byte) error {
 				return isOver()
 			})
 		}
+		// If the oldest entries cannot be read, the log outgrows its bound until a repair. Health shows the damage.
+		canEvict := !IsUnreadable(err)
+		if !canEvict {
+			err = nil
+		}
 		for _, value := range values {
-			if state.last++; isOver() {
+			state.last++
+			if canEvict && isOver() {
 				l.remove(t, state, state.last, value)
 				state.Evicted++
 			} else {

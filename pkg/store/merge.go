@@ -82,6 +82,10 @@ func (t *Tx) join(refs []Ref, large bool) (*block.Header, []byte, error) {
 
 // fold moves the oldest of a stream's tail, up to a sequence, into one large block.
 func (t *Tx) fold(stream *Stream, through uint64) error {
+	return blame(stream.id(), t.foldTail(stream, through))
+}
+
+func (t *Tx) foldTail(stream *Stream, through uint64) error {
 	refs, err := t.sortedTail(stream)
 	if err != nil {
 		return err
@@ -109,6 +113,10 @@ func (t *Tx) fold(stream *Stream, through uint64) error {
 
 // gather makes one small block of those in a stream's tail that follow a sequence.
 func (t *Tx) gather(stream *Stream, after uint64) error {
+	return blame(stream.id(), t.gatherTail(stream, after))
+}
+
+func (t *Tx) gatherTail(stream *Stream, after uint64) error {
 	refs, err := t.sortedTail(stream)
 	if err != nil {
 		return err

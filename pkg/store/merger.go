@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -43,6 +44,9 @@ type backlog struct {
 	// While a segment closes, no later event is folded.
 	closingThrough uint64
 	closing        []streamID
+
+	aside      asideList
+	asideSince time.Time
 }
 
 func newBacklog() backlog {
@@ -57,9 +61,9 @@ func (b *backlog) note(stream *Stream) {
 			delete(set, stream.id())
 		}
 	}
-	full := stream.tail.fills(1)
-	keep(b.full, full)
-	keep(b.scattered, !full && stream.tail.needsGathering())
+	full, workable := stream.tail.fills(1), !b.isAside(stream.id())
+	keep(b.full, workable && full)
+	keep(b.scattered, workable && !full && stream.tail.needsGathering())
 	keep(b.marked, stream.marked)
 }
 
@@ -149,7 +153,7 @@ func (s *Store) maintain(level effort) error {
 // mergeAll takes steps until no work of that level is left.
 func (s *Store) mergeAll(level effort) (err error) {
 	for more := true; more && err == nil; {
-		err = s.Update(func(t *Tx) (err error) {
+		err = s.updateOthers(func(t *Tx) (err error) {
 			more, err = t.mergeStep(level)
 			return err
 		})
@@ -162,8 +166,11 @@ func (t *Tx) isLarge() bool { return len(t.batch.Dump()) >= stepBytes || len(t.e
 // mergeStep does one batch of work, and reports whether it found any.
 func (t *Tx) mergeStep(level effort) (bool, error) {
 	b := &t.store.backlog
+	if len(b.aside) > 0 && time.Since(b.asideSince) >= retryAsideAfter {
+		t.store.retryAside()
+	}
 	switch {
-	case level >= urgent && len(t.markers) > 0 && !t.mustFreeFirst():
+	case level >= urgent && t.isDeleting() && !t.mustFreeFirst():
 		return true, t.reclaim()
 	case t.store.isFull():
 		return false, nil // a fold takes room before it frees any
@@ -201,15 +208,18 @@ func (t *Tx) foldForClosing() error {
 		stream := t.stream(id)
 		return stream == nil || stream.tail.blocks == 0 || stream.tail.firstSeq > b.closingThrough
 	}
-	for len(b.closing) > 0 && isDone(b.closing[0]) {
+	isPassed := func(id streamID) bool { return isDone(id) || b.isAside(id) }
+	for len(b.closing) > 0 && isPassed(b.closing[0]) {
 		b.closing = b.closing[1:]
 	}
 	if len(b.closing) == 0 {
-		t.closeSegment(b.closingThrough)
+		if !slices.ContainsFunc(b.aside, func(failure streamError) bool { return !isDone(failure.id) }) {
+			t.closeSegment(b.closingThrough)
+		}
 		b.closingThrough, b.closing = 0, nil
 	}
 	for _, id := range b.closing {
-		if !isDone(id) {
+		if !isPassed(id) {
 			if err := t.fold(t.stream(id), b.closingThrough); err != nil || t.isLarge() {
 				return err
 			}

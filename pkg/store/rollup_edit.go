@@ -190,6 +190,9 @@ func (t *Tx) rollUp(h *harvest) error {
 		if err != nil {
 			return err
 		}
+		if t.isMarked(r) {
+			return t.store.backlog.aside.find(allRollups) // a delete that cannot finish would hide the new rollups
+		}
 		if series.newest >= r.series().Span.End {
 			r.valueType, r.units = series.valueType, series.units
 		}

@@ -16,7 +16,7 @@ const stepChunks = 256
 // ExpireRollups turns the minutes that are past the cutoff into hours, or drops
 // such hours, a chunk at a time. It returns how many buckets went.
 func (s *Store) ExpireRollups(ctx context.Context, tier Tier, cutoff Cutoff) (buckets int64, err error) {
-	due, err := s.rollupsDue(tier, cutoff)
+	due, unreadable, err := s.rollupsDue(tier, cutoff)
 	for len(due) > 0 && err == nil {
 		var step, done int
 		err = s.updateUnmarked(func(t *Tx) error {
@@ -35,6 +35,9 @@ func (s *Store) ExpireRollups(ctx context.Context, tier Tier, cutoff Cutoff) (bu
 			buckets, due = buckets+int64(step), due[done:]
 		} else if errors.Is(err, errOvertaken) {
 			err = nil
+		} else if IsUnreadable(err) && done < len(due) {
+			unreadable = cmp.Or(unreadable, blame(streamID{device: due[done].device}, err))
+			due, err = slices.Delete(due, done, done+1), nil
 		}
 		if len(due) > 0 {
 			err = cmp.Or(err, ctx.Err())
@@ -43,7 +46,7 @@ func (s *Store) ExpireRollups(ctx context.Context, tier Tier, cutoff Cutoff) (bu
 	if buckets > 0 {
 		s.wakeMerger()
 	}
-	return buckets, err
+	return buckets, cmp.Or(err, leftBehind(unreadable))
 }
 
 // eachChunkDue visits a series' chunks that are wholly past the cutoff.
@@ -57,20 +60,27 @@ func (v *version) eachChunkDue(r *rolled, tier Tier, cutoff Cutoff, visit func(*
 	})
 }
 
-// rollupsDue finds the series to work on without holding up commits.
-func (s *Store) rollupsDue(tier Tier, cutoff Cutoff) (due []seriesName, err error) {
+// rollupsDue finds the series to work on without holding up commits. unreadable is why it passed any over.
+func (s *Store) rollupsDue(tier Tier, cutoff Cutoff) (due []seriesName, unreadable, err error) {
 	view, err := s.Tables()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer view.Close()
 	err = view.eachRolled(new(Readings(event.Filter{Span: event.Always})), func(r *rolled) error {
-		return view.eachChunkDue(r, tier, cutoff, func(*chunk) error {
+		err := view.eachChunkDue(r, tier, cutoff, func(*chunk) error {
 			due = append(due, seriesName{r.device, r.resource})
 			return errEnough
 		})
+		if IsUnreadable(err) {
+			unreadable, err = cmp.Or(unreadable, blame(streamID{device: r.device}, err)), nil
+		}
+		return err
 	})
-	return due, err
+	if IsUnreadable(err) {
+		return due, blame(allRollups, err), nil
+	}
+	return due, unreadable, err
 }
 
 func (t *Tx) expireChunks(name seriesName, tier Tier, cutoff Cutoff, limit int) (chunks, buckets int, err error) {
@@ -107,12 +117,14 @@ func (v *version) EarliestRollups(tier Tier, bytes int64) (Cutoff, error) {
 	}
 	var chunks []arrival
 	err := v.scan(prefixed(prefixRollup, byte(tier)), false, func(key, value []byte) error {
-		c, err := readChunk(key, value)
-		if err == nil {
+		if c, err := readChunk(key, value); err == nil {
 			chunks = append(chunks, arrival{c.lastSeq, c.bytes})
 		}
-		return err
+		return nil
 	})
+	if IsUnreadable(err) {
+		err = nil // ExpireRollups reports what cannot be read
+	}
 	slices.SortFunc(chunks, func(a, b arrival) int { return cmp.Compare(a.seq, b.seq) })
 	cutoff := Cutoff{Origin: math.MaxInt64}
 	for i := 0; i < len(chunks) && bytes > 0; i++ {

@@ -166,11 +166,14 @@ func (s *Store) isFull() bool {
 // senders bring, and lets deletes and small state through while they fit at all.
 func (s *Store) admit(t *Tx) error {
 	room, err := s.measure()
-	if err != nil || !room.Full {
+	if err != nil {
 		return err
 	}
 	if t.takesIn || t.lastSeq != s.current.lastSeq {
-		return room.fullError()
+		return s.admitIntake(room, int64(len(t.batch.Dump())))
+	}
+	if !room.Full {
+		return nil
 	}
 	const block = 4 << 10
 	need := int64(len(t.batch.Dump())) + 2*block
@@ -184,6 +187,20 @@ func (s *Store) admit(t *Tx) error {
 		return room.fullError()
 	}
 	return err
+}
+
+// admitIntake wants room for a batch twice over, as it is in the journal while it becomes a table.
+// A batch that is out of proportion to the disk might wait for that for ever, and so is refused for good.
+func (s *Store) admitIntake(room Room, batch int64) error {
+	switch {
+	case room.Full:
+		return room.fullError()
+	case 2*batch <= room.Free-room.Reserve:
+		return nil
+	case batch > (commitRoom+compactionTables*s.budget.tableSize)/4:
+		return fmt.Errorf("a write of %s is %w, which has %s free", size(batch), ErrTooLarge, size(room.Free))
+	}
+	return room.fullError()
 }
 
 // mustFreeFirst holds up a delete on a full disk, as the blocks that it rewrites take room until the old ones are freed.

@@ -105,6 +105,10 @@ func (g *segment) isSpent() bool { return g.through != stillOpen && g.bytes == 0
 func (s *Store) segmentIsFull() bool {
 	const seriesPerSegment = 16384
 	limit := s.settings.SegmentSize * int64(max(s.catalog.series, seriesPerSegment)) / seriesPerSegment
+	if stuck := s.asideTailBytes(); stuck > 0 {
+		// The segment cannot close, but the rest of the tail is still folded as often.
+		return s.catalog.tailBytes-stuck >= s.segmentWithinLimit(limit)
+	}
 	return s.current.openSegment().bytes+s.catalog.tailBytes >= s.segmentWithinLimit(limit)
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 	"github.com/syndtr/goleveldb/leveldb"
+	"github.com/syndtr/goleveldb/leveldb/storage"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
@@ -33,6 +34,9 @@ var (
 	// ErrFull and ErrUnavailable pass by themselves once the disk allows.
 	ErrFull        = errors.New("the disk is full")
 	ErrUnavailable = errors.New("the store is unavailable")
+	// ErrUnfit and ErrTooLarge come from what a change holds, so it is no use to try the same again.
+	ErrUnfit    = errors.New("the event cannot be stored")
+	ErrTooLarge = errors.New("too large for the disk")
 )
 
 // Settings configure a Store.
@@ -82,21 +86,23 @@ type Store struct {
 	stalls, stalledFor, reopens atomic.Int64
 
 	// writer admits one change at a time, and guards the fields below it.
-	writer      sync.Mutex
-	batch       leveldb.Batch
-	encoder     block.Encoder
-	backlog     backlog
-	onCommit    func(*Tx, []*event.Event, []Outcome)
-	nextReopen  time.Time
-	reopenDelay *backoff.ExponentialBackOff
+	writer        sync.Mutex
+	batch         leveldb.Batch
+	encoder       block.Encoder
+	backlog       backlog
+	onCommit      func(*Tx, []*event.Event, []Outcome)
+	nextReopen    time.Time
+	reopenDelay   *backoff.ExponentialBackOff
+	beyondMending storage.FileDesc // see mend
 
 	// mu guards the fields below it. Changing them takes writer too, so the
 	// writer reads them without mu.
 	mu         sync.RWMutex
 	current    *version // nil when closed, or when reopening failed
 	catalog    catalog
-	failure    error // why the database must be reopened before the next write
-	pending    int   // see Stats.PendingMerges
+	failure    error     // why the database must be reopened before the next write
+	pending    int       // see Stats.PendingMerges
+	aside      asideList // the backlog's, as of the last change
 	lastCommit time.Time
 	committed  chan struct{}
 	reopened   chan struct{} // while a reopen lasts; closed at its end

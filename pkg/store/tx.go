@@ -88,7 +88,7 @@ func (s *Store) publish(t *Tx, next *version) {
 		}
 		s.retire(next)
 	}
-	s.pending = s.countPending()
+	s.pending, s.aside = s.countPending(), s.backlog.aside
 }
 
 // stream returns a stream as t has left it so far, or nil.

@@ -29,19 +29,30 @@ func Salvage(ctx context.Context, files storage.Storage, keep Keeper) error {
 	if err != nil {
 		return err
 	}
-	s := &salvager{Inspection: in, keep: keep, next: manifest{nextFile: in.nextFile, sequence: in.sequence, tables: map[int64]listedTable{}}}
-	for _, fd := range in.present {
-		s.next.nextFile = max(s.next.nextFile, fd.Num+1)
-	}
+	s := newSalvager(in, keep)
 	for _, number := range in.tablesInUse() {
 		if err := errors.Join(s.saveTable(number), ctx.Err()); err != nil {
 			return err
 		}
 	}
+	return s.finish()
+}
+
+func newSalvager(in *Inspection, keep Keeper) *salvager {
+	next := manifest{nextFile: in.nextFile, sequence: in.sequence, tables: map[int64]listedTable{}}
 	for _, fd := range in.present {
-		if slices.Contains(in.journals(), fd) {
+		next.nextFile = max(next.nextFile, fd.Num+1)
+	}
+	return &salvager{Inspection: in, keep: keep, next: next}
+}
+
+// finish saves the journals, and puts the new manifest in force.
+func (s *salvager) finish() (err error) {
+	files, journals := s.files, s.journals()
+	for _, fd := range s.present {
+		if slices.Contains(journals, fd) {
 			err = s.saveJournal(fd)
-		} else if fd.Type == storage.TypeManifest && !in.listIsSound {
+		} else if fd.Type == storage.TypeManifest && !s.listIsSound {
 			err = s.setAside(fd, nil)
 		}
 		if err != nil {

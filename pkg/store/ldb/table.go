@@ -47,6 +47,8 @@ type tableContent struct {
 	// unreadable are the stretches that fail their checksum; the first starts at firstFault.
 	unreadable [][]byte
 	firstFault int
+	// gaps holds, for each of those stretches, how many changes come before it.
+	gaps []int
 }
 
 type extent struct{ start, end int }
@@ -98,6 +100,7 @@ func readTable(data []byte) (t tableContent) {
 			t.firstFault = done
 		}
 		t.unreadable = append(t.unreadable, data[done:end])
+		t.gaps = append(t.gaps, len(t.changes))
 	}
 	inData := true
 	for _, b := range blocks {
