@@ -61,11 +61,29 @@ func (s *Store) compact(keys *util.Range) error {
 		return err
 	}
 	defer s.files.borrow()() // it gives back more than it takes
+	s.awaitLevelOne(v.db)
 	err = v.db.noted(v.db.CompactRange(*keys))
 	if errors.Is(s.files.err(), syscall.ENOSPC) {
 		s.budget.noteTooLittle(free)
 	}
 	return err
+}
+
+// awaitLevelOne lets LevelDB move an overgrown level 1 down, which it does a table at a time, if the disk
+// has no room for a second copy of that level. CompactRange would begin by making one. A lowered quota leaves such a level.
+func (s *Store) awaitLevelOne(db *database) {
+	const patience = 30 * time.Second
+	for start := time.Now(); time.Since(start) < patience && s.files.err() == nil && !s.isClosed(); {
+		tables, err := db.tableSizes()
+		if err != nil || tables.levelOne <= db.levelOneLimit {
+			return
+		}
+		usage, err := s.files.Usage()
+		if err != nil || usage.Free-s.budget.reserve > 2*tables.levelOne {
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 // holdCompactions gives compact a moment to end, and lets none start until release is called.

@@ -23,12 +23,13 @@ const pageOverhead = 33
 // which LevelDB itself does not allow: they get an error.
 type database struct {
 	*leveldb.DB
-	readOnly bool
-	onDamage func(error)
-	readers  atomic.Int32
-	versions atomic.Int32 // that are in use
-	closed   atomic.Pointer[error]
-	memo     atomic.Pointer[memo] // nil while a view has it
+	readOnly      bool
+	levelOneLimit int64 // the size above which LevelDB compacts level 1
+	onDamage      func(error)
+	readers       atomic.Int32
+	versions      atomic.Int32 // that are in use
+	closed        atomic.Pointer[error]
+	memo          atomic.Pointer[memo] // nil while a view has it
 }
 
 // openDatabase refuses damaged files before it changes any.
@@ -48,7 +49,7 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 			return nil, err
 		}
 	}
-	db, err := leveldb.Open(in.Guarded(), fitToMemory(fitToQuota(quota, &opt.Options{
+	options := fitToMemory(fitToQuota(quota, &opt.Options{
 		ReadOnly:               readOnly,
 		Strict:                 opt.StrictAll,
 		Compression:            opt.NoCompression, // blocks are packed already
@@ -67,11 +68,12 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 		// compacting after seeks would make queries wear the flash.
 		DisableLargeBatchTransaction: true,
 		DisableSeeksCompaction:       true,
-	})))
+	}))
+	db, err := leveldb.Open(in.Guarded(), options)
 	if err != nil {
 		return nil, classify(err)
 	}
-	d := &database{DB: db, readOnly: readOnly, onDamage: func(error) {}}
+	d := &database{DB: db, readOnly: readOnly, levelOneLimit: options.GetCompactionTotalSize(1), onDamage: func(error) {}}
 	d.memo.Store(newMemo(0))
 	return d, nil
 }
@@ -92,6 +94,7 @@ func fitToMemory(options *opt.Options) *opt.Options {
 // tableSizes describes the tables in use.
 type tableSizes struct {
 	count, bytes int64
+	levelOne     int64 // the bytes of that level
 	ofKeys       int64 // the bytes that hold the keys asked for
 }
 
@@ -107,6 +110,9 @@ func (d *database) tableSizes(keys ...util.Range) (tableSizes, error) {
 	tables := tableSizes{bytes: stats.LevelSizes.Sum(), ofKeys: sizes.Sum()}
 	for _, count := range stats.LevelTablesCounts {
 		tables.count += int64(count)
+	}
+	if len(stats.LevelSizes) > 1 {
+		tables.levelOne = stats.LevelSizes[1]
 	}
 	return tables, err
 }
