@@ -39,7 +39,8 @@ type Service struct {
 	// Host and the name that Gateway gives go into every notice. Gateway may be nil.
 	Host    string
 	Gateway func() string
-	// Publish puts a rule's notice on the bus, and marks its errors as channel.Send does. It is nil when there is no bus.
+	// Publish puts a rule's notice on the bus, and marks its errors as channel.Send does.
+	// It is nil when there is no bus.
 	Publish func(ctx context.Context, rule string, notice []byte) error
 	// Hearing says whether events could be stored all the time since its last call,
 	// and whether the bus was connected all that time.

@@ -74,7 +74,8 @@ func (n *Notice) render() channel.Message {
 		{"Time", time.Unix(0, n.Origin).UTC().Format(time.RFC3339)}, {"Fired", n.FiredAt.Format(time.RFC3339)},
 		{"Gateway", n.Gateway}, {"Host", n.Host}, {"Alert", strconv.FormatUint(n.ID, 10)},
 	})
-	chat := headline + "\n" + oneLine(n.Message) + "\n" + lines([][2]string{{"Value", value}, {"Description", n.Description}})
+	chat := headline + "\n" + oneLine(n.Message) + "\n"
+	chat += lines([][2]string{{"Value", value}, {"Description", n.Description}})
 	document, _ := json.Marshal(struct { // it holds nothing that can fail
 		*Notice
 		Text string `json:"text"`

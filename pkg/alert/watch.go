@@ -119,7 +119,8 @@ func (e *Engine) watchOf(r *liveRule, s subject) *watch {
 	default:
 		pause.Wake(e.crowded)
 		if e.counts.Unwatched++; e.counts.Unwatched == 1 {
-			e.log.Errorf("Alert rules watch %d series, which is the limit; %q passes over further ones", e.watchLimit, r.Name)
+			e.log.Errorf("Alert rules watch %d series, which is the limit; %q passes over further ones",
+				e.watchLimit, r.Name)
 		}
 	}
 	return w
@@ -131,7 +132,9 @@ func (e *Engine) save(w *watch) {
 		e.journal.remove(watchesTable, w.key())
 		return
 	}
-	saved := savedWatch{Rule: w.rule.Name, subject: w.subject, Last: w.clock.newest, OffBus: w.offBus, Dismissed: w.dismissed}
+	saved := savedWatch{
+		Rule: w.rule.Name, subject: w.subject, Last: w.clock.newest, OffBus: w.offBus, Dismissed: w.dismissed,
+	}
 	if w.spell != nil {
 		saved.Spell = new(*w.spell)
 		saved.Spell.Latest.Value = shorten(string(w.spell.value))

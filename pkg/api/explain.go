@@ -22,7 +22,8 @@ func explainField(err error) error {
 	// The path also names the Go structs that are embedded on the way, and only those begin with a capital.
 	path := strings.Split(wrong.Field, ".")
 	last := path[len(path)-1]
-	path = slices.DeleteFunc(path[:len(path)-1], func(name string) bool { return name != "" && 'A' <= name[0] && name[0] <= 'Z' })
+	isEmbedded := func(name string) bool { return name != "" && 'A' <= name[0] && name[0] <= 'Z' }
+	path = slices.DeleteFunc(path[:len(path)-1], isEmbedded)
 	if last != "" {
 		path = append(path, strings.ToLower(last[:1])+last[1:])
 	}

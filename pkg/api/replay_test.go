@@ -1,6 +1,8 @@
 package api_test
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"testing"
@@ -41,13 +43,16 @@ func (r *rig) measure(second int64, readings ...string) {
 
 func (r *rig) expectReadings(want ...string) {
 	r.T.Helper()
+	require.ElementsMatch(r.T, want, r.storedReadings())
+}
+
+func (r *rig) storedReadings() (got []string) {
 	rows, err := query.New(r.store).Readings(r.T.Context(), event.Filter{Span: event.Always}, query.Page{Limit: 100})
 	require.NoError(r.T, err)
-	var got []string
 	for _, row := range rows.Items {
 		got = append(got, row.Reading.Resource+"="+row.Reading.Value+row.Reading.Flags)
 	}
-	require.ElementsMatch(r.T, want, got)
+	return got
 }
 
 func (r *rig) replayAll() ingest.Result {
@@ -143,4 +148,35 @@ func TestADamagedLetterHoldsUpNoOther(t *testing.T) {
 	r.mend(`{"check": "true"}`)
 	require.Equal(t, ingest.Result{Stored: 1, DeadLetters: 1}, r.replayAll())
 	require.Contains(t, r.letters()[0].Reason, "damaged")
+}
+
+// TestReplaysEndWithWhatMendedRulesWouldHaveStored mends one check at a time, in lists of a random order.
+func TestReplaysEndWithWhatMendedRulesWouldHaveStored(t *testing.T) {
+	readings := []string{"amps=20", "volts=230", "hertz=50"}
+	resources := []string{"amps", "volts", "hertz", "watts", "*-milli", "*"}
+	for seed := range uint64(20) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			rules := []string{wattsRule, milliRule, `{"name": "scale", "resource": "watts", "set": {"value": "value / 2"}}`}
+			for i := range 3 {
+				rules = append(rules, fmt.Sprintf(`{"name": "check%d", "resource": %q, "check": "false", "onFail": "deadletter"}`,
+					i, resources[random.IntN(len(resources))]))
+			}
+			random.Shuffle(len(rules), func(i, j int) { rules[i], rules[j] = rules[j], rules[i] })
+			r, mended := rigWithRules(t, rules...), rigWithRules(t, rules...)
+			r.measure(0, readings...)
+			for i := range 3 {
+				before := r.storedReadings()
+				r.replayAll()
+				r.expectReadings(before...)
+				for _, each := range []*rig{r, mended} {
+					each.Call(http.MethodPut, fmt.Sprint("rule/name/check", i), `{"check": "true"}`).Expect(http.StatusOK)
+				}
+				r.replayAll()
+			}
+			mended.measure(0, readings...)
+			r.expectReadings(mended.storedReadings()...)
+			require.Empty(t, r.letters())
+		})
+	}
 }

@@ -24,8 +24,8 @@ func (a *App) publishNotice(ctx context.Context, rule string, notice []byte) err
 	if !a.bus.State().Connected {
 		return channel.Unavailable(bus.ErrNotConnected)
 	}
-	envelope := types.MessageEnvelope{CorrelationID: uuid.NewString(), ContentType: common.ContentTypeJSON, Payload: notice}
-	envelope.ApiVersion = common.ApiVersion
+	envelope := types.MessageEnvelope{CorrelationID: uuid.NewString(), ContentType: common.ContentTypeJSON}
+	envelope.ApiVersion, envelope.Payload = common.ApiVersion, notice
 	settings := a.settings.Current().MessageBus
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()

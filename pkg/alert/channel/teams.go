@@ -27,7 +27,8 @@ func webhookBody(address string, m Message) ([]byte, error) {
 		line = strings.TrimSpace(line)
 		if line != "" {
 			// A TextRun, unlike a TextBlock, is not read as Markdown.
-			blocks = append(blocks, object{"type": "RichTextBlock", "inlines": []object{{"type": "TextRun", "text": line}}})
+			run := object{"type": "TextRun", "text": line}
+			blocks = append(blocks, object{"type": "RichTextBlock", "inlines": []object{run}})
 		}
 	}
 	var members map[string]json.RawMessage
