@@ -145,6 +145,7 @@ Historian:
     URL: ""
     Interval: 5m
   Control:
+    Enabled: false
     URL: ""
     Timeout: 10s
   Auth:

@@ -14,15 +14,30 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/api"
 	"github.com/edgehistorian/app-historian/pkg/api/apitest"
+	"github.com/edgehistorian/app-historian/pkg/client"
 	"github.com/edgehistorian/app-historian/pkg/control"
+	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
 func controlling(t *testing.T, address string, timeout time.Duration) apitest.Client {
-	client := &control.Client{
+	core := client.PeerAt(address)
+	core.Token = func() (string, error) { return "own-jwt", nil }
+	controller := control.New(control.Services{
 		Settings: func() control.Settings { return control.Settings{URL: address, Timeout: timeout} },
-		Token:    func() (string, error) { return "own-jwt", nil },
-	}
-	return serve(t, api.New(settings, api.Services{Control: client}, logger.NewMockClient()))
+		Command:  core, Metadata: client.PeerAt(""), Store: storetest.Open(t), Log: logger.NewMockClient(),
+	})
+	t.Cleanup(controller.Close)
+	return serve(t, api.New(settings, api.Services{Control: controller}, logger.NewMockClient()))
+}
+
+// listing answers the question for a device's commands with one that has one field. It passes on all else.
+func listing(command, field string, others http.HandlerFunc) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/", others)
+	mux.HandleFunc("GET /api/v3/device/name/{device}", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"deviceCoreCommand":{"coreCommands":[{"name":%q,"parameters":[{"resourceName":%q}]}]}}`, command, field)
+	})
+	return mux
 }
 
 func results(reply apitest.Reply) []control.Result {
@@ -33,7 +48,7 @@ func results(reply apitest.Reply) []control.Result {
 
 func TestCommandsReachCoreCommandUnchanged(t *testing.T) {
 	calls := make(chan string, 1)
-	core := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	core := serve(t, listing("x y", "o", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		calls <- fmt.Sprint(r.Method, " ", r.RequestURI, " ", r.Header.Get("Authorization"), " ", string(body))
 		fmt.Fprint(w, `{"totalCount":7,"deviceCoreCommands":[{"deviceName":"d","profileName":"p"}],"event":{"readings":[{"origin":9007199254740993}]}}`)
@@ -54,7 +69,7 @@ func TestCommandsReachCoreCommandUnchanged(t *testing.T) {
 
 func TestEachDeviceHasItsOwnResult(t *testing.T) {
 	var calls atomic.Int32
-	core := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	core := serve(t, listing("x", "x", func(w http.ResponseWriter, r *http.Request) {
 		switch calls.Add(1); strings.Split(r.URL.Path, "/")[5] {
 		case "locked":
 			http.Error(w, `{"message":"it is locked"}`, http.StatusLocked)
@@ -65,10 +80,14 @@ func TestEachDeviceHasItsOwnResult(t *testing.T) {
 		}
 	}))
 	got := results(controlling(t, core.URL, time.Minute).Call(http.MethodPost, "command/set", `{"devices":["fine","locked","moved","cut"],"command":"x","values":{"x":"1"}}`))
+	for i := range got {
+		require.WithinDuration(t, time.Now(), time.Unix(0, got[i].Called), time.Hour)
+		got[i].Called = 0
+	}
 	require.Equal(t, []control.Result{
-		{Device: "fine", OK: true},
-		{Device: "locked", Message: "core-command answered 423: it is locked"},
-		{Device: "moved", Message: "core-command answered 307: Temporary Redirect"},
+		{Device: "fine", State: control.Done, OK: true},
+		{Device: "locked", State: control.Failed, Message: "core-command answered 423: it is locked"},
+		{Device: "moved", State: control.Failed, Message: "core-command answered 307: no reason was given"},
 	}, got[:3])
 	require.Contains(t, got[3].Message, "gave no answer")
 	require.EqualValues(t, 4, calls.Load(), "nothing is sent twice")
@@ -81,7 +100,8 @@ func TestControlRefusals(t *testing.T) {
 	off := controlling(t, "", time.Minute)
 	require.Contains(t, off.Call(http.MethodGet, "command/all", "").Expect(http.StatusNotImplemented).Message(), "HISTORIAN_CONTROL_URL")
 	for body, want := range map[string]string{
-		`{"devices":["a"]}`:                                "command is missing",
+		`{"devices":["a"]}`: "command is missing",
+		`{"id":"a/b","devices":["a"],"command":"x","values":{"x":"1"}}`: "id must be",
 		`{"command":"x"}`:                                  "1 to 100 names",
 		`{"devices":["a","b","a"],"command":"x"}`:          "twice",
 		`{"devices":["a"],"command":"x"}`:                  "values is missing",

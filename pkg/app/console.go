@@ -1,7 +1,10 @@
 package app
 
 import (
+	"context"
 	"net/http"
+
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
 
 	"github.com/edgehistorian/app-historian/pkg/api"
 	"github.com/edgehistorian/app-historian/pkg/console"
@@ -20,9 +23,19 @@ func (a *App) addConsole() error {
 
 func (a *App) makeControl() error {
 	a.settings.Follow(nil, "Historian.Control")
-	a.control = &control.Client{
-		Settings: func() control.Settings { return a.settings.Current().Historian.Control },
-		Token:    a.sdk.secrets.GetSelfJWT,
-	}
+	settings := func() control.Settings { return a.settings.Current().Historian.Control }
+	metadataURL := func() string { return a.settings.Current().Historian.Metadata.URL }
+	a.control = control.New(control.Services{
+		Settings: settings,
+		Command:  a.locate(common.CoreCommandServiceKey, func() string { return settings().URL }),
+		Metadata: a.locate(common.CoreMetaDataServiceKey, metadataURL),
+		Store:    a.store,
+		Log:      a.log,
+	})
+	// Jobs end before the server does, so that those who wait for one get their answer.
+	a.background(func(ctx context.Context) {
+		<-ctx.Done()
+		a.control.Close()
+	})
 	return nil
 }

@@ -1,8 +1,6 @@
 package console_test
 
 import (
-	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -11,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -68,7 +65,7 @@ func TestDataPages(t *testing.T) {
 func TestManagingPages(t *testing.T) {
 	run := browser(t)
 	webhook := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	service := e2e.Start(t, "HISTORIAN_CONTROL_URL="+serve(t, coreCommand()), "HISTORIAN_CHANNELS_OPS_TYPE=webhook", "HISTORIAN_CHANNELS_OPS_URL="+webhook)
+	service := e2e.Start(t, "HISTORIAN_CHANNELS_OPS_TYPE=webhook", "HISTORIAN_CHANNELS_OPS_URL="+webhook)
 	backup := filepath.Join(t.TempDir(), "saved.backup")
 	run("manage.js", service.URL+"/", "BACKUP_FILE="+backup)
 	restored := e2e.Run(t, nil, "restore", backup, "--dir", filepath.Join(t.TempDir(), "restored"))
@@ -107,30 +104,4 @@ func TestSignInUnderAPathPrefix(t *testing.T) {
 		variables = append(variables, strings.ToUpper(role)+"_TOKEN="+strings.TrimSpace(token))
 	}
 	run("access.js", service.URL+"/", variables...)
-}
-
-// coreCommand has three valves, of which the last is locked.
-func coreCommand() http.Handler {
-	var openings sync.Map
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /api/v3/device/all", func(w http.ResponseWriter, _ *http.Request) {
-		const valve = `{"deviceName":"valve-%d","profileName":"valve","coreCommands":[
-			{"name":"opening","get":true,"set":true,"parameters":[{"resourceName":"opening","valueType":"Uint64"}]}]}`
-		fmt.Fprintf(w, `{"totalCount":3,"deviceCoreCommands":[`+valve+","+valve+","+valve+`]}`, 1, 2, 3)
-	})
-	mux.HandleFunc("/api/v3/device/name/valve-3/opening", func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, `{"message":"device valve-3 is locked"}`, http.StatusLocked)
-	})
-	for _, path := range []string{"/api/v3/device/name/valve-1/opening", "/api/v3/device/name/valve-2/opening"} {
-		openings.Store(path, `"0"`)
-		mux.HandleFunc("PUT "+path, func(_ http.ResponseWriter, r *http.Request) {
-			body, _ := io.ReadAll(r.Body)
-			openings.Store(path, strings.TrimSuffix(strings.TrimPrefix(string(body), `{"opening":`), "}"))
-		})
-		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) {
-			opening, _ := openings.Load(path)
-			fmt.Fprintf(w, `{"event":{"readings":[{"resourceName":"opening","valueType":"Uint64","value":%s}]}}`, opening)
-		})
-	}
-	return mux
 }

@@ -1,42 +1,43 @@
 // Package control reads and sets devices through EdgeX's core-command.
+// A set is a job: it has an id, runs whether or not its caller waits, and is on record before each call.
 package control
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/edgehistorian/app-historian/pkg/client"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
-const (
-	// parallel is how many devices of a selection are called at once.
-	parallel      = 4
-	maxReplyBytes = 8 << 20
-)
+// parallel is how many devices of a selection are called at once.
+const parallel = 4
 
+// Errors that callers tell apart.
 var (
-	// ErrOff means that no address is set.
-	ErrOff = errors.New("control is off; set HISTORIAN_CONTROL_URL to the address of core-command")
+	ErrOff = errors.New("control is off; set HISTORIAN_CONTROL_ENABLED=true to find core-command in the registry, " +
+		"or HISTORIAN_CONTROL_URL to its address")
 	// ErrFailed wraps what went wrong in or on the way to core-command.
-	ErrFailed = errors.New("core-command")
+	ErrFailed     = errors.New("core-command")
+	ErrIncomplete = errors.New("nothing was set")
+	ErrNotFound   = errors.New("there is no such job")
+	ErrConflict   = errors.New("the id cannot be used")
+	ErrBusy       = fmt.Errorf("%d sets are running already; wait for one, or cancel it", mostRunning)
 )
 
-// Settings say where core-command is.
+// Settings say whether control is on, and where core-command is.
 type Settings struct {
-	// URL is empty while control is off.
-	URL string
+	// Enabled switches control on. So does a URL, without which the registry is asked.
+	Enabled bool
+	URL     string
 	// Timeout bounds the call for one device.
 	Timeout time.Duration
 }
@@ -46,47 +47,109 @@ func (s Settings) Validate() error {
 	if s.Timeout <= 0 {
 		return errors.New("Timeout must be above 0")
 	}
-	u, err := url.Parse(s.URL)
-	if s.URL != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery+u.Fragment != "") {
-		return errors.New("URL must look like http://edgex-core-command:59882")
-	}
-	return nil
+	return client.ValidatePeerURL(s.URL, "http://edgex-core-command:59882")
 }
 
-// Client calls core-command.
-type Client struct {
+// Services are what control needs of the other parts.
+type Services struct {
 	// Settings gives the settings as they are now.
 	Settings func() Settings
-	// Token gives the service's own JWT, or "" outside secure mode.
-	Token func() (string, error)
+	// Command is core-command. Metadata is core-metadata, which is asked only about hidden commands.
+	Command, Metadata *client.Peer
+	Store             *store.Store
+	Log               logger.LoggingClient
+}
+
+// Client reads and sets devices. It is safe for concurrent use.
+type Client struct {
+	services Services
+	history  *history
+
+	calls      context.Context // ends those under way
+	abortCalls context.CancelFunc
+	jobs       sync.WaitGroup
+
+	mu      sync.Mutex    // guards the fields below it, and those of the running jobs
+	changed *sync.Cond    // a device of a running job has another state
+	running []*runningJob // oldest first
+	latest  *runningJob   // the last that was admitted, while it runs
+	// forestalled are the ids that were cancelled before their set came.
+	forestalled []string
+	closed      bool
+}
+
+// New reads the record of earlier jobs. It takes none of them up again.
+func New(services Services) *Client {
+	c := &Client{services: services, history: loadHistory(services.Store)}
+	c.calls, c.abortCalls = context.WithCancel(context.Background())
+	c.changed = sync.NewCond(&c.mu)
+	return c
+}
+
+// IsOn reports whether devices may be called.
+func (c *Client) IsOn() bool {
+	settings := c.services.Settings()
+	return settings.Enabled || settings.URL != ""
 }
 
 // Device is a device and what it can be told.
 type Device struct {
-	Name     string `json:"deviceName"`
-	Profile  string `json:"profileName"`
-	Commands []struct {
-		Name       string `json:"name"`
-		Get        bool   `json:"get"`
-		Set        bool   `json:"set"`
-		Parameters []struct {
-			Resource string `json:"resourceName"`
-			Type     string `json:"valueType"`
-		} `json:"parameters,omitempty"`
-	} `json:"coreCommands,omitempty"`
+	Name     string    `json:"deviceName"`
+	Profile  string    `json:"profileName"`
+	Commands []Command `json:"coreCommands,omitempty"`
 }
+
+// Command is as core-command lists it.
+type Command struct {
+	Name       string `json:"name"`
+	Get        bool   `json:"get"`
+	Set        bool   `json:"set"`
+	Parameters []struct {
+		Resource string `json:"resourceName"`
+		Type     string `json:"valueType"`
+	} `json:"parameters,omitempty"`
+}
+
+// State is how far a command has come on one device.
+type State string
+
+// The states. Only a running job has the first two.
+const (
+	Waiting  State = "waiting"
+	Calling  State = "calling"
+	Done     State = "done"
+	Failed   State = "failed"
+	Unknown  State = "unknown" // it was sent, and the device may have acted
+	NotTried State = "not-tried"
+)
 
 // Result is what became of a command on one device.
 type Result struct {
-	Device   string            `json:"deviceName"`
-	OK       bool              `json:"ok"`
-	Message  string            `json:"message,omitempty"`
+	Device string `json:"deviceName"`
+	State  State  `json:"state"`
+	// OK says that State is Done.
+	OK      bool   `json:"ok"`
+	Message string `json:"message,omitempty"`
+	// Called is when the device was called for a set, in Unix nanoseconds.
+	Called   int64             `json:"called,omitempty"`
 	Readings []json.RawMessage `json:"readings,omitempty"`
 }
 
-// Devices returns a page of the devices, and how many there are.
+// longestMessage bounds what a result keeps of an error.
+const longestMessage = 400
+
+// end gives the result its last state. cause may be nil.
+func (r *Result) end(state State, cause error) {
+	r.State, r.OK = state, state == Done
+	if cause != nil {
+		r.Message = fmt.Sprintf("%.*s", longestMessage, cause.Error())
+	}
+}
+
+// Devices returns a page of the devices, and how many there are. core-command 4
+// counts the devices that have no profile, but leaves them out, so a page may be short.
 func (c *Client) Devices(ctx context.Context, offset int64, limit int) ([]Device, int64, error) {
-	call, err := c.caller()
+	core, err := c.coreCommand(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -94,100 +157,41 @@ func (c *Client) Devices(ctx context.Context, offset int64, limit int) ([]Device
 		TotalCount         int64
 		DeviceCoreCommands []Device
 	}
-	err = call(ctx, http.MethodGet, fmt.Sprintf("%s?offset=%d&limit=%d", common.ApiAllDeviceRoute, offset, limit), nil, &reply)
+	err = core.get(ctx, fmt.Sprintf("%s?offset=%d&limit=%d", common.ApiAllDeviceRoute, offset, limit), &reply)
 	return append([]Device{}, reply.DeviceCoreCommands...), reply.TotalCount, err
 }
 
 // Read asks each device for a command's readings, which are not put on the bus.
 func (c *Client) Read(ctx context.Context, devices []string, command string) ([]Result, error) {
-	return c.issue(ctx, http.MethodGet, devices, command, nil)
-}
-
-// Set gives each device the values, by resource. It never tries twice.
-func (c *Client) Set(ctx context.Context, devices []string, command string, values map[string]json.RawMessage) ([]Result, error) {
-	body, err := json.Marshal(values)
+	core, err := c.coreCommand(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return c.issue(ctx, http.MethodPut, devices, command, body)
-}
-
-func (c *Client) issue(ctx context.Context, method string, devices []string, command string, body []byte) ([]Result, error) {
-	call, err := c.caller()
-	if err != nil {
-		return nil, err
-	}
-	results, turns := make([]Result, len(devices)), make(chan struct{}, parallel)
-	var calls sync.WaitGroup
-	for i, device := range devices {
-		turns <- struct{}{}
-		calls.Go(func() {
-			defer func() { <-turns }()
-			var reply struct {
-				Event struct{ Readings []json.RawMessage }
-			}
-			path := common.ApiDeviceRoute + "/name/" + url.PathEscape(device) + "/" + url.PathEscape(command)
-			err := call(ctx, method, path, body, &reply)
-			if results[i] = (Result{Device: device, OK: err == nil, Readings: reply.Event.Readings}); err != nil {
-				results[i].Message = err.Error()
-			}
-		})
-	}
-	calls.Wait()
+	results := make([]Result, len(devices))
+	forEach(devices, func(i int, device string) {
+		var reply struct {
+			Event struct{ Readings []json.RawMessage }
+		}
+		err := core.get(ctx, commandPath(device, command), &reply)
+		results[i] = Result{Device: device, Readings: reply.Event.Readings}
+		if err != nil {
+			results[i].end(Failed, err)
+		} else {
+			results[i].end(Done, nil)
+		}
+	})
 	return results, nil
 }
 
-type caller func(ctx context.Context, method, path string, body []byte, reply any) error
-
-// once reuses no connection, or net/http could send a command again.
-var once = http.Client{
-	Transport:     &http.Transport{DisableKeepAlives: true},
-	CheckRedirect: client.NoRedirect,
-}
-
-// caller makes calls that share one token and one state of the settings.
-func (c *Client) caller() (caller, error) {
-	settings := c.Settings()
-	if settings.URL == "" {
-		return nil, ErrOff
+// forEach starts the devices' work in order, a few at once, and waits for all of it.
+func forEach(devices []string, work func(i int, device string)) {
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for i, device := range devices {
+		group.Go(func() error {
+			work(i, device)
+			return nil
+		})
 	}
-	token, err := c.Token()
-	if err != nil {
-		return nil, fmt.Errorf("%w needs a JWT, and the secret store gave none: %w", ErrFailed, err)
-	}
-	base := strings.TrimSuffix(strings.TrimRight(settings.URL, "/"), common.ApiBase)
-	return func(ctx context.Context, method, path string, body []byte, reply any) error {
-		ctx, cancel := context.WithTimeout(ctx, settings.Timeout)
-		defer cancel()
-		request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
-		if err != nil {
-			return err
-		}
-		request.Header.Set("Content-Type", common.ContentTypeJSON)
-		if token != "" {
-			request.Header.Set("Authorization", "Bearer "+token)
-		}
-		response, err := once.Do(request)
-		switch {
-		case errors.Is(err, context.DeadlineExceeded):
-			return fmt.Errorf("%w gave no answer within %s; the device may still act", ErrFailed, settings.Timeout)
-		case err != nil:
-			return fmt.Errorf("%w gave no answer: %w", ErrFailed, errors.Unwrap(err))
-		}
-		defer response.Body.Close()
-		return decode(response, reply)
-	}, nil
-}
-
-func decode(response *http.Response, reply any) error {
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxReplyBytes))
-	if response.StatusCode/100 != 2 {
-		var refusal struct{ Message string }
-		_ = decoder.Decode(&refusal) // the status will do
-		return fmt.Errorf("%w answered %d: %s", ErrFailed, response.StatusCode, cmp.Or(refusal.Message, http.StatusText(response.StatusCode)))
-	}
-	if err := decoder.Decode(reply); err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("%w gave an answer that cannot be read: %w", ErrFailed, err)
-	}
-	return nil
+	_ = group.Wait() // none fails
 }

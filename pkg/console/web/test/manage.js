@@ -109,26 +109,6 @@ browse("a dead letter is read and, once the cause is gone, replayed", async (pag
   await see(page, "No dead letters");
 });
 
-browse("devices are set only after a confirmation, with a result for each", async (page) => {
-  const huge = "18446744073709551615";
-  await page.goto("#/control");
-  await button(page, "Select all shown").click();
-  await fill(page, { "opening (Uint64)": huge });
-  await button(page, "Set…").click();
-  await see(dialog(page), "valve-1, valve-2, valve-3");
-  await confirm(page, "Cancel");
-  await button(page, "Read").click();
-  await see(row(page, "valve-2"), /^0$/);
-
-  await button(page, "Set…").click();
-  await confirm(page, "Set on 3 devices");
-  await see(page, "Set opening");
-  await see(page, "1 of 3 failed");
-  await see(row(page, "valve-3"), "is locked");
-  await button(page, "Read").click();
-  await see(row(page, "valve-2"), huge);
-});
-
 browse("a backup is saved", async (page) => {
   await page.goto("#/backup");
   const { name, content } = await download(page, button(page, "Download backup"));

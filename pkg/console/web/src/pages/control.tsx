@@ -1,12 +1,13 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { fromJSON, get, send, toJSON } from "../lib/api";
-import { count, plural, sentence } from "../lib/format";
+import { count, plural } from "../lib/format";
 import { useAction, useLoad, useMay, useSession } from "../lib/hooks";
-import type { Page, Reading } from "../lib/types";
+import { change, type PageProps } from "../lib/route";
+import type { Page } from "../lib/types";
 import { Button, Check, Field, Search, Select } from "../ui/controls";
 import { Dialog } from "../ui/dialog";
-import { Await, Badge, Card, Empty, Failure, Header, Notice, Table } from "../ui/layout";
-import { Value } from "../ui/value";
+import { Await, Card, Empty, Failure, Header, Notice, type Parent } from "../ui/layout";
+import { cancelJob, ReadResults, RecentSets, type Result, SetResults, type Values, valueLines } from "./control-results";
 
 interface Parameter {
   resourceName: string;
@@ -26,28 +27,23 @@ interface Device {
   coreCommands?: Command[];
 }
 
-interface Result {
-  deviceName: string;
-  ok: boolean;
-  message?: string;
-  readings?: Reading[];
+interface Read {
+  command: string;
+  results: Result[];
 }
 
 /** The most devices that the API takes at once. */
 const maxDevices = 100;
 
+/** A page may be short, since core-command 4 counts the devices that have no profile but leaves them out. */
 async function loadDevices(signal: AbortSignal) {
-  const all: Device[] = [];
-  for (;;) {
-    const { devices, totalCount } = await get<Page & { devices: Device[] }>(
-      "command/all",
-      { offset: all.length, limit: maxDevices },
-      signal,
-    );
-    all.push(...devices);
-    if (!devices.length || all.length >= totalCount)
-      return all.sort((a, b) => a.deviceName.localeCompare(b.deviceName, undefined, { numeric: true }));
+  const all = new Map<string, Device>();
+  for (let offset = 0, total = 1; offset < total; offset += maxDevices) {
+    const page = await get<Page & { devices: Device[] }>("command/all", { offset, limit: maxDevices }, signal);
+    for (const device of page.devices) all.set(device.deviceName, device);
+    total = page.totalCount;
   }
+  return [...all.values()].sort((a, b) => a.deviceName.localeCompare(b.deviceName, undefined, { numeric: true }));
 }
 
 /** The commands that every device has, in the same shape. */
@@ -58,68 +54,100 @@ function sharedCommands([first, ...others]: Device[]) {
   return shared?.toSorted((a, b) => a.name.localeCompare(b.name)) ?? [];
 }
 
-/** EdgeX takes objects as JSON, and every other value as text. Fields left empty are not sent. */
-function valuesOf(parameters: Parameter[], typed: Map<string, string>) {
-  const entries = parameters.flatMap(({ resourceName, valueType }) => {
-    const text = typed.get(resourceName);
-    if (!text) return [];
+/** EdgeX takes objects as JSON, and every other value as text. It would reset a field that is left out, so none may be. */
+function valuesOf(parameters: Parameter[], typed: Map<string, string>): Values {
+  const empty = parameters.map((p) => p.resourceName).filter((name) => !typed.get(name));
+  if (empty.length && parameters.length === 1) throw new Error("Enter a value to set.");
+  if (empty.length)
+    throw new Error(`Enter a value for ${empty.join(", ")}. This command writes all its fields; Read shows what they are now.`);
+  const entries = parameters.map(({ resourceName, valueType }) => {
+    const text = typed.get(resourceName) ?? "";
     try {
-      return [[resourceName, valueType.startsWith("Object") ? fromJSON(text) : valueType === "String" ? text : text.trim()] as const];
+      return [resourceName, valueType.startsWith("Object") ? fromJSON(text) : valueType === "String" ? text : text.trim()];
     } catch (error) {
       throw new Error(`The value of ${resourceName} is not JSON: ${(error as Error).message}`);
     }
   });
-  if (!entries.length) throw new Error("Enter a value to set.");
   return Object.fromEntries(entries);
 }
 
-function Results({ title, results }: { title: string; results: Result[] }) {
-  const failed = results.filter((result) => !result.ok).length;
+/** crypto.randomUUID would need HTTPS. */
+const newId = () => Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+
+interface SetRequest {
+  id: string;
+  devices: string[];
+  command: string;
+  values: Values;
+}
+
+/** The request keeps its id, so that it does nothing twice, whether the user or the browser sends it again. */
+function ConfirmSet({ request, onJob, onClose, onFailure }: ConfirmSetProps) {
+  const progress = useRef<"unsent" | "sent" | "accepted" | "abandoned">("unsent");
+
+  async function start() {
+    progress.current = "sent";
+    onJob(undefined);
+    await send("POST", "command/set", request, { wait: false }).catch((error: Error) => {
+      throw error.cause ? error : new Error(`${error.message} The set may have begun. It is safe to press the button again.`);
+    });
+    if (progress.current === "sent") progress.current = "accepted";
+    onJob(request.id);
+  }
+
+  // The service may have the request although no answer has come, so closing the dialog cancels the job.
+  function close() {
+    onClose();
+    if (progress.current !== "sent") return;
+    progress.current = "abandoned";
+    cancelJob(request.id).then(
+      () => onJob(request.id),
+      (error: Error) => error.cause !== 404 && onFailure(new Error(`The set could not be cancelled, and may go on. ${error.message}`)),
+    );
+  }
+
   return (
-    <Card
-      title={title}
-      aside={<Badge tone={failed ? "bad" : "good"}>{failed ? `${failed} of ${results.length} failed` : "all done"}</Badge>}
+    <Dialog
+      title={`Set ${request.command}?`}
+      verb={`Set on ${plural(request.devices.length, "device")}`}
+      danger
+      onSubmit={start}
+      onClose={close}
     >
-      <Table head={["Device", "Result"]} cards>
-        {results.map(({ deviceName, ok, message, readings }) => (
-          <tr key={deviceName}>
-            <th>{deviceName}</th>
-            <td class="fill">
-              <Badge tone={ok ? "good" : "bad"}>{ok ? "done" : "failed"}</Badge> {sentence(message ?? "")}
-              {readings?.map((reading) => (
-                <div key={reading.resourceName}>
-                  <span class="muted">{reading.resourceName}</span> <Value reading={reading} />
-                </div>
-              ))}
-            </td>
-          </tr>
-        ))}
-      </Table>
-    </Card>
+      <pre>{valueLines(request.values).join("\n")}</pre>
+      <p>
+        This acts at once on <b>{request.devices.join(", ")}</b>.
+      </p>
+    </Dialog>
   );
 }
 
-function CommandForm({
-  command,
-  devices,
-  onResults,
-}: {
-  command: Command;
-  devices: string[];
-  onResults: (title: string, results: Result[]) => void;
-}) {
+interface ConfirmSetProps {
+  request: SetRequest;
+  onJob: (id?: string) => void;
+  onClose: () => void;
+  onFailure: (error: Error) => void;
+}
+
+/** What a form tells of its reads and sets. */
+interface Outcomes {
+  onRead: (read: Read) => void;
+  onJob: (id?: string) => void;
+}
+
+function CommandForm({ command, devices, onRead, onJob }: Outcomes & { command: Command; devices: string[] }) {
   const [typed, setTyped] = useState(new Map<string, string>());
-  const [confirming, setConfirming] = useState<Record<string, unknown>>();
+  const [confirming, setConfirming] = useState<SetRequest>();
   const action = useAction();
   const parameters = command.set ? (command.parameters ?? []) : [];
 
-  async function issue(verb: "Read" | "Set", values?: Record<string, unknown>) {
-    const { results } = await send<{ results: Result[] }>("POST", `command/${verb.toLowerCase()}`, {
-      devices,
-      command: command.name,
-      values,
-    });
-    onResults(`${verb} ${command.name}`, results);
+  async function read() {
+    const { results } = await send<{ results: Result[] }>("POST", "command/read", { devices, command: command.name });
+    onRead({ command: command.name, results });
+  }
+
+  async function ask() {
+    setConfirming({ id: newId(), devices, command: command.name, values: valuesOf(parameters, typed) });
   }
 
   return (
@@ -138,49 +166,33 @@ function CommandForm({
       })}
       <div class="row">
         {command.get && (
-          <Button needs="operator" disabled={action.busy} onClick={() => action.run(() => issue("Read"))}>
+          <Button needs="operator" disabled={action.busy} onClick={() => action.run(read)}>
             {action.busy ? "Reading…" : "Read"}
           </Button>
         )}
         {command.set && (
-          <Button
-            needs="operator"
-            kind="primary"
-            disabled={action.busy}
-            onClick={() => action.run(async () => setConfirming(valuesOf(parameters, typed)))}
-          >
+          <Button needs="operator" kind="primary" disabled={action.busy} onClick={() => action.run(ask)}>
             Set…
           </Button>
         )}
       </div>
       <Failure error={action.error} />
       {confirming && (
-        <Dialog
-          title={`Set ${command.name}?`}
-          verb={`Set on ${plural(devices.length, "device")}`}
-          danger
-          onSubmit={() => issue("Set", confirming)}
+        <ConfirmSet
+          request={confirming}
+          onJob={onJob}
           onClose={() => setConfirming(undefined)}
-        >
-          <pre>
-            {Object.entries(confirming)
-              .map(([name, value]) => `${name} = ${typeof value === "string" ? value : toJSON(value)}`)
-              .join("\n")}
-          </pre>
-          <p>
-            This acts at once on <b>{devices.join(", ")}</b>.
-          </p>
-        </Dialog>
+          onFailure={(error) => action.run(() => Promise.reject(error))}
+        />
       )}
     </>
   );
 }
 
-function Panel({ devices }: { devices: Device[] }) {
+function Panel({ devices, children, ...outcomes }: Parent & Outcomes & { devices: Device[] }) {
   const [search, setSearch] = useState("");
   const [chosen, setChosen] = useState<Device[]>([]);
   const [commandName, setCommandName] = useState<string>();
-  const [outcome, setOutcome] = useState<{ title: string; results: Result[] }>();
   const found = devices.filter((d) => `${d.deviceName} ${d.profileName}`.toLowerCase().includes(search.trim().toLowerCase()));
   const shown = found.slice(0, maxDevices);
   const commands = sharedCommands(chosen);
@@ -226,26 +238,52 @@ function Panel({ devices }: { devices: Device[] }) {
                 options={Object.fromEntries(commands.map((c) => [c.name, c.name]))}
                 onChange={setCommandName}
               />
-              <CommandForm
-                key={command.name}
-                command={command}
-                devices={chosen.map((d) => d.deviceName)}
-                onResults={(title, results) => setOutcome({ title, results })}
-              />
+              <CommandForm key={command.name} command={command} devices={chosen.map((d) => d.deviceName)} {...outcomes} />
             </>
           ) : (
             <Empty icon="control" title={chosen.length ? "These devices share no command" : "Select one or more devices"} />
           )}
         </Card>
-        {outcome && <Results {...outcome} />}
+        {children}
       </div>
     </div>
   );
 }
 
-const Connected = () => <Await from={useLoad(loadDevices, [])}>{(devices) => <Panel devices={devices} />}</Await>;
+function Connected({ job }: { job?: string }) {
+  const devices = useLoad(loadDevices, []);
+  const [read, setRead] = useState<Read>();
+  const [hasActed, setActed] = useState(false);
 
-export function Control() {
+  function show(id?: string, newRead?: Read) {
+    setActed(true);
+    setRead(newRead);
+    if (location.hash.startsWith("#/control")) change({ job: id }, true);
+  }
+
+  const outcomes = useMay("operator") && (
+    <>
+      {read && <ReadResults {...read} />}
+      {job && <SetResults key={job} id={job} />}
+      <RecentSets shown={job} opensLatest={!hasActed} />
+    </>
+  );
+  // A set's outcome is the historian's own, and shows also while core-command is away.
+  return (
+    <>
+      <Await from={devices}>
+        {(list) => (
+          <Panel devices={list} onRead={(newRead) => show(undefined, newRead)} onJob={show}>
+            {outcomes}
+          </Panel>
+        )}
+      </Await>
+      {!devices.data && devices.error && outcomes}
+    </>
+  );
+}
+
+export function Control({ params }: PageProps) {
   const { status } = useSession();
   return (
     <>
@@ -254,11 +292,13 @@ export function Control() {
       <Await from={status}>
         {({ control }) =>
           control.enabled ? (
-            <Connected />
+            <Connected job={params.get("job") ?? undefined} />
           ) : (
             <Card>
               <Empty icon="control" title="Control is off">
-                <p>To switch it on, give the service the address of core-command:</p>
+                <p>To switch it on, and find core-command through the registry:</p>
+                <pre>HISTORIAN_CONTROL_ENABLED=true</pre>
+                <p>Without a registry, give the service its address:</p>
                 <pre>HISTORIAN_CONTROL_URL=http://edgex-core-command:59882</pre>
               </Empty>
             </Card>
