@@ -23,6 +23,8 @@ type aggregate struct {
 	reducer func() reducer
 	// picks is how many readings top or bottom takes from a bucket.
 	picks int
+	// per is the unit of an integral's time.
+	per time.Duration
 }
 
 type trait uint8
@@ -38,15 +40,17 @@ const (
 	isLevel
 	// gathers says that its reducer holds many values.
 	gathers
-	// spansTime says that it may have a result in a bucket that has no reading.
+	// spansTime says that it follows a series through time, so it may have a result in a bucket that has no reading.
 	spansTime
+	// unitless says that its results are not in the units of the readings.
+	unitless
 )
 
 func (a aggregate) is(t trait) bool { return a.traits&t != 0 }
 
 // aggregates lists those that take one argument.
 var aggregates = map[string]aggregate{
-	"count":    {function: &query.Count, reducer: newCounter, traits: takesText},
+	"count":    {function: &query.Count, reducer: newCounter, traits: takesText | unitless},
 	"sum":      {function: &query.Sum, reducer: summing(query.Sum)},
 	"mean":     {function: &query.Avg, reducer: summing(query.Avg), traits: isLevel},
 	"spread":   {function: &query.Spread, reducer: summing(query.Spread)},
@@ -61,10 +65,15 @@ var aggregates = map[string]aggregate{
 
 	// InfluxDB lacks these.
 	"twavg":    {function: &query.TimeWeightedAvg, traits: isLevel | spansTime},
-	"increase": {function: &query.Increase},
+	"increase": {function: &query.Increase, traits: spansTime},
+	"coverage": {function: &query.Coverage, traits: spansTime | unitless},
+	"resets":   {function: &query.Resets, traits: spansTime | unitless},
+	"starts":   {function: &query.Starts, traits: spansTime | unitless},
+	"at":       {function: &query.At, traits: isLevel | spansTime},
+	"circavg":  {function: &query.CircularAvg, traits: isLevel},
 }
 
-var countDistinct = aggregate{name: "count", reducer: tallying(numberOfValues), traits: takesText | gathers}
+var countDistinct = aggregate{name: "count", reducer: tallying(numberOfValues), traits: takesText | gathers | unitless}
 
 func middle(n int) (low, high int) { return (n - 1) / 2, n / 2 }
 
@@ -86,7 +95,7 @@ func aggregateOf(call *influxql.Call) (aggregate, error) {
 	case len(call.Args) > 2:
 	case call.Name == "integral":
 		unit, err := durationAt(call, 1, time.Second)
-		return aggregate{function: new(query.Integral(unit)), traits: spansTime}, err
+		return aggregate{function: new(query.Integral(unit)), traits: spansTime, per: unit}, err
 	case call.Name == "percentile":
 		percent, err := numberAt(call, 1, 0, 100)
 		rank := func(n int) (int, int) {

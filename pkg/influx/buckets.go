@@ -44,6 +44,9 @@ func (t *table) writeAggregates() error {
 	if err == nil && t.looksBefore() {
 		err = t.beginBeforeRange(results)
 	}
+	if err == nil && t.into == nil && t.choice.needsTargets() {
+		return errMixedUnits
+	}
 	if err != nil || !slices.ContainsFunc(results, func(r []result) bool { return r != nil }) {
 		return err
 	}

@@ -35,8 +35,8 @@ func (t *table) settleClass() error {
 	if err != nil {
 		return err
 	}
-	if found.Count == 0 && t.needsNumbers() {
-		t.out.warn("%s", notForText(t.name()))
+	if found.Count == 0 && found.Skipped > 0 && t.needsNumbers() {
+		t.warnOfText()
 	}
 	if found.Count == 0 || found.Count < found.Skipped && !t.needsNumbers() {
 		return nil

@@ -56,7 +56,7 @@ func inTypeOf(term term, beside, number any) any {
 // looksBefore reports whether fill(previous) begins with the last value before the range.
 func (p *plan) looksBefore() bool {
 	return p.Fill == influxql.PreviousFill && p.every > 0 && p.TimeAscending() && p.subqueries == nil &&
-		p.Start > event.Always.Start && slices.ContainsFunc(p.terms, func(t term) bool { return t.is(isLevel) })
+		p.Start > event.Always.Start && p.has(isLevel)
 }
 
 // isGoneBefore reports whether a series ended before a time with its device, which
@@ -125,8 +125,12 @@ func (t *table) lastIn(span event.Span) (last *reading, err error) {
 	}
 	q := query.Aggregation{Filter: t.filter(span), Combine: true, Functions: []query.Function{query.Last}}
 	err = t.engine.Aggregate(t.ctx, q, func(g *query.Group) error {
-		if b := &g.Buckets[0]; b.Count > 0 {
-			last = &reading{at: b.LastAt, value: valueOf(b.Last, t.class)}
+		b := &g.Buckets[0]
+		if b.Count == 0 {
+			return nil
+		}
+		if convert := t.conversion(g.Units); convert != nil {
+			last = &reading{at: b.LastAt, value: convert(valueOf(b.Last, t.class))}
 		}
 		return nil
 	})

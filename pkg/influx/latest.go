@@ -82,10 +82,35 @@ func tableOf(tables []*table, row query.Row) *table {
 		return nil
 	}
 	t := tables[after-1]
-	if _, ok := slices.BinarySearchFunc(t.series, device, func(s query.Series, name string) int { return strings.Compare(s.Device, name) }); !ok {
+	if t.seriesOf(device) == nil {
 		return nil
 	}
 	return t
+}
+
+// seriesOf returns nil if the table lacks the device.
+func (t *table) seriesOf(device string) *query.Series {
+	byDevice := func(s query.Series, name string) int { return strings.Compare(s.Device, name) }
+	if at, ok := slices.BinarySearchFunc(t.series, device, byDevice); ok {
+		return &t.series[at]
+	}
+	return nil
+}
+
+// latestResult reports false if the table's last value must be sought.
+func (t *table) latestResult() (result, bool) {
+	if t.latest == nil || t.latest.value == nil {
+		return result{}, false
+	}
+	latest := *t.latest
+	if t.into != nil && t.mindsUnits() {
+		convert := t.conversion(t.unitsOf(t.seriesOf(latest.device), t.latestUnits))
+		if convert == nil {
+			return result{}, false
+		}
+		latest.value = convert(latest.value)
+	}
+	return result{value: latest.value, picked: &latest}, true
 }
 
 // offerLatest prefers the first device among equal origins.
@@ -95,7 +120,7 @@ func (t *table) offerLatest(row query.Row) {
 	}
 	t.latest = &reading{at: row.Reading.Origin, device: row.Event.Device}
 	if !t.isText() {
-		t.latest.value = t.selected(row)
+		t.latest.value, t.latestUnits = t.selected(row), row.Reading.Units
 		return
 	}
 	// A number is left to settleClass.

@@ -26,6 +26,9 @@ type plan struct {
 	interval query.Interval
 	tags     []string // of GROUP BY, in order
 
+	// endsNow says that End stands for no end at all.
+	endsNow bool
+
 	// subqueries is nil if it selects from measurements.
 	subqueries []*plan
 	// inputs names the fields that it can read, in order, and hasDevice says that it can read the tag.
@@ -65,7 +68,7 @@ func (r *run) plan(s *influxql.SelectStatement) (*plan, error) {
 // endBuckets gives an end to a GROUP BY time that has none.
 func (p *plan) endBuckets(end int64) {
 	if p.every > 0 && p.End == event.Always.End {
-		p.End = end
+		p.End, p.endsNow = end, true
 	}
 }
 
@@ -258,6 +261,13 @@ func (p *plan) count(is func(term) bool) (n int) {
 
 func (p *plan) isAggregate() bool { return p.count(term.isAggregate) > 0 }
 
+func (p *plan) hasTransforms() bool {
+	return p.count(func(t term) bool { return t.transforms != nil }) > 0
+}
+
+// has reports whether some term has a trait.
+func (p *plan) has(wanted trait) bool { return p.count(func(t term) bool { return t.is(wanted) }) > 0 }
+
 // selector returns the index of the statement's only aggregate, if that picks readings whose times the rows then have.
 func (p *plan) selector() (int, bool) {
 	at := slices.IndexFunc(p.terms, term.isAggregate)
@@ -284,14 +294,13 @@ func (p *plan) checkTerms() error {
 		case t.is(lists) && aggregates > 1:
 			return fmt.Errorf("%s cannot be combined with other functions", t.name)
 		case !t.isAggregate() || t.reducer != nil:
-		case p.subqueries != nil:
+		case p.subqueries != nil && t.name != "integral":
 			return fmt.Errorf("%s needs a stored series, so put it in the subquery", t.name)
 		case len(p.eventTags) > 0:
 			return fmt.Errorf("%s needs whole series, so select them by %s and not by the event tag %s",
 				t.name, deviceTag, p.eventTags[0])
 		}
 	}
-	transforms := p.count(func(t term) bool { return t.transforms != nil })
 	switch {
 	case len(p.terms) > maxTerms || len(p.fields) > maxTerms:
 		return fmt.Errorf("%w: it selects more than %d terms", query.ErrTooLarge, maxTerms)
@@ -299,7 +308,7 @@ func (p *plan) checkTerms() error {
 		return fmt.Errorf("a SELECT must use the field %s", strings.Join(p.inputs, " or "))
 	case aggregates == 0 && p.every > 0:
 		return errors.New("GROUP BY requires at least one aggregate function")
-	case aggregates > 0 && aggregates < len(p.terms) && (!selects || transforms > 0):
+	case aggregates > 0 && aggregates < len(p.terms) && (!selects || p.hasTransforms()):
 		return errors.New("mixing aggregate and non-aggregate queries is not supported")
 	}
 	return nil

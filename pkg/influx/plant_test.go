@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,7 +54,17 @@ func plant() (events []*event.Event) {
 			events = append(events, e)
 		}
 	}
-	return append(events[300:], events[:300]...)
+	return slices.Concat(events[300:], events[:300], polledFlow(r))
+}
+
+// polledFlow makes a series with no fault: it is read every three minutes, give or take a second.
+func polledFlow(r *storetest.Random) (events []*event.Event) {
+	flow := recording{device: "oven-1", resource: "flow", valueType: "Float64"}
+	start := time.Duration(time.Date(2021, 10, 29, 6, 0, 20, 0, time.UTC).UnixNano())
+	for i := range time.Duration(1500) {
+		events = append(events, flow.at(start+i*3*time.Minute+time.Duration(r.Int64N(1e9)), float64(r.IntN(400))/8))
+	}
+	return events
 }
 
 // serve returns the API over a store that holds the events.
@@ -62,9 +73,14 @@ func serve(t testing.TB, events []*event.Event) (apitest.Client, *store.Store) {
 	_, err := s.Commit(events)
 	require.NoError(t, err)
 	require.NoError(t, s.Settle())
-	server := httptest.NewServer(api.New(api.Settings{MaxResultCount: 1024}, api.Services{Query: query.New(s)}, logger.NewMockClient()))
+	return serveEngine(t, query.New(s)), s
+}
+
+func serveEngine(t testing.TB, engine *query.Engine) apitest.Client {
+	handler := api.New(api.Settings{MaxResultCount: 1024}, api.Services{Query: engine}, logger.NewMockClient())
+	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return apitest.Client{T: t, URL: server.URL}, s
+	return apitest.Client{T: t, URL: server.URL}
 }
 
 // ask sends a statement as Grafana does.

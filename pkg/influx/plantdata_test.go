@@ -1,6 +1,7 @@
 package influx_test
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/meaning"
+	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 func TestFillPreviousLooksBeforeTheRange(t *testing.T) {
@@ -43,6 +47,37 @@ func TestFillPreviousLooksBeforeTheRange(t *testing.T) {
 		"SELECT sum(last) FROM (SELECT last(value) FROM setpoint" + filled + ")" +
 			within + "GROUP BY time(100s)": "[[1000,115],[1100,120],[1200,120]]",
 	})
+}
+
+func TestFillPreviousLeavesOutADeviceThatIsGone(t *testing.T) {
+	var events []*event.Event
+	for _, device := range []string{"deleted", "locked later", "quiet"} {
+		events = append(events, recording{device: device, resource: "level", valueType: "Int32"}.at(time.Second, 5))
+	}
+	_, s := serve(t, events)
+	engine := query.New(s)
+	engine.Catalog().PutDevice(&meaning.Device{Name: "deleted", Deleted: true, GoneSince: int64(50 * time.Second)})
+	engine.Catalog().PutDevice(&meaning.Device{Name: "locked later", Locked: true, GoneSince: int64(time.Hour)})
+	checkRows(serveEngine(t, engine), map[string]string{
+		"SELECT last(value) FROM level WHERE time >= 100s AND time < 200s GROUP BY time(100s), device fill(previous)": "" +
+			"locked later [[100,5]]\nquiet [[100,5]]",
+	})
+}
+
+func TestExpiredReadings(t *testing.T) {
+	level := recording{device: "a", resource: "level", valueType: "Int32"}
+	c, s := serve(t, append(level.every(day0, time.Second, 1, 1, 2), level.at(day0+day, 3)))
+	cutoff := func(string, string) store.Cutoff {
+		return store.Cutoff{Seq: math.MaxUint64, Origin: int64(day0 + time.Hour)}
+	}
+	require.NoError(t, s.Expire(t.Context(), store.Expiry{Rollups: true, Cutoff: cutoff}))
+	checkValues(c, map[string]string{
+		"SELECT last(value) FROM level" + between(2*time.Hour, 4*time.Hour) + "GROUP BY time(1h) fill(previous)": "2 2",
+		"SELECT max(count) FROM (SELECT count(value) FROM level)":                                                "4",
+		"SELECT mode(value) FROM level":                                                                          "3",
+	})
+	require.Contains(t, outcomeOf(c, "SELECT mode(value) FROM level").messages, "cannot use their rollups")
+	require.Empty(t, outcomeOf(c, "SELECT mode(value) FROM level"+between(day, 2*day)).messages)
 }
 
 func TestNumbersWhoseNewestReadingIsNone(t *testing.T) {
@@ -116,6 +151,11 @@ func TestWhatIsHeldInMemoryIsBounded(t *testing.T) {
 		require.Contains(t, got.err, want, statement)
 		require.Empty(t, got.rows, statement)
 	}
+	// Each of these ranks 7,000 rows, which are too many together.
+	ranks := "SELECT median(n)" + strings.Repeat(", median(n)", 31) +
+		" FROM (SELECT count(value) AS n FROM note WHERE time < 7000s GROUP BY time(1s) fill(0))"
+	require.Contains(t, outcomeOf(c, ranks).err, "more than 200000")
+
 	// What a bucket held is let go at its end.
 	checkRows(c, map[string]string{
 		"SELECT count(distinct(value)) FROM note WHERE time < 10s GROUP BY time(5s)": "[[0,5],[5,5]]",

@@ -38,9 +38,6 @@ func (r *reading) field(column int) any {
 }
 
 func (t *table) writeReadings() error {
-	if err := t.settleClass(); err != nil {
-		return err
-	}
 	chains := make([]chain, len(t.terms))
 	for i, term := range t.terms {
 		chains[i] = term.start()
@@ -65,11 +62,19 @@ func (t *table) eachReading(span event.Span, ascending bool, wanted int, visit f
 	if t.subqueries != nil {
 		return t.eachRow(span, ascending, visit)
 	}
-	var r reading
-	devices := map[string]string{}
-	for _, s := range t.series {
-		devices[s.Device] = s.Device
+	// source is a series, and how its last reading was converted.
+	type source struct {
+		*query.Series
+		sent    string
+		convert func(any) any
+		isKnown bool
 	}
+	sources := map[string]*source{}
+	for i := range t.series {
+		sources[t.series[i].Device] = &source{Series: &t.series[i], convert: unchanged}
+	}
+	var r reading
+	mindsUnits := t.mindsUnits()
 	return t.eachStored(span, ascending, wanted, func(row query.Row) error {
 		value := t.selected(row)
 		if value == nil {
@@ -79,9 +84,17 @@ func (t *table) eachReading(span event.Span, ascending bool, wanted int, visit f
 			return err
 		}
 		// The row's texts last only as long as its page.
-		r.at, r.device = row.Reading.Origin, devices[row.Event.Device]
+		from := sources[row.Event.Device]
+		if mindsUnits && (!from.isKnown || from.sent != row.Reading.Units) {
+			from.sent, from.isKnown = strings.Clone(row.Reading.Units), true
+			from.convert = t.conversion(t.unitsOf(from.Series, from.sent))
+		}
+		if from.convert == nil {
+			return nil
+		}
+		r.at, r.device = row.Reading.Origin, from.Device
 		if text, ok := value.(string); !ok {
-			r.value = value
+			r.value = from.convert(value)
 		} else if value != r.value {
 			r.value = strings.Clone(text)
 		}

@@ -135,25 +135,3 @@ func (d *reduction) keep(place int, next result) {
 	}
 	d.results[place] = append(earlier, next)
 }
-
-func (t *table) warnOfText() {
-	if !t.warnedOfText {
-		t.warnedOfText = true
-		t.out.warn("%s", notForText(t.name()))
-	}
-}
-
-// warnOfExpired says so if readings of the span are left only in rollups, which a reduction does not see.
-func (t *table) warnOfExpired(span event.Span) error {
-	if !t.hasRollups() {
-		return nil
-	}
-	q := query.Aggregation{Filter: t.filter(span), Combine: true, Functions: []query.Function{query.Count}}
-	return t.engine.Aggregate(t.ctx, q, func(g *query.Group) error {
-		if g.RollupWidth > 0 {
-			t.out.warn("readings of %s up to %s have expired, and this statement cannot use their rollups",
-				t.name(), t.timeText(g.Rollups.End))
-		}
-		return nil
-	})
-}

@@ -2,6 +2,7 @@ package influx
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/influxdata/influxql"
 
@@ -24,16 +25,17 @@ type pass struct {
 	reduces bool
 	// end is "first" or "last" if a reduction needs only that reading.
 	end string
-	// integrates is for InfluxDB's integral, which joins the readings in the range with straight lines.
+	// integrates is for InfluxDB's integral, which joins the polled readings in the range with straight lines.
 	integrates bool
+	spansTime  bool
 }
 
 // results gives each aggregate's results, in order of time.
 func (t *table) results() ([][]result, error) {
 	results := make([][]result, len(t.terms))
-	if t.latest != nil && t.latest.value != nil {
+	if latest, ok := t.latestResult(); ok {
 		at, _ := t.selector()
-		results[at] = []result{{value: t.latest.value, picked: t.latest}}
+		results[at] = []result{latest}
 		return results, nil
 	}
 	if err := t.settleClass(); err != nil {
@@ -58,6 +60,8 @@ func (t *table) results() ([][]result, error) {
 		work := t.aggregate
 		if p.reduces {
 			work = t.reduce
+		} else if t.subqueries != nil {
+			work = t.integrateRows
 		}
 		if err := work(p, served[p], results); err != nil {
 			return nil, err
@@ -67,20 +71,28 @@ func (t *table) results() ([][]result, error) {
 }
 
 func (t *table) passOf(term term) (pass, error) {
-	p := pass{lookback: term.lookback}
-	inEngine := term.function != nil && t.subqueries == nil && len(t.eventTags) == 0
-	if inEngine && keepsValues(term.cast, t.class) && (!t.isText() || term.name == "count") {
-		p.integrates = term.name == "integral"
+	p := pass{lookback: term.lookback, integrates: term.name == "integral", spansTime: term.is(spansTime)}
+	if t.suitsEngine(term) || p.integrates && t.subqueries != nil {
 		return p, nil
 	}
 	if term.reducer == nil {
 		return p, fmt.Errorf("%s cannot take a cast that changes the values", term.name)
 	}
 	p.reduces = true
-	if t.every == 0 && t.subqueries == nil && term.cast == influxql.Unknown && (term.name == "first" || term.name == "last") {
+	isAnEnd := term.name == "first" || term.name == "last"
+	if isAnEnd && t.every == 0 && t.subqueries == nil && term.cast == influxql.Unknown {
 		p.end = term.name
 	}
 	return p, nil
+}
+
+// suitsEngine reports whether the engine can work out a term, which is many times faster than a reduction.
+func (t *table) suitsEngine(term term) bool {
+	if _, ok := t.selector(); ok && t.choice.targets != nil && !t.hasRollups() {
+		return false // it cannot locate a reading that it has converted
+	}
+	return term.function != nil && t.subqueries == nil && len(t.eventTags) == 0 &&
+		keepsValues(term.cast, t.class) && (!t.isText() || term.name == "count")
 }
 
 // aggregation selects what the statement does, in a span.
@@ -102,14 +114,28 @@ func (t *table) aggregate(p pass, terms []int, results [][]result) error {
 	for _, i := range terms {
 		q.Functions = append(q.Functions, *t.terms[i].function)
 	}
+	end := q.End
+	if p.spansTime && t.endsNow {
+		q.End = event.Always.End // so that imported history ends at its last reading, as in REST
+	}
 	var whole event.Summary
+	var rolledUp bool
 	err := t.engine.Aggregate(t.ctx, q, func(g *query.Group) error {
-		whole = g.Buckets[0].Summary
-		if g.RollupWidth > 0 {
-			t.out.warn("rollups of %v stand for expired readings up to %s", g.RollupWidth, t.timeText(g.Rollups.End))
+		t.warnOfGroup(g)
+		buckets := slices.DeleteFunc(g.Buckets, func(b query.Bucket) bool { return b.Start > end })
+		if len(buckets) == 0 {
+			return nil
 		}
+		convert := unchanged
+		if !t.isText() {
+			convert = t.conversion(g.Units)
+		}
+		if convert == nil {
+			return nil
+		}
+		whole, rolledUp = buckets[0].Summary, g.RollupWidth > 0
 		for _, i := range terms {
-			results[i] = t.resultsOf(t.terms[i], g.Buckets)
+			results[i] = t.resultsOf(t.terms[i], buckets, convert)
 		}
 		return nil
 	})
@@ -123,7 +149,11 @@ func (t *table) aggregate(p pass, terms []int, results [][]result) error {
 	case "last":
 		q.Span = event.At(whole.LastAt)
 	}
-	return t.locate(q, &results[at][0])
+	err = t.locate(q, &results[at][0])
+	if results[at][0].picked.device == "" && !rolledUp {
+		t.choice.converted = true // as no reading has that value
+	}
+	return err
 }
 
 // locate finds the reading that a selector's result came from. One that has expired has no time or device.
@@ -137,7 +167,7 @@ func (t *table) locate(q query.Aggregation, chosen *result) error {
 	return err
 }
 
-func (t *table) resultsOf(term term, buckets []query.Bucket) (results []result) {
+func (t *table) resultsOf(term term, buckets []query.Bucket, convert func(any) any) (results []result) {
 	class := event.Real
 	if term.is(selects) {
 		class = t.class
@@ -155,6 +185,9 @@ func (t *table) resultsOf(term term, buckets []query.Bucket) (results []result) 
 		next := result{start: b.Start}
 		if ok {
 			next.value = valueOf(n, class)
+		}
+		if term.hasUnits() {
+			next.value = convert(next.value)
 		}
 		if term.cast == influxql.Float && term.name != "count" {
 			next.value = cast(next.value, influxql.Float)

@@ -33,8 +33,8 @@ func (r *run) selectFrom(s *influxql.SelectStatement) error {
 // storedTables makes the tables of a statement that selects from measurements, in order.
 func (r *run) storedTables(p *plan) (tables []*table, err error) {
 	listed := p.where
-	if p.looksBefore() {
-		listed.Start = event.Always.Start
+	if p.looksBefore() || p.has(spansTime) {
+		listed.Start = event.Always.Start // the last value before the range may still hold
 	}
 	all, err := r.measurements(p.Sources, listed, math.MaxInt)
 	if err != nil || p.Start > p.End {
@@ -51,6 +51,7 @@ func (r *run) storedTables(p *plan) (tables []*table, err error) {
 		}
 		for _, series := range paged(slices.Collect(slices.Chunk(present, size)), p.SOffset, p.SLimit) {
 			t := &table{run: r, plan: p, tableName: tableName{resource: m.name}, series: series, class: classOf(series)}
+			t.choice = new(unitChoice)
 			if p.byDevice() {
 				t.device = series[0].Device
 			}

@@ -35,6 +35,9 @@ func (r *run) planSubqueries(p, outer *plan) error {
 		if outer != nil {
 			return unsupported("a subquery within a subquery")
 		}
+		if len(p.Sources) > maxTerms {
+			return fmt.Errorf("%w: it has more than %d subqueries", query.ErrTooLarge, maxTerms)
+		}
 		inner, err := r.planWithin(subquery.Statement, p)
 		if err != nil {
 			return err
@@ -93,16 +96,11 @@ type heldRows struct {
 	holding
 }
 
-// tableName tells the tables of a statement apart. The device is empty unless it groups by that.
-type tableName struct{ resource, device string }
-
 // selectFromSubqueries answers a statement whose sources are subqueries.
 func (r *run) selectFromSubqueries(p *plan) error {
-	held := &heldRows{outer: p, byTable: map[tableName][]heldRow{}, places: map[string]int32{}}
 	var inner []*table
 	var values int64
 	for _, subquery := range p.subqueries {
-		subquery.into = held
 		tables, err := r.storedTables(subquery)
 		if err != nil {
 			return err
@@ -118,14 +116,46 @@ func (r *run) selectFromSubqueries(p *plan) error {
 		return errSubqueryTooLarge
 	}
 	weight := max(values, leastSubqueryWeight)
+	if slices.ContainsFunc(p.subqueries, func(inner *plan) bool { return inner.has(lists) && !inner.has(selects) }) {
+		weight = maxSubqueryValues // the rows of distinct are not known in advance
+	}
 	if err := r.subqueryMemory.Acquire(r.ctx, weight); err != nil {
 		return err
 	}
 	defer r.subqueryMemory.Release(weight)
-	if err := writeTables(inner); err != nil {
+	held, err := holdInOneUnit(p, inner)
+	if err != nil {
 		return err
 	}
 	return r.answerTables(held.tables(r))
+}
+
+// holdInOneUnit lets the tables of a resource share their units, since the outer statement may add them together.
+func holdInOneUnit(outer *plan, inner []*table) (*heldRows, error) {
+	choices := map[string]*unitChoice{}
+	for _, t := range inner {
+		t.choice = cmp.Or(choices[t.resource], t.choice)
+		choices[t.resource] = t.choice
+	}
+	held, err := hold(outer, inner)
+	again := false
+	for _, choice := range choices {
+		if err == nil && choice.needsTargets() {
+			again, err = true, choice.chooseTargets()
+		}
+	}
+	if err != nil || !again {
+		return held, err
+	}
+	return hold(outer, inner)
+}
+
+func hold(outer *plan, inner []*table) (*heldRows, error) {
+	held := &heldRows{outer: outer, byTable: map[tableName][]heldRow{}, places: map[string]int32{}}
+	for _, subquery := range outer.subqueries {
+		subquery.into = held
+	}
+	return held, writeTables(slices.Clone(inner))
 }
 
 // add holds the row that a subquery's table has in its cells, if the outer statement's condition admits it.
@@ -148,7 +178,7 @@ func (h *heldRows) add(t *table, at int64) error {
 		h.cells = h.cells[:first]
 		return nil
 	}
-	name := tableName{resource: t.resource}
+	name := tableName{resource: t.resource, units: t.units, showsUnits: t.showsUnits}
 	if h.outer.byDevice() {
 		name.device = row.device
 	}
@@ -198,14 +228,14 @@ func (h *heldRows) count(first int) error {
 // tables makes those of the outer statement, in order.
 func (h *heldRows) tables(r *run) (all []*table) {
 	names := slices.SortedFunc(maps.Keys(h.byTable), func(a, b tableName) int {
-		return cmp.Or(cmp.Compare(a.resource, b.resource), cmp.Compare(a.device, b.device))
+		return cmp.Or(cmp.Compare(a.resource, b.resource), cmp.Compare(a.device, b.device), cmp.Compare(a.units, b.units))
 	})
 	byResource := map[string][]*table{}
 	var resources []string
 	for _, name := range names {
 		rows := h.byTable[name]
 		slices.SortStableFunc(rows, func(a, b heldRow) int { return cmp.Compare(a.at, b.at) })
-		t := &table{run: r, plan: h.outer, tableName: name, class: event.Real, held: h, rows: rows}
+		t := &table{run: r, plan: h.outer, tableName: name, class: event.Real, held: h, rows: rows, choice: new(unitChoice)}
 		byResource[name.resource] = append(byResource[name.resource], t)
 		resources = append(resources, name.resource)
 	}

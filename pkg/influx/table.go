@@ -15,6 +15,15 @@ import (
 // errEnough ends a table at its LIMIT.
 var errEnough = errors.New("enough")
 
+// tableName tells the series of an answer apart.
+type tableName struct {
+	resource string
+	device   string // empty unless the statement groups by it
+	// units are the target of a unitChoice. They show as a tag if it has several.
+	units      string
+	showsUnits bool
+}
+
 // table is one series of the answer being worked out: a measurement, or one device of it.
 type table struct {
 	*run
@@ -26,10 +35,12 @@ type table struct {
 	held   *heldRows
 	rows   []heldRow
 
+	choice       *unitChoice
 	class        event.Class
 	classSettled bool // see settleClass
 	warnedOfText bool
 	latest       *reading // see fetchLatest
+	latestUnits  string
 	matches      *matches // see findMatches
 
 	rowCount int   // so far, with those that OFFSET skips
@@ -68,30 +79,69 @@ func (t *table) write() error {
 		return err
 	}
 	defer t.memory.Release(weight)
+	if err := t.prepareReadings(); err != nil {
+		return err
+	}
+	if t.choice.targets == nil {
+		err := t.writeSeries()
+		if !errors.Is(err, errMixedUnits) {
+			return err
+		}
+		if err := t.choice.chooseTargets(); err != nil {
+			return err
+		}
+	}
+	for _, target := range t.choice.targets {
+		t.units, t.showsUnits = target, len(t.choice.targets) > 1
+		if err := t.writeSeries(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prepareReadings settles what must be known before the first row of a table that has no aggregates.
+func (t *table) prepareReadings() error {
+	if t.isAggregate() {
+		return nil
+	}
+	if err := t.settleClass(); err != nil || t.into != nil || !t.mindsUnits() {
+		return err
+	}
+	return t.findUnits()
+}
+
+func (t *table) writeSeries() error {
 	t.begin()
 	write := t.writeReadings
 	if t.isAggregate() {
 		write = t.writeAggregates
 	}
-	if err := write(); !errors.Is(err, errEnough) {
+	if err := write(); err != nil && !errors.Is(err, errEnough) {
 		return err
 	}
+	t.warnOfUnits()
 	return nil
 }
 
 // weight is the table's share of maxCells while it is worked out.
 func (t *table) weight() int64 {
+	page := int64(cellsAReading * t.pageLength())
 	if !t.isAggregate() {
-		return int64(cellsAReading * t.pageLength())
+		return page
 	}
 	buckets, _ := t.bucketCount() // mostValues has passed it
-	weight := buckets * int64(len(t.terms))
+	var reducing int64
 	for _, term := range t.terms {
-		if p, _ := t.passOf(term); p.reduces && term.is(gathers) {
-			return min(weight+maxGathered, maxCells)
+		switch {
+		case !term.isAggregate() || t.suitsEngine(term):
+		case term.is(gathers):
+			reducing = max(reducing, page+maxGathered)
+		default:
+			reducing = max(reducing, page)
 		}
 	}
-	return weight
+	return min(buckets*int64(len(t.terms))+reducing, maxCells)
 }
 
 // begin starts a series of the answer.
@@ -106,6 +156,10 @@ func (t *table) begin() {
 		if key == deviceTag {
 			tags[i].value = t.device
 		}
+	}
+	if t.showsUnits {
+		tags = slices.DeleteFunc(tags, func(other tag) bool { return other.key == unitsTag })
+		tags = append(tags, tag{unitsTag, t.units})
 	}
 	t.out.beginTable(t.resource, tags, t.columns)
 }

@@ -37,6 +37,8 @@ func (t term) isAggregate() bool { return t.name != "" }
 // isBareTag reports whether the term only shows the device.
 func (t term) isBareTag() bool { return t.isTag && !t.isAggregate() }
 
+func (t term) hasUnits() bool { return !t.isTag && !t.is(unitless) }
+
 func (t term) needsNumbers() bool {
 	return t.isAggregate() && !t.is(takesText) || t.transforms != nil && t.name != "count"
 }

@@ -11,7 +11,7 @@ import (
 )
 
 var errTooManyUnits = fmt.Errorf("%w: the readings of a series, or of a combined resource, have more than %d different units",
-	ErrTooLarge, maxUnits)
+	ErrTooLarge, MaxUnits)
 
 // member is a series on its way into a group.
 type member struct {
@@ -35,9 +35,9 @@ func (f *filler) fillEachUnit(r *reader, all []series, visit func(*Group) error)
 	if err != nil {
 		return err
 	}
-	targets := targetsOf(slices.Concat(seen...))
+	targets := TargetUnits(slices.Concat(seen...))
 	switch {
-	case len(targets) > maxUnits:
+	case len(targets) > MaxUnits:
 		return errTooManyUnits
 	case len(targets) == 0, len(targets) == 1 && targets[0] == expected:
 		return f.handOver(group, visit)

@@ -10,8 +10,8 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// maxUnits is the most units that the readings of one group may have.
-const maxUnits = 64
+// MaxUnits is the most units that the readings of one group may have.
+const MaxUnits = 64
 
 // unitConverter brings the readings of one series into the units of a group, and notes which units it meets.
 type unitConverter struct {
@@ -55,7 +55,7 @@ func (c *unitConverter) choose(sent string) {
 }
 
 func (c *unitConverter) note() {
-	if !slices.Contains(c.met, c.units) && len(c.met) <= maxUnits {
+	if !slices.Contains(c.met, c.units) && len(c.met) <= MaxUnits {
 		c.met = append(c.met, c.units)
 	}
 }
@@ -120,8 +120,8 @@ func convertible(a, b string) bool {
 	return a == b || meaning.ParseUnit(a).Base == meaning.ParseUnit(b).Base
 }
 
-// targetsOf returns one unit for each set that convert into each other: the one with the largest prefix.
-func targetsOf(units []string) (targets []string) {
+// TargetUnits returns one unit for each set that convert into each other: the one with the largest prefix.
+func TargetUnits(units []string) (targets []string) {
 	for _, one := range units {
 		at := slices.IndexFunc(targets, func(target string) bool { return convertible(one, target) })
 		if at < 0 {
