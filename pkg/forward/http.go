@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -151,17 +150,8 @@ func (a answer) err() error {
 		to = &url.URL{Scheme: to.Scheme, Host: to.Host}
 		err = fmt.Errorf("the target answered %d, a redirect to %s/…, which is not followed; put the final address in URL", a.status, to)
 	}
-	after := a.header.Get("Retry-After")
-	if seconds, parseErr := strconv.ParseUint(after, 10, 32); parseErr == nil {
-		return waitError{err, time.Duration(seconds) * time.Second}
-	}
-	if at, parseErr := http.ParseTime(after); parseErr == nil {
-		// The target's own clock is the one to go by: a gateway's may be wrong.
-		now, parseErr := http.ParseTime(a.header.Get("Date"))
-		if parseErr != nil {
-			now = time.Now()
-		}
-		return waitError{err, max(at.Sub(now), 0)}
+	if pause, ok := client.RetryAfter(a.header); ok {
+		return waitError{err, pause}
 	}
 	return err
 }
