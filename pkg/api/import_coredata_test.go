@@ -18,8 +18,12 @@ import (
 func ovenEvents(n int) (events []*event.Event) {
 	for i := range n {
 		origin := 1_790_000_000_000_786_558 + int64(i)*1_000_000_007
-		reading := event.Reading{ID: fmt.Sprint("r", i), Origin: origin, Resource: "temp", Type: "Float64", Value: "2.350000e+01"}
-		events = append(events, &event.Event{ID: fmt.Sprint("e", i), Device: "oven", Origin: origin, Readings: []event.Reading{reading}})
+		reading := event.Reading{
+			ID: fmt.Sprint("r", i), Origin: origin, Resource: "temp", Type: "Float64", Value: "2.350000e+01",
+		}
+		events = append(events, &event.Event{
+			ID: fmt.Sprint("e", i), Device: "oven", Origin: origin, Readings: []event.Reading{reading},
+		})
 	}
 	return events
 }

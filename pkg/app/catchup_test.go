@@ -40,7 +40,8 @@ func TestCatchUpThroughTheRegistryInSecureMode(t *testing.T) {
 		httputil.NewSingleHostReverseProxy(address).ServeHTTP(w, r)
 	}))
 	t.Cleanup(guarded.Close)
-	registration := map[string]any{"Name": "core-data", "Address": testserver.Host, "Port": guarded.Listener.Addr().(*net.TCPAddr).Port}
+	port := guarded.Listener.Addr().(*net.TCPAddr).Port
+	registration := map[string]any{"Name": "core-data", "Address": testserver.Host, "Port": port}
 	require.NoError(t, consul.CallJSON(http.MethodPut, "/v1/agent/service/register", consulRoot, registration, nil))
 
 	service := e2e.StartWithArgs(t, []string{"-cp=consul.http://" + consul.Addr(), "-r"}, vault.settings()...)

@@ -219,7 +219,8 @@ func theTimeInWhichCoreDataWasDownStaysUnfilled(t *testing.T) {
 	r.awaitExactly(r.coreData.Events()...)
 	outage := r.lastOutage()
 	require.Equal(t, catchup.Unfilled, outage.State)
-	at := slices.IndexFunc(r.unfilled(), func(gap event.Span) bool { return gap.Covers(event.Span{Start: down, End: up - 1000}) })
+	deaf := event.Span{Start: down, End: up - 1000}
+	at := slices.IndexFunc(r.unfilled(), func(gap event.Span) bool { return gap.Covers(deaf) })
 	require.GreaterOrEqual(t, at, 0)
 	require.Greater(t, r.unfilled()[at].Start, outage.Start, "the part that core-data heard is filled")
 	require.Less(t, r.unfilled()[at].End, outage.End)
@@ -331,7 +332,8 @@ func theRecordIsBounded(t *testing.T) {
 func deletedEventsStayAway(t *testing.T) {
 	r := startedRig(t)
 	deleteDevice := func(name string) {
-		require.NoError(t, r.Store.Delete(store.Deletion{Selection: store.Events(event.Filter{Devices: []string{name}, Span: event.Always})}))
+		all := event.Filter{Devices: []string{name}, Span: event.Always}
+		require.NoError(t, r.Store.Delete(store.Deletion{Selection: store.Events(all)}))
 	}
 	byID, sibling := r.oven(), r.oven()
 	sibling.Origin = byID.Origin
@@ -414,7 +416,9 @@ func dropsThatAreForgottenStayAway(t *testing.T) {
 
 func eventsOnOtherTopicsStayAway(t *testing.T) {
 	r := newRig(t)
-	r.topics = []string{"events/device/+/Oven/oven%2D1/#", "events/device/+/+/oven-2/temp", "events/device/modbus/#", "plant/#"}
+	r.topics = []string{
+		"events/device/+/Oven/oven%2D1/#", "events/device/+/+/oven-2/temp", "events/device/modbus/#", "plant/#",
+	}
 	wanted := []*event.Event{r.event("oven-1", -time.Hour, 1), r.event("oven-2", -time.Hour, 1)}
 	r.coreData.Hear(wanted...)
 	r.coreData.Hear(r.event("camera", -time.Hour, 1))

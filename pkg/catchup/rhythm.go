@@ -3,7 +3,8 @@ package catchup
 import "time"
 
 const (
-	// The rhythm is judged by the present period and the one before. A period has at least this length and this many messages.
+	// The rhythm is judged by the present period and the one before. A period has at least this length and
+	// this many messages.
 	periodLength   = int64(time.Hour)
 	periodMessages = 32
 	// leastMessages, over at least leastListening, make a rhythm.

@@ -52,8 +52,11 @@ type rig struct {
 
 // newRig starts nothing.
 func newRig(t *testing.T) *rig {
-	r := &rig{t: t, coreData: coredatatest.Start(t, coredatatest.V4), disk: storetest.NewDisk(1 << 30), topics: []string{"events/#"}}
-	r.ingest = ingest.Settings{GroupSize: 2 << 20, QueueSize: 4 << 20, StallTimeout: time.Minute, DrainTimeout: time.Minute}
+	r := &rig{t: t, coreData: coredatatest.Start(t, coredatatest.V4), disk: storetest.NewDisk(1 << 30)}
+	r.topics = []string{"events/#"}
+	r.ingest = ingest.Settings{
+		GroupSize: 2 << 20, QueueSize: 4 << 20, StallTimeout: time.Minute, DrainTimeout: time.Minute,
+	}
 	r.enabled.Store(true)
 	return r
 }
@@ -80,7 +83,8 @@ func (r *rig) start() {
 	r.journal, err = catchup.Open(r.WritePath, r.query.Catalog(), true, quiet)
 	require.NoError(r.t, err)
 	r.fetcher = catchup.NewFetcher(r.journal, catchup.Services{
-		CoreData: client.PeerAt(r.coreData.URL), Enabled: r.enabled.Load, Query: r.query, Rules: r.rules, Topics: r.topics,
+		CoreData: client.PeerAt(r.coreData.URL), Enabled: r.enabled.Load,
+		Query: r.query, Rules: r.rules, Topics: r.topics,
 	})
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -112,7 +116,8 @@ func (r *rig) event(device string, ahead time.Duration, value int) *event.Event 
 	origin := time.Now().Add(ahead).UnixNano()
 	reading := event.Reading{Origin: origin, Resource: "temp", Type: "Int32", Value: fmt.Sprint(value)}
 	return &event.Event{
-		ID: fmt.Sprintf("e%06d", r.made), Device: device, Profile: "Oven", Source: "temp", Origin: origin, Readings: []event.Reading{reading},
+		ID: fmt.Sprintf("e%06d", r.made), Device: device, Profile: "Oven", Source: "temp",
+		Origin: origin, Readings: []event.Reading{reading},
 	}
 }
 

@@ -17,7 +17,8 @@ const (
 	batchBytes = 256 << 10
 )
 
-// A sieve tells, among core-data's events that the store lacks, those that we missed from those that were removed on purpose.
+// A sieve tells, among core-data's events that the store lacks, those that we missed from those that
+// were removed on purpose.
 type sieve struct {
 	clocks  clocks
 	removed *store.Removed

@@ -65,7 +65,8 @@ func (r *Reader) list(ctx context.Context, span event.Span, offset int64, limit 
 	return answer, errors.Join(err, tooMuch)
 }
 
-// mayBeTooMuch knows that core-data answers 503 once it has run out of time, and 500 if one event of a page is unreadable.
+// mayBeTooMuch knows that core-data answers 503 once it has run out of time, and 500 if one event
+// of a page is unreadable.
 func mayBeTooMuch(err error) bool {
 	refusal, refused := errors.AsType[*client.RefusalError](err)
 	return refused && refusal.Status >= http.StatusInternalServerError || errors.Is(err, context.DeadlineExceeded)

@@ -16,7 +16,8 @@ type identity struct {
 
 func identityOf(e *event.Event) identity { return identity{e.Device, e.ID, event.Rounded(e.Origin)} }
 
-// decodePage puts core-data's rows in order, and makes one event of all its copies. whole says that no copy is on another page.
+// decodePage puts core-data's rows in order, and makes one event of all its copies.
+// whole says that no copy is on another page.
 func decodePage(span event.Span, rows []json.RawMessage, whole bool) Page {
 	page := Page{Span: span, Next: span.Start, Listed: int64(len(rows))}
 	copies := map[identity]int{}

@@ -24,16 +24,24 @@ func eventAt(n int, origin int64) *event.Event {
 	return &event.Event{ID: fmt.Sprintf("e%06d", n), Device: "oven", Origin: origin, Readings: []event.Reading{reading}}
 }
 
-func steady(n int, step int64) (events []*event.Event) {
+func eachSecond(n int) (events []*event.Event) {
 	for i := range n {
-		events = append(events, eventAt(i, epoch+int64(i)*step))
+		events = append(events, eventAt(i, epoch+int64(i)*1e9))
 	}
 	return events
 }
 
+func refuseIf(refuses bool, status int) int {
+	if refuses {
+		return status
+	}
+	return 0
+}
+
 // readAll adds up the pages, and checks their order.
 func readAll(t *testing.T, url string) (all coredata.Page) {
-	err := coredata.NewReader(client.Service{URL: url}).Read(t.Context(), coredata.AllOrigins, func(page coredata.Page) error {
+	reader := coredata.NewReader(client.Service{URL: url})
+	err := reader.Read(t.Context(), coredata.AllOrigins, func(page coredata.Page) error {
 		all.Events, all.Rejects = append(all.Events, page.Events...), append(all.Rejects, page.Rejects...)
 		all.Withheld += page.Withheld
 		return nil
@@ -85,16 +93,17 @@ func TestEachEventIsReadOnceWhileCoreDataStoresAndPurges(t *testing.T) {
 func TestThePageShrinksToWhatCoreDataCanGive(t *testing.T) {
 	for name, refuse := range map[string]func(coredatatest.Request, []*event.Event) int{
 		"its timeout": func(_ coredatatest.Request, page []*event.Event) int {
-			return map[bool]int{true: http.StatusServiceUnavailable}[len(page) > 40]
+			return refuseIf(len(page) > 40, http.StatusServiceUnavailable)
 		},
 		"its timeout in counting": func(request coredatatest.Request, _ []*event.Event) int {
-			return map[bool]int{true: http.StatusServiceUnavailable}[request.Span.Covers(event.Span{Start: epoch, End: epoch + 300e9})]
+			isLong := request.Span.Covers(event.Span{Start: epoch, End: epoch + 300e9})
+			return refuseIf(isLong, http.StatusServiceUnavailable)
 		},
 		"a lower MaxResultCount": func(request coredatatest.Request, _ []*event.Event) int {
-			return map[bool]int{true: http.StatusBadRequest}[request.Limit > 50]
+			return refuseIf(request.Limit > 50, http.StatusBadRequest)
 		},
 	} {
-		server, events := coredatatest.Start(t, coredatatest.V4), steady(600, 1e9)
+		server, events := coredatatest.Start(t, coredatatest.V4), eachSecond(600)
 		server.Hear(events...)
 		server.Intercept(refuse)
 		require.Equal(t, ids(events), ids(readAll(t, server.URL).Events), name)
@@ -102,13 +111,14 @@ func TestThePageShrinksToWhatCoreDataCanGive(t *testing.T) {
 }
 
 func TestAPageOfImagesStaysSmall(t *testing.T) {
-	server, events := coredatatest.Start(t, coredatatest.V4), steady(12, 1e9)
+	server, events := coredatatest.Start(t, coredatatest.V4), eachSecond(12)
 	for _, e := range events {
 		e.Readings[0].Type, e.Readings[0].Kind, e.Readings[0].Value = "Binary", event.Binary, strings.Repeat("x", 1<<20)
 	}
 	server.Hear(events...)
 	read := 0
-	err := coredata.NewReader(client.Service{URL: server.URL}).Read(t.Context(), coredata.AllOrigins, func(page coredata.Page) error {
+	reader := coredata.NewReader(client.Service{URL: server.URL})
+	err := reader.Read(t.Context(), coredata.AllOrigins, func(page coredata.Page) error {
 		require.LessOrEqual(t, len(page.Events), 4)
 		read += len(page.Events)
 		return nil
@@ -118,11 +128,11 @@ func TestAPageOfImagesStaysSmall(t *testing.T) {
 }
 
 func TestOneBadEventStopsOnlyItself(t *testing.T) {
-	server, events := coredatatest.Start(t, coredatatest.V3), steady(20, 1e9)
+	server, events := coredatatest.Start(t, coredatatest.V3), eachSecond(20)
 	events[3].Readings[0].Units = strings.Repeat("u", 2000)
 	server.Hear(events...)
 	server.Intercept(func(_ coredatatest.Request, page []*event.Event) int {
-		return map[bool]int{true: http.StatusInternalServerError}[slices.Contains(ids(page), events[7].ID)]
+		return refuseIf(slices.Contains(ids(page), events[7].ID), http.StatusInternalServerError)
 	})
 	all := readAll(t, server.URL)
 	require.Len(t, all.Events, 18)
@@ -132,7 +142,7 @@ func TestOneBadEventStopsOnlyItself(t *testing.T) {
 }
 
 func TestAnEventThatCoreDataHoldsTwiceIsOne(t *testing.T) {
-	server, events := coredatatest.Start(t, coredatatest.V4), steady(2, 1e9)
+	server, events := coredatatest.Start(t, coredatatest.V4), eachSecond(2)
 	for _, e := range events { // each truly has one reading twice
 		e.Readings = append(e.Readings, e.Readings[0])
 	}
@@ -148,7 +158,9 @@ func TestWhatIsNoListOfEventsIsAnError(t *testing.T) {
 		"<html>": 200, "{}": 200, `{"totalCount":1,"events":[{"id":"a"}`: 200, `{"totalCount":1,"events":7}`: 200,
 		"down": 503, "broken": 500, "sign in": 401,
 	} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, status) }))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, body, status)
+		}))
 		err := coredata.NewReader(client.Service{URL: server.URL}).Read(t.Context(), coredata.AllOrigins, nil)
 		server.Close()
 		require.Error(t, err, body)

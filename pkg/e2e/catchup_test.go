@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -26,7 +28,8 @@ import (
 func coreDataOn(t *testing.T, broker *e2e.Broker, version coredatatest.Version) *coredatatest.Server {
 	coreData := coredatatest.Start(t, version)
 	client, err := bus.New(bus.Settings{
-		Type: broker.Type, Host: testserver.Host, Port: broker.Port, Optional: map[string]string{"ClientId": "core-data", "Qos": "0"},
+		Type: broker.Type, Host: testserver.Host, Port: broker.Port,
+		Optional: map[string]string{"ClientId": "core-data", "Qos": "0"},
 	}, nil, quiet)
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
@@ -41,11 +44,16 @@ func coreDataOn(t *testing.T, broker *e2e.Broker, version coredatatest.Version) 
 
 func temperature(device string, ahead time.Duration, value int) *event.Event {
 	origin := time.Now().Add(ahead).UnixNano()
-	reading := event.Reading{ID: uuid.NewString(), Origin: origin, Resource: "temp", Type: "Float64", Value: fmt.Sprintf("%e", float64(value))}
-	return &event.Event{ID: uuid.NewString(), Device: device, Profile: "p", Source: "temp", Origin: origin, Readings: []event.Reading{reading}}
+	reading := event.Reading{ID: uuid.NewString(), Origin: origin, Resource: "temp", Type: "Float64"}
+	reading.Value = fmt.Sprintf("%e", float64(value))
+	return &event.Event{
+		ID: uuid.NewString(), Device: device, Profile: "p", Source: "temp",
+		Origin: origin, Readings: []event.Reading{reading},
+	}
 }
 
-// pollAtQoS0 publishes for three devices with different clocks, some events twice, until the function that it returns is called.
+// pollAtQoS0 publishes for three devices with different clocks, some events twice,
+// until the function that it returns is called.
 func pollAtQoS0(t *testing.T, broker *e2e.Broker) (stop func()) {
 	publisher, done := broker.Connect("devices", 0), make(chan struct{})
 	var polling sync.WaitGroup
@@ -79,7 +87,8 @@ func catchupOf(service *e2e.Service) catchup.Status {
 
 func TestKillsOnAStockBusLoseAndDoubleNothing(t *testing.T) {
 	t.Parallel()
-	for version, busType := range map[coredatatest.Version]string{coredatatest.V3: bus.Redis, coredatatest.V4: bus.MQTT} {
+	stockBuses := map[coredatatest.Version]string{coredatatest.V3: bus.Redis, coredatatest.V4: bus.MQTT}
+	for version, busType := range stockBuses {
 		t.Run(string(version), func(t *testing.T) {
 			t.Parallel()
 			broker := e2e.StartBroker(t, busType)
@@ -166,4 +175,43 @@ func TestCatchUpIsOffWhenSwitchedOffOrInPlaceOfCoreData(t *testing.T) {
 	require.True(t, catchupOf(e2e.Start(t, address)).Enabled)
 	require.False(t, catchupOf(e2e.Start(t, address, "HISTORIAN_CATCHUP_ENABLED=false")).Enabled)
 	require.False(t, catchupOf(e2e.StartWithArgs(t, []string{"-sk", "core-data"}, address)).Enabled)
+}
+
+func TestAnOutageLowersCoverageUntilItIsFilled(t *testing.T) {
+	t.Parallel()
+	broker := e2e.StartBroker(t, bus.MQTT)
+	coreData := coreDataOn(t, broker, coredatatest.V4)
+	service := e2e.StartOn(t, broker)
+	publisher := broker.Connect("device", 0)
+	publish := func(value int) int64 {
+		e := temperature("oven", 0, value)
+		require.NoError(t, publisher.Publish(t.Context(), e2e.Envelopes(e)...))
+		return e.Origin
+	}
+	first := publish(1)
+	service.AwaitEvents(1)
+	service.Stop()
+	publish(2)
+	time.Sleep(100 * time.Millisecond)
+	require.NoError(t, service.Start())
+	service.AwaitBus(true)
+	last := publish(3)
+	service.AwaitEvents(2)
+	coverage := func() float64 {
+		path := fmt.Sprintf("aggregate?device=oven&func=coverage&start=%d&end=%d", first, last)
+		reply := service.Call(http.MethodGet, path, "")
+		found := regexp.MustCompile(`"coverage":([\d.e-]+)`).FindSubmatch(reply.Expect(http.StatusOK).Body)
+		require.NotNil(t, found, "%s", reply.Body)
+		share, err := strconv.ParseFloat(string(found[1]), 64)
+		require.NoError(t, err)
+		return share
+	}
+	require.Less(t, coverage(), 0.999)
+
+	service.Settings = append(service.Settings, "HISTORIAN_CATCHUP_URL="+coreData.URL)
+	require.NoError(t, service.Restart())
+	service.AwaitEvents(3)
+	e2e.Await(t, func() error { return expect(true, coverage() > 0.999) })
+	latest := service.Call(http.MethodGet, "reading/latest?device=oven", "").Body
+	require.Contains(t, string(latest), fmt.Sprint(last), "a fetched reading is not the latest for arriving last")
 }

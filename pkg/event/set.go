@@ -9,7 +9,9 @@ func Rounded(origin int64) float64 { return float64(origin) }
 // WithRounding widens a span, so that it has every origin that rounds to the same as one of its own.
 func (s Span) WithRounding() Span {
 	const longestStep = 1024
-	return Span{max(s.Start, math.MinInt64+longestStep) - longestStep, min(s.End, math.MaxInt64-longestStep) + longestStep}
+	start := max(s.Start, math.MinInt64+longestStep) - longestStep
+	end := min(s.End, math.MaxInt64-longestStep) + longestStep
+	return Span{start, end}
 }
 
 // Set tells events apart by their identity, which must not change while they are in it.

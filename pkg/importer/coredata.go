@@ -32,7 +32,8 @@ func OpenCoreData(ctx context.Context, service client.Service, options Options) 
 		return source, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("core-data: %w; give its address, such as http://localhost:59880, and --source-token in secure mode", err)
+		const advice = "give its address, such as http://localhost:59880, and --source-token in secure mode"
+		return nil, fmt.Errorf("core-data: %w; %s", err, advice)
 	}
 	defer reply.Body.Close()
 	var answer struct{ Count *int64 }
@@ -76,7 +77,8 @@ func (c *coreData) each(ctx context.Context, visit func(*event.Event, bool) erro
 			}
 		}
 		for range page.Withheld {
-			if err := skip(fmt.Errorf("an event near origin %d: core-data fails to give it", page.Span.Start)); err != nil {
+			cause := fmt.Errorf("an event near origin %d: core-data fails to give it", page.Span.Start)
+			if err := skip(cause); err != nil {
 				return err
 			}
 		}
@@ -94,7 +96,8 @@ func (c *coreData) each(ctx context.Context, visit func(*event.Event, bool) erro
 		return fmt.Errorf("core-data: %w", err)
 	}
 	if c.read < c.total {
-		c.options.note("core-data gave %d of its %d events. It may have purged the rest; import again to be sure", c.read, c.total)
+		c.options.note("core-data gave %d of its %d events. It may have purged the rest; import again to be sure",
+			c.read, c.total)
 	}
 	if skipped > mostSkipsNamed {
 		c.options.note("Left out %d events in all", skipped)

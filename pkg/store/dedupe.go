@@ -147,5 +147,6 @@ func (v *version) findIn(ref Ref, indexes []int, events []*event.Event, known []
 // startingAt drops the indexes, which are in order of origin, of the events whose origins round to less than this one.
 func startingAt(indexes []int, events []*event.Event, origin int64) []int {
 	first := event.Rounded(origin)
-	return indexes[sort.Search(len(indexes), func(i int) bool { return event.Rounded(events[indexes[i]].Origin) >= first }):]
+	at := sort.Search(len(indexes), func(i int) bool { return event.Rounded(events[indexes[i]].Origin) >= first })
+	return indexes[at:]
 }

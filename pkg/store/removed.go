@@ -137,8 +137,8 @@ func (r *Removed) MayHaveExpired(origin int64) bool {
 	return r.expired.Overlaps(event.At(origin).WithRounding())
 }
 
-// Strike takes from an event the readings that a delete took, or would have taken had the event arrived when it was sent.
-// sent is that time, by our clock. missedAfter is a time before which the event surely did not arrive, or 0.
+// Strike takes from an event the readings that a delete took, or would have taken had the event arrived when
+// it was sent. sent is that time, by our clock. missedAfter is a time before which it surely did not arrive, or 0.
 func (r *Removed) Strike(e *event.Event, sent, missedAfter int64) {
 	for i := range r.deletes {
 		d := &r.deletes[i]

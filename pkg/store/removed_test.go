@@ -28,10 +28,11 @@ func TestTheStoreRemembersWhatWasDeleted(t *testing.T) {
 	require.Zero(t, left(eventAt("a", throughFloat(t, origin)), origin, 0))
 	require.Equal(t, 1, left(eventAt("b", origin), origin, 0), "another event of that origin")
 
-	require.NoError(t, s.DeleteReadings(event.Filter{Devices: []string{"d"}, Resources: []string{"x"}, Span: event.Always}))
+	filter := event.Filter{Devices: []string{"d"}, Resources: []string{"x"}, Span: event.Always}
+	require.NoError(t, s.DeleteReadings(filter))
 	require.Equal(t, 1, left(eventOf("c", "x", "y"), origin, 1), "one of two resources")
 
-	require.NoError(t, s.Delete(store.Deletion{Selection: store.Events(event.Filter{Devices: []string{"d"}, Span: event.Always})}))
+	require.NoError(t, s.Delete(store.Deletion{Selection: store.Events(filter)}))
 	now := time.Now().UnixNano()
 	require.Zero(t, left(eventAt("missed", origin+hour), origin+hour, origin), "missed, and sent before the delete")
 	require.Zero(t, left(eventAt("ahead", ahead), ahead, 0), "held, with a clock that is ahead")

@@ -132,7 +132,8 @@ func (s *Server) Purge(goes func(*event.Event) bool) {
 	s.events = slices.DeleteFunc(s.events, goes)
 }
 
-// Intercept sets a function, or nil, that sees each page before it is sent. Unless it returns 0, that status is sent instead.
+// Intercept sets a function, or nil, that sees each page before it is sent.
+// Unless it returns 0, that status is sent instead.
 func (s *Server) Intercept(intercept func(Request, []*event.Event) (status int)) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
@@ -172,10 +173,12 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 func (s *Server) parse(r *http.Request) (Request, bool) {
 	var request Request
 	query := r.URL.Query()
-	text := fmt.Sprintln(r.PathValue("start"), r.PathValue("end"), cmp.Or(query.Get("offset"), "0"), cmp.Or(query.Get("limit"), "20"))
+	offset, limit := cmp.Or(query.Get("offset"), "0"), cmp.Or(query.Get("limit"), "20")
+	text := fmt.Sprintln(r.PathValue("start"), r.PathValue("end"), offset, limit)
 	_, err := fmt.Sscan(text, &request.Span.Start, &request.Span.End, &request.Offset, &request.Limit)
 	inOrder := request.Span.Start <= request.Span.End && (request.Span.Start >= 0 || s.version == V3)
-	return request, err == nil && inOrder && request.Offset >= 0 && request.Limit >= 0 && request.Limit <= MaxResultCount
+	inRange := request.Offset >= 0 && request.Limit >= 0 && request.Limit <= MaxResultCount
+	return request, err == nil && inOrder && inRange
 }
 
 // within returns the events of a span, newest first. 3.1 compares origins as the floats that Redis keeps.
@@ -197,5 +200,6 @@ func (s *Server) within(span event.Span) []*event.Event {
 }
 
 func refuse(w http.ResponseWriter, status int) {
-	http.Error(w, fmt.Sprintf(`{"apiVersion":"v3","message":%q,"statusCode":%d}`, http.StatusText(status), status), status)
+	body := fmt.Sprintf(`{"apiVersion":"v3","message":%q,"statusCode":%d}`, http.StatusText(status), status)
+	http.Error(w, body, status)
 }

@@ -41,7 +41,8 @@ func read(t *testing.T, name string) []byte {
 	return text
 }
 
-// The events of published.jsonl were sent to each real core-data, on its stock bus. The other files hold what it then answered.
+// The events of published.jsonl were sent to each real core-data, on its stock bus.
+// The other files hold what it then answered.
 func TestTheStandInAnswersAsTheRealOnesDid(t *testing.T) {
 	for _, version := range coredatatest.Versions {
 		server := coredatatest.Start(t, version)
