@@ -200,7 +200,7 @@ func TestAnOutageLowersCoverageUntilItIsFilled(t *testing.T) {
 	coverage := func() float64 {
 		path := fmt.Sprintf("aggregate?device=oven&func=coverage&start=%d&end=%d", first, last)
 		reply := service.Call(http.MethodGet, path, "")
-		found := regexp.MustCompile(`"coverage":([\d.e-]+)`).FindSubmatch(reply.Expect(http.StatusOK).Body)
+		found := regexp.MustCompile(`"coverage":\[([\d.e-]+)`).FindSubmatch(reply.Expect(http.StatusOK).Body)
 		require.NotNil(t, found, "%s", reply.Body)
 		share, err := strconv.ParseFloat(string(found[1]), 64)
 		require.NoError(t, err)
