@@ -70,6 +70,7 @@ func TestMetadataOnEachBus(t *testing.T) {
 			service.AwaitBus(true)
 			awaitMetadata(t, service, func(s metadata.Status) bool { return s.Live && s.Devices == 1 && s.Error != "" })
 			service.Call(http.MethodGet, "/healthz", "").Expect(http.StatusOK)
+			require.Contains(t, fetch(t, service, "device/all"), `"labels":["cellar"]`)
 
 			const deletion = `{"type": "device", "action": "delete", "timestamp": %d, "details": %s}`
 			require.NoError(t, broker.Connect("core-metadata", 1).PublishEnvelope(t.Context(),
@@ -79,6 +80,7 @@ func TestMetadataOnEachBus(t *testing.T) {
 					Payload:     fmt.Appendf(nil, deletion, time.Now().UnixNano(), pumpDevice),
 				}))
 			awaitMetadata(t, service, func(s metadata.Status) bool { return s.DeletedDevices == 1 })
+			require.NotContains(t, fetch(t, service, "device/all"), "pump", "it is deleted, and never reported")
 
 			broker.Send(someEvents(t, 1)...)
 			require.Equal(t, e2e.Counters{Received: 1, Stored: 1}, service.AwaitReceived(1))
