@@ -194,6 +194,8 @@ func TestDatesAndPatterns(t *testing.T) {
 	for _, route := range []string{"series/all", "device/all", "reading/latest"} {
 		require.Equal(t, "3", r.member(route+"?device=*oven*", "totalCount"), route)
 	}
+	require.Contains(t, r.Call(http.MethodDelete, "reading?device=oven-*", "").Expect(http.StatusBadRequest).Message(), "is a pattern")
+	r.Call(http.MethodDelete, "reading?device=a*b", "").Expect(http.StatusOK)
 	require.Equal(t, "60", r.member("reading?device=oven-*", "totalCount"))
 	require.Contains(t, r.Call(http.MethodGet, "reading/states?device=oven-*&resource=v"+between(0, day), "").Expect(http.StatusBadRequest).Message(), "2 devices")
 }

@@ -28,6 +28,9 @@ func (a *API) deleteReadings(w http.ResponseWriter, r *http.Request) error {
 	if err := p.check(); err != nil {
 		return err
 	}
+	if err := a.refusePatterns(r, filter); err != nil {
+		return err
+	}
 	if err := a.services.Store.DeleteReadings(filter); err != nil {
 		return err
 	}

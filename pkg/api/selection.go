@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,20 @@ func (a *API) selectNames(r *http.Request, p *params, filter *event.Filter) (err
 	}
 	*filter, err = a.services.Query.Select(r.Context(), *filter, labels)
 	return err
+}
+
+// refusePatterns is for a route that takes only names, where a pattern would match nothing in silence.
+func (a *API) refusePatterns(r *http.Request, filter event.Filter) error {
+	selected, err := a.services.Query.Select(r.Context(), filter, nil)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Concat(filter.Devices, filter.Resources) {
+		if !slices.Contains(selected.Devices, name) && !slices.Contains(selected.Resources, name) {
+			return badRequest("%q is a pattern, and this route takes only whole names", name)
+		}
+	}
+	return nil
 }
 
 // filter reads device and resource, which may repeat, and start, end and their timezone.

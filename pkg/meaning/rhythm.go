@@ -36,8 +36,8 @@ func (r Rhythm) Holds(silence time.Duration) bool {
 	return r.Interval == 0 || silence <= r.Patience()
 }
 
-// Patience is the longest silence in which a polled value holds.
-func (r Rhythm) Patience() time.Duration { return missedPolls * r.Interval }
+// Patience is the longest silence in which a polled value holds. A poll may be a tenth of an interval late.
+func (r Rhythm) Patience() time.Duration { return missedPolls*r.Interval + r.Interval/10 }
 
 // RhythmAfter judges a series by its latest readings, oldest first. It looks at the last RhythmReach+1.
 // isState says that the values are booleans or stand for texts.

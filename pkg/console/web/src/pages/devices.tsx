@@ -14,6 +14,8 @@ interface Device {
   lastSeen: Exact;
   online: boolean;
   interval: Exact;
+  adminState?: string;
+  deleted?: boolean;
 }
 
 const devicesOnPage = 24;
@@ -60,9 +62,13 @@ const Values = ({ readings, lines, brief }: Awaited<ReturnType<typeof loadValues
   </ul>
 );
 
-const State = ({ device }: { device: Device }) => (
-  <Badge tone={device.online ? "good" : "warn"}>{device.online ? "online" : "offline"}</Badge>
-);
+function State({ device }: { device: Device }) {
+  if (device.deleted) return <Badge>deleted</Badge>;
+  if (device.adminState === "LOCKED") return <Badge>locked</Badge>;
+  return <Badge tone={device.online ? "good" : "warn"}>{device.online ? "online" : "offline"}</Badge>;
+}
+
+const seen = (device: Device) => (Number(device.lastSeen) ? `Seen ${ago(toMs(device.lastSeen))}` : "Never seen");
 
 /** The values are fetched again only when the device has reported. */
 const useValues = (device: Device, query: Query) =>
@@ -76,7 +82,7 @@ function DeviceCard({ device }: { device: Device }) {
     <Card title={<a href={href}>{device.name}</a>} aside={<State device={device} />}>
       <Await from={{ ...values, stale: false }}>{(data) => <Values {...data} brief />}</Await>
       <footer class="muted">
-        <span>Seen {ago(toMs(device.lastSeen))}</span>
+        <span>{seen(device)}</span>
         {more > 0 && <a href={href}>{more} more</a>}
       </footer>
     </Card>
@@ -93,7 +99,7 @@ function DeviceValues({ device, params }: PageProps & { device: Device }) {
         title={device.name}
         about={
           <>
-            <State device={device} /> Seen {ago(toMs(device.lastSeen)) + usually}
+            <State device={device} /> {seen(device) + usually}
           </>
         }
       >

@@ -123,13 +123,17 @@ function FiringAlerts({ firing }: { firing: number }) {
   );
 }
 
-function OfflineDevices({ devices }: { devices: number }) {
+function OfflineDevices() {
   type Answer = Page & { devices: { name: string; lastSeen: bigint }[] };
-  const offline = useLoad((signal) => get<Answer>("device/all", { online: false, limit: shownRows }, signal), [], 10 * second);
+  const load = async (signal: AbortSignal) => {
+    const all = await get<Answer>("device/all", { limit: 0 }, signal);
+    return { devices: all.totalCount, answer: await get<Answer>("device/all", { online: false, limit: shownRows }, signal) };
+  };
+  const offline = useLoad(load, [], 10 * second);
   return (
     <Card title="Devices" aside={<a href={link("devices")}>All devices</a>}>
       <Await from={offline}>
-        {(answer) => (
+        {({ devices, answer }) => (
           <ul class="list">
             <li>
               <p class="figure">
@@ -140,7 +144,7 @@ function OfflineDevices({ devices }: { devices: number }) {
             {answer.devices.map(({ name, lastSeen }) => (
               <li key={name}>
                 <a href={link("devices", { name })}>{name}</a>
-                <Badge tone="warn">last seen {ago(Number(lastSeen) / 1e6)}</Badge>
+                <Badge tone="warn">{Number(lastSeen) ? `last seen ${ago(Number(lastSeen) / 1e6)}` : "never seen"}</Badge>
               </li>
             ))}
           </ul>
@@ -245,7 +249,7 @@ export function Overview() {
             <Tiles status={status} />
             <div class="columns">
               {status.alerts && <FiringAlerts firing={status.alerts.firing} />}
-              <OfflineDevices devices={status.store.devices} />
+              <OfflineDevices />
               <Totals status={status} />
             </div>
             {!!status.forwarders?.length && <Forwarders forwarders={status.forwarders} />}

@@ -1,5 +1,5 @@
 // Fetches series at the resolution of the screen.
-import { get } from "../../lib/api";
+import { get, type Query } from "../../lib/api";
 import { figure, instant, plural, toMs, withUnits } from "../../lib/format";
 import { paletteSize, seriesColor } from "../../lib/theme";
 import { type Exact, isNumeric, type SeriesName, type With } from "../../lib/types";
@@ -35,35 +35,49 @@ export interface Plot {
 
 const noBuckets = { valueType: "Float64", units: "", skippedCount: 0, time: [], min: [], max: [], avg: [], count: [], skipped: [] };
 
-/** Each state lasts until the next, except across gaps. The last one holds for as long as is usual between readings. */
-function stretch(track: Track, starts: Omit<State, "end">[], span: Span): State[] {
-  const { times, gaps } = track;
-  const [first = span.start, last = span.start] = [times[0], times.at(-1)];
-  const end = Math.min(span.end, last + (2 * (last - first)) / Math.max(1, times.length - 1) + toMs(track.buckets.interval ?? 0));
-  const changes = starts.filter((state, i) => state.text !== starts[i - 1]?.text || state.flagged !== starts[i - 1]?.flagged);
-  return changes.flatMap((state, i) => {
-    const until = changes[i + 1]?.start ?? end;
-    const inside = gaps.filter((gap) => gap.start >= state.start && gap.end <= until);
-    return [state.start, ...inside.map((gap) => gap.end)].map((start, j) => ({ ...state, start, end: inside[j]?.start ?? until }));
-  });
-}
-
-const booleanStates = ({ times, color, buckets: { min, max } }: Track) =>
-  times.map((start, i) => {
-    if (min[i] === null) return { start, text: "no value", color: "line", flagged: true };
-    if (min[i] !== max[i]) return { start, text: "true and false", color };
-    return max[i] ? { start, text: "true", color } : { start, text: "false", color: "line" };
-  });
-
 const statePoints = 300;
 
 /** The texts that each series has shown, in order, so that a text keeps its colour when the range moves. */
 const knownTexts = new Map<string, string[]>();
 
+/** Gives each value its colour: the track's for true, none for false, and one of the palette for a text. */
+function colorsOf(track: Track, values: string[]): (value: string) => string {
+  if (track.buckets.valueType === "Bool") return (value) => (value === "true" ? track.color : "line");
+  const shown = [...new Set(values)].sort();
+  const known = [...new Set([...(knownTexts.get(keyOf(track)) ?? []), ...shown])];
+  const texts = known.length > paletteSize ? shown : known;
+  knownTexts.set(keyOf(track), texts);
+  return (value) => seriesColor(texts.indexOf(value));
+}
+
+async function loadStates(track: Track, query: Query, signal: AbortSignal) {
+  type Answer = { sampled: boolean; states: { start: Exact; end: Exact; value: string; flagged?: boolean }[] };
+  const { states, sampled } = await get<Answer>("reading/states", { ...query, points: statePoints }, signal);
+  const colorOf = colorsOf(
+    track,
+    states.map((state) => state.value),
+  );
+  track.sampled = sampled;
+  track.states = states.map(({ start, end, value, flagged }) => ({
+    start: toMs(start),
+    end: toMs(end),
+    text: value,
+    flagged,
+    color: colorOf(value),
+  }));
+}
+
+/** A series with no reading in the range may still have a state in force. */
+async function emptyBuckets(name: SeriesName, signal: AbortSignal): Promise<Buckets> {
+  const query = { device: name.deviceName, resource: name.resourceName };
+  const { series } = await get<{ series: { valueType: string }[] }>("series/all", query, signal);
+  return { ...name, ...noBuckets, valueType: series[0]?.valueType ?? noBuckets.valueType };
+}
+
 async function loadTrack(name: SeriesName, index: number, span: Span, points: number, signal: AbortSignal) {
   const query = { device: name.deviceName, resource: name.resourceName, ...spanQuery(span) };
   const { series } = await get<{ series: Buckets[] }>("aggregate", { ...query, points, func: functions.join() }, signal);
-  const buckets = series[0] ?? { ...name, ...noBuckets };
+  const buckets = series[0] ?? (await emptyBuckets(name, signal));
   const { valueType } = buckets;
   const track: Track = {
     ...name,
@@ -74,22 +88,7 @@ async function loadTrack(name: SeriesName, index: number, span: Span, points: nu
     gaps: buckets.gaps?.map((gap) => ({ start: toMs(gap.start), end: toMs(gap.end) })) ?? [],
     states: [],
   };
-  if (valueType === "Bool") track.states = stretch(track, booleanStates(track), span);
-  if (valueType === "String") {
-    type Answer = { sampled: boolean; states: { start: Exact; value: string; flagged?: boolean }[] };
-    const { states, sampled } = await get<Answer>("reading/states", { ...query, points: statePoints }, signal);
-    const shown = [...new Set(states.map((state) => state.value))].sort();
-    const known = [...new Set([...(knownTexts.get(keyOf(name)) ?? []), ...shown])];
-    const texts = known.length > paletteSize ? shown : known;
-    knownTexts.set(keyOf(name), texts);
-    const starts = states.map(({ start, value, flagged }) => ({
-      start: toMs(start),
-      text: value,
-      flagged,
-      color: seriesColor(texts.indexOf(value)),
-    }));
-    Object.assign(track, { sampled, states: stretch(track, starts, span) });
-  }
+  if (track.kind === "states") await loadStates(track, query, signal);
   return track;
 }
 

@@ -78,7 +78,7 @@ function caption({ span, tracks }: Plot) {
     `${clock(span.start)} to ${clock(span.end)}`,
     merged && `mean, lowest and highest of every ${duration(toMs(merged.buckets.interval ?? 0))}`,
     tracks.some((track) => track.buckets.rollups) && "expired readings come from rollups",
-    tracks.some((track) => track.sampled) && "zoom in to see brief changes of text",
+    tracks.some((track) => track.sampled) && "zoom in to see every change of state",
     "drag to zoom",
   ];
   return notes.filter(Boolean).join(" · ");
