@@ -76,7 +76,7 @@ func (s *Series) rhythm(evident float64, steps []float64) Rhythm {
 	switch {
 	case s.Sampling == OnChange, s.Sampling == Unknown && evident == 0:
 		return Rhythm{Sampling: OnChange}
-	case s.intervalIsSet:
+	case s.intervalIsSet, isEven(evident, float64(s.Interval)):
 		return Rhythm{Polled, s.Interval}
 	case evident == 0 && (len(steps) > leastEven || s.Interval == 0 && len(steps) > 0):
 		slices.Sort(steps)

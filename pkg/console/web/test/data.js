@@ -238,7 +238,7 @@ browse("a report compares consumption by local day and month", async (page) => {
   assert.equal(await cells("2024-03-31"), "46 115", "the clocks went forward");
   await button(page, "By month").click();
   await row(page, "2023-12").waitFor();
-  assert.equal(await cells("2024-03"), "1,484 3,710", "743 readings, 742 steps");
+  assert.equal(await cells("2024-03"), "1,486 3,715", "743 hours, the last of which ends with the first reading of April");
   assert.equal(await cells("Whole range"), "1,536 3,840");
   await field(page, "Resource").selectOption("temp");
   await see(page, "temp: average");
