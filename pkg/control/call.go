@@ -125,6 +125,9 @@ func (c caller) set(ctx context.Context, device, command string, values []byte) 
 	if !connected.Load() || isRefused && refused.isFinal() {
 		return Failed, fmt.Errorf("%w %w", ErrFailed, err)
 	}
+	if isRefused && refused.Status == http.StatusServiceUnavailable {
+		err = fmt.Errorf("had no answer from the device service, and %w", err)
+	}
 	return Unknown, fmt.Errorf("the device may have acted: %w %w", ErrFailed, err)
 }
 

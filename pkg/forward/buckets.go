@@ -35,6 +35,8 @@ type changed struct {
 	start int64
 	seq   uint64        // of the first event that changed it
 	due   time.Duration // from buckets.began
+	// units are those of the readings that changed it, or the zero value if they differ.
+	units unique.Handle[string]
 }
 
 // tracked is a series with such buckets, or with some that a backlog may still touch.
@@ -44,12 +46,22 @@ type tracked struct {
 	// The buckets that were last worked out count the events up to doneThrough.
 	done        event.Span
 	doneThrough uint64
+	doneUnits   string // of the readings that had changed them
 }
 
-// run is buckets of one series that follow each other.
+// run is buckets of one series that follow each other. They have the same units, since a query
+// converts all its buckets into one, and a bucket's value must not depend on those that go with it.
 type run struct {
 	*tracked
-	span event.Span
+	span  event.Span
+	units unique.Handle[string]
+}
+
+var mixedUnits unique.Handle[string]
+
+// leadsTo reports whether a bucket of a series may join the run.
+func (r *run) leadsTo(s *tracked, c changed) bool {
+	return r.tracked == s && r.span.End+1 == c.start && r.units == c.units && c.units != mixedUnits
 }
 
 // buckets turns events into the buckets that they change. It keeps no values: each
@@ -106,7 +118,11 @@ func (b *buckets) mark(e *event.Event) {
 		span := b.interval.At(r.Origin)
 		at, known := slices.BinarySearchFunc(s.changed, span.Start, func(c changed, start int64) int { return cmp.Compare(c.start, start) })
 		if known {
-			s.changed[at].seq = min(s.changed[at].seq, e.Seq)
+			c := &s.changed[at]
+			c.seq = min(c.seq, e.Seq)
+			if c.units != mixedUnits && c.units.Value() != r.Units {
+				c.units = mixedUnits
+			}
 			continue
 		}
 		if len(s.changed) == 0 {
@@ -115,7 +131,8 @@ func (b *buckets) mark(e *event.Event) {
 		now := time.Now()
 		received := min(e.Received, now.UnixNano())
 		due := min(max(span.End, received), received+int64(b.settings.Interval))
-		s.changed = slices.Insert(s.changed, at, changed{span.Start, e.Seq, now.Sub(b.began) + time.Duration(due-now.UnixNano()) + b.shared.BucketDelay})
+		wait := now.Sub(b.began) + time.Duration(due-now.UnixNano()) + b.shared.BucketDelay
+		s.changed = slices.Insert(s.changed, at, changed{span.Start, e.Seq, wait, unique.Make(r.Units)})
 		b.count++
 	}
 }
@@ -146,10 +163,11 @@ func (b *buckets) due() (runs []run, isFull bool) {
 				continue
 			}
 			span := b.interval.At(c.start)
-			if last := len(runs) - 1; last >= 0 && runs[last].tracked == s && runs[last].span.End+1 == span.Start {
+			last := len(runs) - 1
+			if last >= 0 && runs[last].leadsTo(s, c) {
 				runs[last].span.End = span.End
 			} else {
-				runs = append(runs, run{s, span})
+				runs = append(runs, run{s, span, c.units})
 			}
 			if count++; count == bucketsAtOnce {
 				return runs, true
@@ -172,9 +190,14 @@ func (b *buckets) collect(ctx context.Context, runs []run, to *batch) error {
 		if b.count += len(r.changed); len(r.changed) == 0 {
 			r.changed = nil
 		}
-		r.done, r.doneThrough, resources = r.span, b.Store.LastSeq(), append(resources, r.resource)
+		r.done, r.doneThrough, r.doneUnits = r.span, b.Store.LastSeq(), ""
+		if r.units != mixedUnits {
+			r.doneUnits = r.units.Value()
+		}
+		resources = append(resources, r.resource)
 		if i+1 == len(runs) || order(r, runs[i+1]) != 0 {
-			if err := b.workOutReadable(ctx, event.Filter{Devices: []string{r.device}, Resources: resources, Span: r.span}, to); err != nil {
+			filter := event.Filter{Devices: []string{r.device}, Resources: resources, Span: r.span}
+			if err := b.workOutOrSetAside(ctx, filter, to); err != nil {
 				return err
 			}
 			resources = nil
@@ -185,11 +208,11 @@ func (b *buckets) collect(ctx context.Context, runs []run, to *batch) error {
 	return nil
 }
 
-// workOutReadable is workOut, but finds by halving the buckets that can never be worked out, and sets them aside.
-func (b *buckets) workOutReadable(ctx context.Context, filter event.Filter, to *batch) error {
+// workOutOrSetAside is workOut, but finds by halving the buckets that can never be worked out, and sets them aside.
+func (b *buckets) workOutOrSetAside(ctx context.Context, filter event.Filter, to *batch) error {
 	before := *to
 	cause := b.workOut(ctx, filter, to)
-	if !store.IsDamage(cause) && !errors.Is(cause, query.ErrTooLarge) {
+	if !store.IsDamage(cause) && !errors.Is(cause, query.ErrTooLarge) && !errors.Is(cause, errSeveralUnits) {
 		return cause
 	}
 	*to = before
@@ -209,15 +232,24 @@ func (b *buckets) workOutReadable(ctx context.Context, filter event.Filter, to *
 		to.setAside(from, filter.Resources[0]+"_"+b.label, filter.Start, reason)
 		return nil
 	}
-	if err := b.workOutReadable(ctx, first, to); err != nil {
+	if err := b.workOutOrSetAside(ctx, first, to); err != nil {
 		return err
 	}
-	return b.workOutReadable(ctx, second, to)
+	return b.workOutOrSetAside(ctx, second, to)
 }
+
+var errSeveralUnits = errors.New("its readings have units that do not convert into each other, so it has no one value")
 
 // workOut adds the buckets of one device that the filter selects.
 func (b *buckets) workOut(ctx context.Context, filter event.Filter, to *batch) error {
+	var previous string
 	return b.Query.Aggregate(ctx, query.Aggregation{Filter: filter, Interval: b.interval, Functions: b.functions}, func(g *query.Group) error {
+		expected := b.series[seriesName{g.Device, g.Resource}].doneUnits
+		isConverted := expected != "" && g.Units != expected && len(g.Buckets) > 1 // and so to be worked out one by one
+		if g.Resource == previous || isConverted {
+			return errSeveralUnits
+		}
+		previous = g.Resource
 		holes, err := b.holesOf(g) // from a later view than the query's, so that no purge goes unseen
 		if err != nil {
 			return err

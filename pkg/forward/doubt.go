@@ -81,16 +81,20 @@ func (d *delivery) inquire(ctx context.Context, cause doubt, records int) error 
 	switch {
 	case d.trial.witnesses >= witnessesNeeded || isOffender && d.trial.witnesses > 0:
 		d.verdicts.noteOffender(&suspect)
-		d.finish(1, rejection{suspect, "the target took other records, but failed on this one each time: " + cause.Error()})
+		reason := "the target took other records, but failed on this one each time: " + cause.Error()
+		d.finish(1, rejection{suspect, reason})
 		return nil
 	case isOffender && d.callWitness(ctx, cause):
 		d.target.hangUp()
 		return nil
 	case !isOffender && d.trial.failures%2 == 0:
 		// Failures and witnesses come in pairs, or a target that fails on every other request would condemn all.
-		if d.callWitness(ctx, cause) && d.callWitness(ctx, cause) {
-			d.retry.Reset()
+		for range 2 {
+			if !d.callWitness(ctx, cause) {
+				return cause
+			}
 		}
+		d.retry.Reset()
 	}
 	return cause
 }

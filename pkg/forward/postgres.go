@@ -98,7 +98,7 @@ func (t *postgres) table() string {
 func (t *postgres) prepare(records []record) request {
 	rows, onConflict := joined(nil, records), "NOTHING"
 	if t.Interval > 0 {
-		onConflict = "UPDATE SET value = excluded.value"
+		onConflict = "UPDATE SET value = excluded.value, units = excluded.units"
 	}
 	return func(ctx context.Context) ([]rejection, error) {
 		if err := t.connect(ctx); err != nil {

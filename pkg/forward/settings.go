@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -112,6 +113,14 @@ func (s Settings) Validate() error {
 		return fmt.Errorf("Interval must be at least %s, or 0 for raw readings", leastInterval)
 	case s.Interval == 0 && len(s.Functions) > 0:
 		return errors.New("Functions needs an Interval")
+	}
+	_, _, err = s.functions()
+	return cmp.Or(err, s.validateForType())
+}
+
+// validateForType checks the settings that only one type has.
+func (s Settings) validateForType() error {
+	switch {
 	case s.Table != "" && s.kind() != Postgres:
 		return errors.New("Table is for the type postgres only")
 	case s.Topic != "" && s.kind() != MQTT:
@@ -120,13 +129,12 @@ func (s Settings) Validate() error {
 		return errors.New("ClientID and MaxMessageRate are for the type mqtt only")
 	case s.MaxMessageRate < 0:
 		return errors.New("MaxMessageRate must be above 0, or 0 for no cap")
-	case s.kind() == MQTT && len(u.Path) > 1:
+	case s.kind() == MQTT && len(s.url().Path) > 1:
 		return errors.New("URL must end after the port; Topic says where to publish")
 	case strings.ContainsAny(s.Topic, "+#") || strings.ContainsFunc(s.Topic, isControl):
 		return fmt.Errorf("Topic is %q; it must hold no wildcard or control character", s.Topic)
 	}
-	_, _, err = s.functions()
-	return err
+	return nil
 }
 
 func isOneOf(value string, choices ...string) bool {
@@ -151,8 +159,10 @@ func (s Settings) functions() (names []string, functions []query.Function, err e
 	for _, name := range asked {
 		name = strings.ToLower(name)
 		f, err := query.ParseFunction(name, time.Second)
-		if err != nil || isOneOf(name, "twavg", "integral", "increase") {
-			return nil, nil, fmt.Errorf("Functions has %q; use count, skipped, min, max, sum, avg, first, last, stddev, median or p0 to p100", name)
+		alone := query.Aggregation{Functions: []query.Function{f}}
+		if err != nil || alone.FollowsCourse() {
+			return nil, nil, fmt.Errorf("Functions has %q; use count, skipped, min, max, sum, avg, circavg, "+
+				"first, last, stddev, median or p0 to p100", name)
 		}
 		if !slices.Contains(names, name) {
 			names, functions = append(names, name), append(functions, f)

@@ -108,9 +108,9 @@ func strictBroker(t *testing.T, v *receiver, judge func(*packets.ControlPacket) 
 	return v.at(listener.Addr().String())
 }
 
-func refusing(word string, verdict byte) func(*packets.ControlPacket) byte {
+func refusingPoison(verdict byte) func(*packets.ControlPacket) byte {
 	return func(packet *packets.ControlPacket) byte {
-		if message, ok := packet.Content.(*packets.Publish); ok && bytes.Contains(message.Payload, []byte(word)) {
+		if message, ok := packet.Content.(*packets.Publish); ok && bytes.Contains(message.Payload, []byte("poison")) {
 			return verdict
 		}
 		return pass
@@ -125,13 +125,13 @@ func TestABrokerThatRefusesByDisconnecting(t *testing.T) {
 		"(?i)not authorized": 0x87, "took other records": hangUp,
 	} {
 		t.Run(reason, func(t *testing.T) {
-			requireGetsPast(t, v, strictBroker(t, v, refusing("poison", verdict)), reason, poison(2)...)
+			requireGetsPast(t, v, strictBroker(t, v, refusingPoison(verdict)), reason, poison(2)...)
 		})
 	}
 	t.Run("the bad message comes last", func(t *testing.T) {
 		r := newRig(t)
 		r.commit(plant(0, 1)...)
-		r.forward(strictBroker(t, v, refusing("poison", hangUp)))
+		r.forward(strictBroker(t, v, refusingPoison(hangUp)))
 		r.awaitSent()
 		r.commit(poison(1)...)
 		require.EqualValues(t, 1, r.awaitSent().SetAside)
@@ -139,7 +139,7 @@ func TestABrokerThatRefusesByDisconnecting(t *testing.T) {
 	t.Run("the bad message comes first, and alone", func(t *testing.T) {
 		r := newRig(t)
 		r.commit(poison(1)...)
-		r.forward(strictBroker(t, v, refusing("poison", hangUp)))
+		r.forward(strictBroker(t, v, refusingPoison(hangUp)))
 		r.awaitOutage("not connected")
 		good := r.commit(plant(0, 1)...)
 		require.EqualValues(t, 1, r.awaitSent().SetAside)
@@ -151,7 +151,7 @@ func TestABrokerThatRefusesByDisconnecting(t *testing.T) {
 			if packet.Type == packets.CONNECT {
 				connections.Add(1)
 			}
-			return refusing("poison", hangUp)(packet)
+			return refusingPoison(hangUp)(packet)
 		})
 		requireGetsPast(t, v, settings, "took other records", poison(50)...)
 		require.Less(t, connections.Load(), int64(4*50))
@@ -321,13 +321,12 @@ func TestPostgresFailsOnOneRow(t *testing.T) {
 		CREATE TABLE readings_2023 PARTITION OF readings FOR VALUES FROM ('2023-01-01') TO ('2024-01-01')`)
 	r := requireGetsPast(t, v, v.settings(), "no partition", eventOf("no clock", 1e9, float("temp", 1)))
 
-	t.Run("today's missing partition is an outage", func(t *testing.T) {
-		r.commit(eventOf("oven", time.Now().UnixNano(), float("temp", 1)))
-		r.commit(plant(100, 110)...)
-		for range 10 {
-			r.awaitOutage("no partition")
-		}
-	})
+	// That today's partition is missing is an outage.
+	r.commit(eventOf("oven", time.Now().UnixNano(), float("temp", 1)))
+	r.commit(plant(100, 110)...)
+	for range 10 {
+		r.awaitOutage("no partition")
+	}
 }
 
 func TestPostgresBehindPgBouncer(t *testing.T) {

@@ -54,7 +54,9 @@ func Start(t testing.TB, devices ...string) *EdgeX {
 	mux.HandleFunc("PUT /api/v3/device/name/{device}/{command}", e.known(e.set))
 	mux.HandleFunc("GET /api/v3/deviceprofile/name/oven", profile)
 	// These two are for tests that run in a browser.
-	mux.HandleFunc("GET /sets", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, object{"sets": e.Sets()}) })
+	mux.HandleFunc("GET /sets", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, object{"sets": e.Sets()})
+	})
 	mux.HandleFunc("POST /release", func(http.ResponseWriter, *http.Request) { e.Release() })
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {

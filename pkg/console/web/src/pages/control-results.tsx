@@ -1,7 +1,7 @@
 // What became of a read or a set. A set is a job in the service, so its outcome outlasts this page.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, now, path, send, toJSON } from "../lib/api";
-import { clock, minute, plural, second, sentence, toMs } from "../lib/format";
+import { ago, clock, minute, plural, second, sentence, toMs } from "../lib/format";
 import { useAction, useLoad } from "../lib/hooks";
 import { change, link } from "../lib/route";
 import type { Exact, Reading } from "../lib/types";
@@ -100,7 +100,10 @@ export function SetResults({ id }: { id: string }) {
   const [hasEnded, setEnded] = useState(false);
   const job = useLoad(
     async (signal) => {
-      const reply = await get<{ job: Job }>(path`command/job/id/${id}`, {}, signal);
+      const reply = await get<{ job: Job }>(path`command/job/id/${id}`, {}, signal).catch((error: Error) => {
+        setEnded(error.cause === 404);
+        throw error;
+      });
       setEnded(reply.job.state !== "running");
       return reply.job;
     },
@@ -136,12 +139,12 @@ export function RecentSets({ shown, opensLatest }: { shown?: string; opensLatest
       <Table head={["Set", "Result"]} cards>
         {others.map((job) => (
           <tr key={job.id}>
-            <th class="fill">
+            <td class="fill">
               <a href={link("control", { job: job.id })}>{valueLines(job.values).join(", ").slice(0, 100)}</a>
               <div class="muted">
-                {job.results.length === 1 ? job.results[0]?.deviceName : plural(job.results.length, "device")}, {clock(toMs(job.created))}
+                {job.results.length === 1 ? job.results[0]?.deviceName : plural(job.results.length, "device")}, {ago(toMs(job.created))}
               </div>
-            </th>
+            </td>
             <td>
               <Summary results={job.results} />
             </td>
