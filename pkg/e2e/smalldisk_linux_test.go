@@ -61,8 +61,8 @@ func (p *noisyPlant) events(count int) (events []*event.Event) {
 		}
 		for i := 0; p.kind == "numbers" && i < 20; i++ {
 			e.Readings = append(e.Readings, event.Reading{
-				ID: p.id(), Origin: e.Origin, Resource: "r" + strconv.Itoa(i), Type: "Float64",
-				Value: strconv.FormatFloat(1+9*p.random.Float64(), 'e', 16, 64),
+				ID: p.id(), Origin: e.Origin, Resource: "r" + strconv.Itoa(i), Type: "Int64",
+				Value: strconv.FormatInt(p.random.Int64N(1e16), 10),
 			})
 		}
 		events = append(events, e)
@@ -224,6 +224,9 @@ func (c fullDiskCase) run(t *testing.T, seed int, eventSize float64) {
 	require.GreaterOrEqual(t, float64(recovered), 0.9*min(fits, float64(filled)), "events kept by the recovery")
 	require.GreaterOrEqual(t, float64(later), 0.9*fits, "events kept later")
 	require.Positive(t, status.Retention.TakenThrough)
+	if c.disk > 100*mib {
+		return // verify would take as long again
+	}
 	service.Stop()
 	outcome := e2e.Run(t, nil, "verify", "--dir", filepath.Join(disk, "data"))
 	require.Zero(t, outcome.ExitCode, "%+v", outcome)

@@ -12,7 +12,7 @@ import (
 )
 
 // A purge starts a little under the quota, as freeing space first takes some: at least a few commits' worth.
-func (s *Settings) trigger() int64 { return s.MaxSize - max(s.MaxSize/50, min(s.MaxSize/12, 1280<<10)) }
+func (s *Settings) trigger() int64 { return s.MaxSize - max(s.MaxSize/50, min(s.MaxSize/12, 960<<10)) }
 
 // smallQuota is the size below which a purge takes less at a time, since short blocks use the room less well.
 const smallQuota = 256 << 20
@@ -28,7 +28,7 @@ func (s *Settings) target() int64 {
 // slack is how far past the target a purge may go to reach the end of a segment.
 func (s *Settings) slack() int64 {
 	if s.MaxSize < smallQuota {
-		return s.MaxSize / 100
+		return s.MaxSize / 200
 	}
 	return s.MaxSize / 32
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"syscall"
@@ -62,11 +63,35 @@ func (s *Store) compact(keys *util.Range) error {
 	}
 	defer s.files.borrow()() // it gives back more than it takes
 	s.awaitLevelOne(v.db)
-	err = v.db.noted(v.db.CompactRange(*keys))
+	for _, piece := range s.piecesThatFit(v.db, *keys, free) {
+		if err = v.db.noted(v.db.CompactRange(piece)); err != nil {
+			break
+		}
+	}
 	if errors.Is(s.files.err(), syscall.ENOSPC) {
 		s.budget.noteTooLittle(free)
 	}
 	return err
+}
+
+// piecesThatFit cuts a range into pieces of a few tables, if the disk has no room for a second copy of it.
+// LevelDB would take the small tables of many deletes together, and rewrite all that lies under them at once.
+func (s *Store) piecesThatFit(db *database, keys util.Range, free int64) (pieces []util.Range) {
+	const tablesInPiece = 4
+	tables, err := db.tableSizes(keys)
+	if err != nil || 2*tables.ofKeys < free-s.budget.reserve {
+		return []util.Range{keys}
+	}
+	starts, _ := ldb.FirstKeys(s.files) // with fewer, the pieces are only larger
+	starts = slices.DeleteFunc(starts, func(key []byte) bool {
+		return bytes.Compare(key, keys.Start) <= 0 || bytes.Compare(key, keys.Limit) >= 0
+	})
+	slices.SortFunc(starts, bytes.Compare)
+	for i := tablesInPiece; i < len(starts); i += tablesInPiece {
+		pieces = append(pieces, util.Range{Start: keys.Start, Limit: starts[i]})
+		keys.Start = starts[i]
+	}
+	return append(pieces, keys)
 }
 
 // awaitLevelOne lets LevelDB move an overgrown level 1 down, which it does a table at a time, if the disk
