@@ -69,7 +69,9 @@ func (s *natsSession) options(conn net.Conn) ([]nats.Option, error) {
 				s.client.log.Warnf("The message bus refused a message: %v", err)
 				return
 			}
-			s.fail(err)
+			if !errors.Is(err, nats.ErrBadHeaderMsg) { // such a message is delivered without its header
+				s.fail(err)
+			}
 		}),
 	}
 	if s.tls != nil {
@@ -141,7 +143,8 @@ func (s *natsSession) subscribe() error {
 // confirm runs beside the reader, as messages may fill the inbox before the server's answer.
 // A refused subscription is reported before the answer to the flush.
 func (s *natsSession) confirm(protocol string) {
-	if err := cmp.Or(s.conn.FlushTimeout(math.MaxInt64), s.conn.LastError()); err != nil {
+	err := cmp.Or(s.conn.FlushTimeout(math.MaxInt64), s.conn.LastError())
+	if err != nil && !errors.Is(err, nats.ErrBadHeaderMsg) {
 		s.fail(err)
 	}
 	s.subscribed(protocol)

@@ -56,9 +56,7 @@ func (s *redisStreams) receive() error {
 		if began := time.Now(); !began.Before(nextSearch) {
 			found := s.search()
 			rest := max(searchPause, searchShare*time.Since(began))
-			for key := range found {
-				s.join(key)
-			}
+			s.joinAll(found)
 			if s.listener.err != nil {
 				break
 			}
@@ -99,6 +97,29 @@ func (s *redisStreams) search() map[string]bool {
 		}
 	}
 	return found
+}
+
+// joinAll passes over the streams that we are not allowed to read. The next search finds them again.
+func (s *redisStreams) joinAll(keys map[string]bool) {
+	c, unread := s.listener, ""
+	for key := range keys {
+		s.join(key)
+		isAboutKey := c.err != nil && strings.Contains(c.err.Error(), "key")
+		if isAboutKey && c.forgive("NOPERM") {
+			delete(s.streams, key)
+			unread = max(unread, key)
+		}
+	}
+	s.client.noteUnread(unread)
+}
+
+func (c *Client) noteUnread(key string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if key != "" && key != c.state.Unread {
+		c.log.Warnf("Redis does not allow us to read the stream %.200q; the others are read", key)
+	}
+	c.state.Unread = key
 }
 
 // join starts a new group at the stream's first entry, so finding a stream late loses nothing.

@@ -25,6 +25,8 @@ type State struct {
 	// Ignored counts messages on topics that we no longer subscribe to, and those after StopReceiving
 	// that the broker will not send again.
 	Ignored int64 `json:"ignored"`
+	// Unread names a Redis stream that we are not allowed to read, if there is one.
+	Unread string `json:"unread,omitempty"`
 }
 
 // An Outage is a time without a connection. End is zero while it lasts.

@@ -12,6 +12,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/record"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
@@ -239,4 +240,24 @@ func TestNothingExpiresWhileTheArchiveFails(t *testing.T) {
 	names, err := filepath.Glob(filepath.Join(dir, "2023-11-14_2023-11-14_*"))
 	require.NoError(t, err)
 	require.Len(t, names, 1)
+}
+
+func TestADraftInAnEarlierArchiveDirHoldsUpNothing(t *testing.T) {
+	earlier := filepath.Join(t.TempDir(), "archive")
+	g := newGateway(t, retention.Settings{MaxAge: day, ArchiveDir: earlier})
+	g.send("d")
+	// A crash has left a draft on record, and its folder has since become a file.
+	require.NoError(t, os.WriteFile(earlier, nil, 0o600))
+	path := filepath.Join(earlier, ".draft.partial")
+	require.NoError(t, g.store.Update(func(tx *store.Tx) error {
+		tx.Put("retention", "draft", record.AppendSpan(record.AppendCount(record.AppendText(nil, path), 10), event.At(1), 0))
+		return nil
+	}))
+	want := linesOf(g.raw())
+	g.settings.ArchiveDir = t.TempDir()
+	g.boot()
+	g.step()
+	g.run(2 * day)
+	require.Equal(t, want, archived(t, g.settings.ArchiveDir))
+	require.Equal(t, path, g.Status().UnfinishedArchive)
 }

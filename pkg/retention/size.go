@@ -14,13 +14,16 @@ import (
 // A purge starts a little under the quota, as freeing space first takes some: at least a few commits' worth.
 func (s *Settings) trigger() int64 { return s.MaxSize - max(s.MaxSize/50, min(s.MaxSize/12, 960<<10)) }
 
-// smallQuota is the size below which a purge takes less at a time, since short blocks use the room less well.
-const smallQuota = 256 << 20
+// Under a smaller quota a purge takes less at a time, since short blocks use the room less well.
+const tinyQuota, smallQuota = 64 << 20, 256 << 20
 
 // target is where a purge stops.
 func (s *Settings) target() int64 {
-	if s.MaxSize < smallQuota {
-		return s.trigger() - s.MaxSize/50
+	switch {
+	case s.MaxSize < tinyQuota:
+		return s.trigger() - s.MaxSize/100
+	case s.MaxSize < smallQuota:
+		return s.trigger() - s.MaxSize/100*2
 	}
 	return s.trigger() - s.MaxSize/100*3
 }

@@ -2,6 +2,9 @@ package store
 
 import (
 	"context"
+	"iter"
+	"maps"
+	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
@@ -68,7 +71,7 @@ func (t *Tx) Delete(d Deletion) {
 	if len(t.markers) > 0 {
 		m.id = t.markers[len(t.markers)-1].id + 1
 	}
-	m.rollups = d.FirstSeq == 0 && d.LastSeq == 0 && t.hasRollups(&m.Selection)
+	m.rollups = d.FirstSeq == 0 && d.LastSeq == 0 && (t.hasRollups(&m.Selection) || t.hasHoles(&m.Selection))
 	touches := m.rollups
 	for _, stream := range t.store.catalog.of(d.Devices) {
 		if m.mayTouch(stream) {
@@ -84,18 +87,8 @@ func (t *Tx) Delete(d Deletion) {
 
 // reclaim carries out one batch of the markers' work, and removes them when none is left.
 func (t *Tx) reclaim() error {
-	marked := map[streamID]bool{}
-	for id := range t.store.backlog.marked {
-		marked[id] = true
-	}
-	for id, stream := range t.edited {
-		marked[id] = stream.marked
-	}
 	streams := 0
-	for id := range marked {
-		if t.store.backlog.isAside(id) {
-			continue
-		}
+	for id := range t.markedStreams() {
 		if streams++; streams > stepStreams || t.hasRewrittenEnough() {
 			return nil
 		}
@@ -106,6 +99,9 @@ func (t *Tx) reclaim() error {
 	rollupsAside := t.store.backlog.isAside(allRollups)
 	if !rollupsAside {
 		if done, err := t.reclaimRollups(); err != nil || !done {
+			return blame(allRollups, err)
+		}
+		if done, err := t.reclaimHoles(); err != nil || !done {
 			return blame(allRollups, err)
 		}
 	}
@@ -121,6 +117,26 @@ func (t *Tx) reclaim() error {
 	}
 	t.markers = staying
 	return nil
+}
+
+// markedStreams visits the marked streams that are not set aside. It copies no more than this change has edited.
+func (t *Tx) markedStreams() iter.Seq[streamID] {
+	b := &t.store.backlog
+	var fresh []streamID
+	for id, stream := range t.edited {
+		if stream.marked && !b.marked[id] {
+			fresh = append(fresh, id)
+		}
+	}
+	return func(yield func(streamID) bool) {
+		for _, ids := range []iter.Seq[streamID]{slices.Values(fresh), maps.Keys(b.marked)} {
+			for id := range ids {
+				if !b.isAside(id) && !yield(id) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // hasRewrittenEnough ends a step sooner on a small disk, where the working room must hold it twice over beside a compaction.

@@ -101,3 +101,59 @@ func (n newHoles) write(t *Tx) error {
 	}
 	return nil
 }
+
+// eachHolesKey visits the records of the series that a selection takes for all time, until visit returns false.
+func (v *version) eachHolesKey(selection *Selection, visit func(key string) bool) error {
+	if selection.Span != event.Always {
+		return nil
+	}
+	prefixes := []string{""}
+	if len(selection.Devices) > 0 {
+		prefixes = nil
+	}
+	for _, device := range selection.Devices {
+		prefixes = append(prefixes, holesKey(device, ""))
+	}
+	more := true
+	for i := 0; i < len(prefixes) && more; i++ {
+		err := v.scan(prefixed(tableKey(holesTable, prefixes[i])...), false, func(stored, _ []byte) error {
+			key := string(stored[len(tableKey(holesTable, "")):])
+			device, _ := strconv.QuotedPrefix(key) // holesKey made it
+			if admits(selection.Resources, key[len(device):]) {
+				more = visit(key)
+			}
+			if !more {
+				return errEnough
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasHoles reports false if a delete of the selection surely leaves no holes to forget.
+func (v *version) hasHoles(selection *Selection) (found bool) {
+	err := v.eachHolesKey(selection, func(string) bool {
+		found = true
+		return false
+	})
+	return found || err != nil
+}
+
+// reclaimHoles forgets the holes of deleted series until the batch is large, and reports whether it is done.
+func (t *Tx) reclaimHoles() (done bool, err error) {
+	done = true
+	for i := 0; i < len(t.markers) && done && err == nil; i++ {
+		if m := &t.markers[i]; m.rollups {
+			err = t.eachHolesKey(&m.Selection, func(key string) bool {
+				t.Remove(holesTable, key)
+				done = len(t.batch.Dump()) < stepBytes
+				return done
+			})
+		}
+	}
+	return done, err
+}

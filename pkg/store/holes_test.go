@@ -28,3 +28,26 @@ func TestHolesCoverWhatWentAndKeepStraysApart(t *testing.T) {
 	require.False(t, holes.Overlaps(event.Span{Start: 2e6, End: 1e12 - 1}))
 	require.False(t, holes.Overlaps(event.Span{Start: math.MinInt64 + 1, End: -1}))
 }
+
+func TestDeletingADeviceForgetsItsHoles(t *testing.T) {
+	p := newPlant(t)
+	p.send(10)
+	require.NoError(t, p.expireAll(false))
+	withHoles := func() (keys []string) {
+		require.NoError(t, p.Settle())
+		view, err := p.Tables()
+		require.NoError(t, err)
+		defer view.Close()
+		require.NoError(t, view.Scan(holesTable, "", func(key string, _ []byte) bool {
+			keys = append(keys, key)
+			return true
+		}))
+		return keys
+	}
+	require.NoError(t, p.DeleteReadings(event.Filter{Span: event.Span{End: 5e9}}))
+	require.NoError(t, p.DeleteReadings(event.Filter{Resources: []string{"other"}, Span: event.Always}))
+	require.NoError(t, p.DeleteReadings(event.Filter{Devices: []string{"1"}, Span: event.Always}))
+	require.Equal(t, []string{holesKey("0", "r"), holesKey("2", "r")}, withHoles())
+	require.NoError(t, p.Delete(Deletion{Selection: Events(event.Filter{Span: event.Always})}))
+	require.Empty(t, withHoles())
+}
