@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -250,4 +251,20 @@ func TestMaxSizeRecoversAFullDisk(t *testing.T) {
 	for seed, c := range cases {
 		t.Run(c.String(), func(t *testing.T) { c.run(t, seed, eventSizes[c.kind]) })
 	}
+}
+
+// A store that grew on a large disk has a long tail and large levels, which a small one cannot compact in one go.
+func TestMaxSizeRecoversAStoreThatWasNotFittedToItsDisk(t *testing.T) {
+	settings, plant := storetest.Settings(t.TempDir()), newNoisyPlant("text", 1)
+	s := storetest.OpenWith(t, settings)
+	for range 55 {
+		_, err := s.Commit(plant.events(1000))
+		require.NoError(t, err)
+	}
+	require.NoError(t, s.Close())
+	dir := filepath.Join(smallDisk(t, "64m"), "data")
+	require.NoError(t, os.CopyFS(dir, os.DirFS(settings.Dir)))
+
+	service := e2e.Start(t, "HISTORIAN_STORE_DIR="+dir, "HISTORIAN_RETENTION_MAXSIZE=32MiB")
+	require.Greater(t, float64(awaitPurged(service, 32*mib)), 0.9*32*mib/bytesPerEvent(t, "text"))
 }
