@@ -43,6 +43,7 @@ components:
         hoursRemoved: *count
         archiveFiles: *count
         archiveBytes: *count
+        unfinishedArchive: {type: string, description: A file in an earlier ArchiveDir that could not be given its name.}
         waitingForForwarders: {type: boolean}
         clockBehindSeconds: {type: number, description: Time of power-offs that does not yet count toward ages.}
         held:

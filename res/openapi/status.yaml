@@ -157,3 +157,4 @@ components:
             bytesIn: *count
             bytesOut: *count
             ignored: *count
+            unread: {type: string, description: A Redis stream that the service is not allowed to read.}
