@@ -261,6 +261,8 @@ func TestMaxSizeRecoversAStoreThatWasNotFittedToItsDisk(t *testing.T) {
 		_, err := s.Commit(plant.events(1000))
 		require.NoError(t, err)
 	}
+	_, _, err := s.Free() // as the merger does when a disk fills
+	require.NoError(t, err)
 	require.NoError(t, s.Close())
 	dir := filepath.Join(smallDisk(t, "64m"), "data")
 	require.NoError(t, os.CopyFS(dir, os.DirFS(settings.Dir)))
