@@ -228,6 +228,9 @@ func theTimeInWhichCoreDataWasDownStaysUnfilled(t *testing.T) {
 
 func aBusOutageNeedsEventsToCountAsFilled(t *testing.T) {
 	r := startedRig(t)
+	r.publish(r.oven())
+	time.Sleep(time.Second) // a quiet plant, in which a short silence means nothing
+	r.publish(r.oven())
 	r.journal.Disconnected(time.Now())
 	require.Equal(t, event.Always.End, r.unfilled()[0].End)
 	time.Sleep(time.Millisecond)

@@ -31,7 +31,7 @@ func (f *Fetcher) fetch(ctx context.Context, s *stretch) error {
 	// This comes first, so that what it says holds for all that is read.
 	passed, err := f.hasPassed(ctx, s.Witness, known.latestOrigin)
 	if _, unreachable := errors.AsType[*url.Error](err); unreachable && s.Done == nil && ctx.Err() == nil {
-		f.journal.update(s, func(s *stretch) { s.Shared = true })
+		f.journal.update(s, func(s *stretch) { s.Unanswered = true })
 	}
 	if err != nil {
 		return err

@@ -41,15 +41,18 @@ func (r *rhythm) add(silence int64) {
 	}
 }
 
-// tolerated is the longest silence of core-data's that does not count as a gap.
+// tolerated is the longest silence of core-data's that does not count as a gap. Where core-data
+// has probably shared our outage, its events must come at about the usual rate to show otherwise.
 func (r *rhythm) tolerated(shared bool) int64 {
 	longest := max(r.Present.LongestSilence, r.Before.LongestSilence)
 	listened := r.Present.Listened + r.Before.Listened
-	if r.Present.Messages+r.Before.Messages < leastMessages || listened < max(leastListening, 5*longest) {
-		return max(toleratedWithoutRhythm, longest)
-	}
+	messages := r.Present.Messages + r.Before.Messages
 	if shared {
-		return max(2*longest, leastToleratedIfShared)
+		mean := listened / max(messages, 1)
+		return max(2*mean, leastToleratedIfShared)
+	}
+	if messages < leastMessages || listened < max(leastListening, 5*longest) {
+		return max(toleratedWithoutRhythm, longest)
 	}
 	return max(2*longest, leastTolerated)
 }

@@ -35,8 +35,10 @@ type stretch struct {
 	// Witness is the origin of the first event that we heard after it. core-data stores in order,
 	// so once it has that event it has all that it will ever have of the stretch.
 	Witness int64 `json:"witness,omitempty"`
-	// Shared says that core-data may have been deaf too: it did not answer, or the broker or the machine was down.
+	// Shared says that core-data was probably deaf too, since the broker or the machine was down.
 	Shared bool `json:"shared,omitempty"`
+	// Unanswered says that core-data could not be reached afterwards.
+	Unanswered bool `json:"unanswered,omitempty"`
 
 	// Running is the pass that is under way, and Done the last that has ended.
 	Running *pass `json:"running,omitempty"`
@@ -82,7 +84,7 @@ func (s *stretch) unfilled() []event.Span {
 		return nil
 	case s.Open && s.Cause != Shed:
 		return []event.Span{{Start: s.Start, End: event.Always.End}}
-	case s.Done == nil, s.Done.Withheld > 0, s.Done.Latest == 0 && (s.Shared || s.Behind):
+	case s.Done == nil, s.Done.Withheld > 0, s.Done.Latest == 0 && (s.Shared || s.Unanswered || s.Behind):
 		return []event.Span{s.span()}
 	}
 	return s.Done.Silences

@@ -15,6 +15,15 @@ func TestAStretchFromAnotherClockLastsOnlyAsLongAsThisRun(t *testing.T) {
 	}
 }
 
+func TestOneHiccupDoesNotExcuseTheSilenceOfABrokerThatWasDown(t *testing.T) {
+	var r rhythm
+	r.add(int64(2 * time.Second))
+	for range 200 {
+		r.add(int64(20 * time.Millisecond))
+	}
+	require.Equal(t, 250*time.Millisecond, time.Duration(r.tolerated(true)))
+}
+
 func TestTheRhythmSetsTheSilenceThatIsTolerated(t *testing.T) {
 	tolerated := func(messages int, silence time.Duration) time.Duration {
 		var r rhythm
