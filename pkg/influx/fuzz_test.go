@@ -2,7 +2,9 @@ package influx_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/influx"
 	"github.com/edgehistorian/app-historian/pkg/query"
+	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
 // ownStatements are seeds whose answers InfluxDB does not share.
@@ -24,7 +27,33 @@ var ownStatements = []string{
 	"SELECT mean(*) FROM (SELECT distinct(value) FROM mixed), (SELECT bottom(value, 3) FROM /./) GROUP BY time(52w)",
 }
 
+// composed makes a statement of parts that each parse, which a fuzzer of bytes seldom does.
+func composed(r *storetest.Random, nests bool) string {
+	name, from := "value", storetest.Pick(r, "mixed", "state", "door", "flow", "/^[ms]/")
+	if nests {
+		name, from = storetest.Pick(r, "x", "x", "*", "device"), "("+composed(r, false)+")"
+	}
+	name += storetest.Pick(r, "", "", "", "", "::integer", "::float")
+	term := func() string {
+		aggregate := storetest.Pick(r, "%s", "%s", "mean(%s)", "last(%s)", "max(%s)", "count(%s)", "mode(%s)", "median(%s)",
+			"distinct(%s)", "count(distinct(%s))", "top(%s, 2)", "bottom(%s, device, 2)", "percentile(%s, 5)",
+			"integral(%s)", "increase(%s)", "at(%s)", "coverage(%s)")
+		around := storetest.Pick(r, "%s", "%s", "%s", "%s", "%s * 2", "difference(%s)", "cumulative_sum(%s)")
+		return fmt.Sprintf(around, fmt.Sprintf(aggregate, name))
+	}
+	return "SELECT " + term() + " AS x" + storetest.Pick(r, "", "", "", ", device", ", "+term()) + " FROM " + from +
+		" WHERE " + storetest.Pick(r, "$hours", "$hours", "time < '2021-10-30'", "$hours AND device != 'a'") +
+		storetest.Pick(r, "", "", "", "", " AND "+strings.Replace(name, "*", "x", 1)+" > 1", " AND site = 'leeds'") +
+		storetest.Pick(r, "", " GROUP BY device", " GROUP BY time(17m)", " GROUP BY time(1h), *") +
+		storetest.Pick(r, "", " fill(previous)", " fill(linear)", " fill(0)", " fill(none)") +
+		storetest.Pick(r, "", "", " ORDER BY time DESC") + storetest.Pick(r, "", "", " LIMIT 3 OFFSET 1")
+}
+
 func FuzzAnswer(f *testing.F) {
+	r := storetest.NewRandom(1, 0)
+	for i := range 600 {
+		f.Add(ranges.Replace(composed(r, i%2 == 0)))
+	}
 	for _, statement := range slices.Concat(statements(f), ownStatements) {
 		f.Add(ranges.Replace(statement))
 	}

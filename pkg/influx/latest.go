@@ -115,8 +115,11 @@ func (t *table) latestResult() (result, bool) {
 
 // offerLatest prefers the first device among equal origins.
 func (t *table) offerLatest(row query.Row) {
-	if t.latest != nil && cmp.Or(cmp.Compare(row.Reading.Origin, t.latest.at), strings.Compare(t.latest.device, row.Event.Device)) < 0 {
-		return
+	if t.latest != nil {
+		byTime := cmp.Compare(row.Reading.Origin, t.latest.at)
+		if cmp.Or(byTime, strings.Compare(t.latest.device, row.Event.Device)) < 0 {
+			return
+		}
 	}
 	t.latest = &reading{at: row.Reading.Origin, device: row.Event.Device}
 	if !t.isText() {

@@ -61,8 +61,9 @@ func plant() (events []*event.Event) {
 func polledFlow(r *storetest.Random) (events []*event.Event) {
 	flow := recording{device: "oven-1", resource: "flow", valueType: "Float64"}
 	start := time.Duration(time.Date(2021, 10, 29, 6, 0, 20, 0, time.UTC).UnixNano())
-	for i := range time.Duration(1500) {
-		events = append(events, flow.at(start+i*3*time.Minute+time.Duration(r.Int64N(1e9)), float64(r.IntN(400))/8))
+	for i := range 1500 {
+		at := start + time.Duration(i)*3*time.Minute + time.Duration(r.Int64N(1e9))
+		events = append(events, flow.at(at, float64(r.IntN(400))/8))
 	}
 	return events
 }

@@ -175,8 +175,9 @@ func (t *table) resultsOf(term term, buckets []query.Bucket, convert func(any) a
 	for i := range buckets {
 		b := &buckets[i]
 		n, ok := term.function.Of(b)
-		// The deviation of one reading is null, which is not filled.
-		if b.Count == 0 && !(ok && term.is(spansTime)) || !ok && term.name != "stddev" {
+		hasValue := ok && (b.Count > 0 || term.is(spansTime))
+		isNull := term.name == "stddev" && b.Count > 0 // as of one reading, which is not filled
+		if !hasValue && !isNull {
 			continue
 		}
 		if results == nil {

@@ -20,8 +20,8 @@ var (
 	errTooManyUnits = fmt.Errorf("%w: its readings have more than %d different units", query.ErrTooLarge, query.MaxUnits)
 )
 
-// unitChoice keeps the tables whose values may be added together from adding across units. Their readings nearly
-// always have one, so they are first taken as sent. If they prove to differ, the tables are worked out again for each target.
+// unitChoice is shared by the tables whose values may be added together. Their readings nearly always have the same
+// units, so they are first taken as sent. If they prove to differ, the tables are worked out again for each target.
 type unitChoice struct {
 	met []string
 	// converted says that the engine has converted some, which met does not show.
