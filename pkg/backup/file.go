@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 )
 
 // Save writes a backup to a file, checking it on the way. The file appears,
@@ -29,5 +29,5 @@ func Save(path string, backup io.Reader) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	return store.SyncPath(filepath.Dir(path))
+	return disk.SyncPath(filepath.Dir(path))
 }

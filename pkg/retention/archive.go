@@ -17,6 +17,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -75,7 +76,7 @@ func (a *archive) open() error {
 	}
 	a.landed, a.buffer = a.next, bufio.NewWriterSize(a.file, 64<<10)
 	a.zip, err = gzip.NewWriterLevel(a.buffer, 3)
-	return errors.Join(err, store.SyncPath(dir), store.SyncPath(filepath.Dir(dir)))
+	return errors.Join(err, disk.SyncPath(dir), disk.SyncPath(filepath.Dir(dir)))
 }
 
 func (a *archive) Add(e *event.Event) error {
@@ -192,7 +193,7 @@ func (d *draft) finish() error {
 	if err := os.Rename(d.path, filepath.Join(dir, name)); err != nil {
 		return err
 	}
-	return store.SyncPath(dir)
+	return disk.SyncPath(dir)
 }
 
 func archiveError(err error) error {

@@ -45,7 +45,7 @@ func (s *Store) problems(ctx context.Context) ([]error, error) {
 	}
 	c.note(c.checkRollups(ctx))
 	c.note(c.checkLogs(s))
-	return c.found, cmp.Or(ctx.Err(), view.db.err())
+	return c.found, cmp.Or(ctx.Err(), view.db.Err())
 }
 
 type checker struct {

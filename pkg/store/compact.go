@@ -61,14 +61,14 @@ func (s *Store) compact(keys *util.Range) error {
 	if err != nil {
 		return err
 	}
-	defer s.files.borrow()() // it gives back more than it takes
+	defer s.files.Borrow()() // it gives back more than it takes
 	s.awaitLevelOne(v.db)
 	for _, piece := range s.piecesThatFit(v.db, *keys, free) {
-		if err = v.db.noted(v.db.CompactRange(piece)); err != nil {
+		if err = v.db.Noted(v.db.CompactRange(piece)); err != nil {
 			break
 		}
 	}
-	if errors.Is(s.files.err(), syscall.ENOSPC) {
+	if errors.Is(s.files.Err(), syscall.ENOSPC) {
 		s.budget.noteTooLittle(free)
 	}
 	return err
@@ -78,8 +78,8 @@ func (s *Store) compact(keys *util.Range) error {
 // LevelDB would take the small tables of many deletes together, and rewrite all that lies under them at once.
 func (s *Store) piecesThatFit(db *database, keys util.Range, free int64) (pieces []util.Range) {
 	const tablesInPiece = 4
-	tables, err := db.tableSizes(keys)
-	if err != nil || 2*tables.ofKeys < free-s.budget.reserve {
+	tables, err := db.TableSizes(keys)
+	if err != nil || 2*tables.OfKeys < free-s.budget.reserve {
 		return []util.Range{keys}
 	}
 	starts, _ := ldb.FirstKeys(s.files) // with fewer, the pieces are only larger
@@ -98,13 +98,13 @@ func (s *Store) piecesThatFit(db *database, keys util.Range, free int64) (pieces
 // has no room for a second copy of that level. CompactRange would begin by making one. A lowered quota leaves such a level.
 func (s *Store) awaitLevelOne(db *database) {
 	const patience = 30 * time.Second
-	for start := time.Now(); time.Since(start) < patience && s.files.err() == nil && !s.isClosed(); {
-		tables, err := db.tableSizes()
-		if err != nil || tables.levelOne <= db.levelOneLimit {
+	for start := time.Now(); time.Since(start) < patience && s.files.Err() == nil && !s.isClosed(); {
+		tables, err := db.TableSizes()
+		if err != nil || tables.LevelOne <= db.levelOneLimit {
 			return
 		}
 		usage, err := s.files.Usage()
-		if err != nil || usage.Free-s.budget.reserve > 2*tables.levelOne {
+		if err != nil || usage.Free-s.budget.reserve > 2*tables.LevelOne {
 			return
 		}
 		time.Sleep(10 * time.Millisecond)

@@ -49,10 +49,10 @@ func TestALongManifestIsShortenedUnaided(t *testing.T) {
 	require.NoError(t, err)
 	defer s.Close()
 	require.NoError(t, s.DeadLetters().Append([]byte("kept")))
-	s.files.manifestWritten.Add(largestManifestGrowth + 1)
+	s.files.ManifestWritten.Add(largestManifestGrowth + 1)
 	require.Eventually(t, func() bool { return s.Stats().Reopens == 1 }, time.Minute, 10*time.Millisecond)
 	require.EqualValues(t, 1, s.DeadLetters().Stats().Entries)
-	require.Less(t, s.files.manifestWritten.Load(), int64(1000))
+	require.Less(t, s.files.ManifestWritten.Load(), int64(1000))
 }
 
 func TestTheFolderSizeFollowsLevelDBWithoutAListing(t *testing.T) {
@@ -66,7 +66,7 @@ func TestTheFolderSizeFollowsLevelDBWithoutAListing(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, s.Settle())
 	}
-	require.Positive(t, s.files.removed.Load())
+	require.Positive(t, s.files.Removed.Load())
 	isExact := func() bool { return s.FolderSize() == sizeOfFiles(s.settings.Dir, func(string) bool { return true }) }
 	require.Eventually(t, isExact, time.Minute, time.Millisecond)
 

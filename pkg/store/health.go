@@ -8,6 +8,8 @@ import (
 	"github.com/syndtr/goleveldb/leveldb/opt"
 	"github.com/syndtr/goleveldb/leveldb/storage"
 
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
+	"github.com/edgehistorian/app-historian/pkg/store/kv"
 	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
@@ -43,7 +45,7 @@ func (s *Store) Health() error {
 	if damage := s.damage.Load(); damage != nil {
 		return *damage
 	}
-	if waited := s.files.waited(); waited >= stalledAfter {
+	if waited := s.files.Waited(); waited >= stalledAfter {
 		return fmt.Errorf("the disk is stalled: a write has been waiting for %s", waited.Round(time.Second))
 	}
 	room, err := s.measure()
@@ -73,23 +75,23 @@ func (s *Store) write(t *Tx) error {
 	if err := s.admit(t); err != nil {
 		return err
 	}
-	s.files.writeBegan.Store(new(time.Now()))
+	s.files.BeginBatch()
 	s.growSpare(len(t.batch.Dump()))
 	err := t.db.Write(t.batch, &opt.WriteOptions{Sync: true})
-	if took := s.files.waited(); took >= slowWrite {
+	took := s.files.EndBatch()
+	if took >= disk.SlowWrite {
 		s.stalls.Add(1)
 		s.stalledFor.Add(int64(took))
 	}
-	s.files.writeBegan.Store(nil)
 	if err != nil {
-		return s.degrade(classify(err))
+		return s.degrade(kv.Classify(err))
 	}
 	return nil
 }
 
 // degrade stops all writing until a reopen, and returns the reason. It needs the writer lock.
 func (s *Store) degrade(cause error) error {
-	s.files.fail(cause)
+	s.files.Fail(cause)
 	var failure error = stoppedByDamage{advise(cause, s.settings.Dir)}
 	if !errors.Is(cause, ErrDamaged) {
 		failure = fmt.Errorf("%w: a write failed, and is tried again until the disk takes it: %w", ErrUnavailable, cause)
@@ -112,7 +114,7 @@ func (s *Store) ready() error {
 	if s.isClosed() {
 		return ErrClosed
 	}
-	if cause := s.files.err(); cause != nil && s.failure == nil {
+	if cause := s.files.Err(); cause != nil && s.failure == nil {
 		_ = s.degrade(cause) // a compaction failed
 	}
 	if s.failure == nil || s.readOnly || time.Now().Before(s.nextReopen) {
@@ -162,15 +164,24 @@ func (s *Store) drain(patience time.Duration) (resume func()) {
 	s.mu.Lock()
 	s.reopened = reopened
 	s.mu.Unlock()
-	for deadline := time.Now().Add(patience); s.isBeingRead() && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
+	s.awaitReaders(patience)
 	return func() {
 		s.mu.Lock()
 		s.reopened = nil
 		s.mu.Unlock()
 		close(reopened)
 		release()
+	}
+}
+
+func (s *Store) awaitReaders(patience time.Duration) {
+	deadline := time.After(patience)
+	for s.isBeingRead() {
+		select {
+		case <-s.current.db.released:
+		case <-deadline:
+			return
+		}
 	}
 }
 
@@ -186,7 +197,7 @@ func (s *Store) isBeingRead() bool {
 
 // loadOrDegrade leaves the store readable if the disk takes no writes.
 func (s *Store) loadOrDegrade() error {
-	s.files.failure.Store(nil)
+	s.files.Resume()
 	_, _ = s.releaseSpareIfShort(s.withinLimit(largestSpare, sparesInLimit)) // opening fails if the disk does
 	err := s.load(false)
 	if err == nil {
@@ -209,23 +220,23 @@ func (s *Store) watch() {
 	for {
 		s.addUpTables()
 		_, _ = s.Room() // it logs, and keeps the record of growth
-		if s.files.err() == nil {
+		if s.files.Err() == nil {
 			s.growSpare(0)
-			if s.files.written.Load() == written {
+			if s.files.Written.Load() == written {
 				s.shrinkSpare()
 			}
 		}
-		written = s.files.written.Load()
+		written = s.files.Written.Load()
 		select {
 		case <-s.stop:
 			return
 		case <-tick.C:
 		}
-		if s.files.err() != nil {
+		if s.files.Err() != nil {
 			s.writer.Lock()
 			_ = s.ready() // Health reports it
 			s.writer.Unlock()
-		} else if s.files.manifestWritten.Load() > s.withinLimit(largestManifestGrowth, manifestsInQuota) &&
+		} else if s.files.ManifestWritten.Load() > s.withinLimit(largestManifestGrowth, manifestsInQuota) &&
 			time.Since(shortened) >= shortenEvery && s.shortenManifest() {
 			shortened = time.Now()
 		}

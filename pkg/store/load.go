@@ -49,20 +49,21 @@ func (v *version) release() {
 		v.state.Release()
 		v.db.versions.Add(-1)
 	}
+	v.db.noteRelease()
 }
 
 // load opens the database and rebuilds all that is kept in memory.
 func (s *Store) load(readOnly bool) error {
 	// Opening turns the journal into a table of its size. The compactions that follow must not borrow.
-	endBorrowing := s.files.borrow()
+	endBorrowing := s.files.Borrow()
 	db, err := openDatabase(s.files, s.budget.tableSize, s.sizeLimit(), readOnly)
 	endBorrowing()
 	if err != nil {
 		return err
 	}
-	s.files.manifestWritten.Store(0)
+	s.files.ManifestWritten.Store(0)
 	if !readOnly {
-		s.files.journalBytes.Store(0)
+		s.files.JournalBytes.Store(0)
 	}
 	v := &version{meta: meta{nextBlock: 1}}
 	var streams map[streamKey]*Stream
@@ -70,10 +71,10 @@ func (s *Store) load(readOnly bool) error {
 		streams, err = v.read()
 	}
 	if err != nil {
-		defer s.files.borrow()() // a paused compaction must wake to end
-		return errors.Join(err, db.close(err))
+		defer s.files.Borrow()() // a paused compaction must wake to end
+		return errors.Join(err, db.Shut(err))
 	}
-	db.onDamage = s.noteDamage
+	db.OnDamage = s.noteDamage
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// A write that seemed to fail may have landed.
@@ -104,8 +105,8 @@ func (s *Store) unload(reason error) error {
 		return nil
 	}
 	v.release()
-	defer s.files.borrow()() // a paused compaction must wake to end
-	return v.db.close(reason)
+	defer s.files.Borrow()() // a paused compaction must wake to end
+	return v.db.Shut(reason)
 }
 
 // each parses every record under a prefix.

@@ -8,6 +8,7 @@ import (
 	dberrors "github.com/syndtr/goleveldb/leveldb/errors"
 	"github.com/syndtr/goleveldb/leveldb/storage"
 
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
@@ -34,7 +35,7 @@ func holdsOnlyPages(first, last []byte) bool { return first[0] == prefixData && 
 // mend ends a failure that is from damage, if it can. It needs the writer lock.
 func (s *Store) mend() error {
 	cause, table := s.failure, damagedTable(s.failure)
-	files, isFolder := s.files.Disk.(*folder)
+	files, isFolder := s.files.Disk.(*disk.Folder)
 	if table.Zero() || table == s.beyondMending || !isFolder {
 		return cause
 	}
@@ -45,17 +46,17 @@ func (s *Store) mend() error {
 	defer s.drain(drainTime)()
 	_ = s.unload(errReopened) // it can only repeat the damage
 	err := ldb.SalvageTable(files, table, holdsOnlyPages, func(name string, data []byte, _ [][]byte) error {
-		aside, err := os.MkdirTemp(files.dir, "damaged-")
+		aside, err := os.MkdirTemp(files.Dir, "damaged-")
 		if err != nil {
 			return err
 		}
-		return writeSynced(aside, name, data)
+		return disk.WriteSynced(aside, name, data)
 	})
 	if err != nil {
 		s.beyondMending = table
 		s.log.Errorf("Could not set the damaged table %s aside: %v", table, err)
 	} else {
-		s.log.Warnf("Writes go on without the unreadable part of %s. A copy is in %s/damaged-…", table, files.dir)
+		s.log.Warnf("Writes go on without the unreadable part of %s. A copy is in %s/damaged-…", table, files.Dir)
 		s.noteDamage(fmt.Errorf("%w: a part of %s was unreadable, and has been set aside", ErrDamaged, table))
 	}
 	s.reopens.Add(1)

@@ -9,6 +9,7 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
@@ -16,25 +17,25 @@ var errReadOnly = errors.New("the store is open for reading only")
 
 // OpenReadOnly opens a stopped store and changes nothing in its folder.
 func OpenReadOnly(dir string) (*Store, error) {
-	files, err := openExisting(dir, true)
+	files, err := disk.OpenExisting(dir, true)
 	if err != nil {
 		return nil, err
 	}
 	s, err := loadReadOnly(files)
-	if err = errors.Join(checkFinished(dir), err); err != nil {
+	if err = errors.Join(disk.CheckFinished(dir), err); err != nil {
 		return nil, errors.Join(advise(err, dir), files.Close())
 	}
 	return s, nil
 }
 
 // offlineStore is not yet loaded, and has no merger.
-func offlineStore(files *folder) (*Store, error) {
-	s, err := newStore(files, Settings{Dir: files.dir, KeepReadingIDs: true, SegmentSize: rebuiltSegmentSize}, logger.NewMockClient())
+func offlineStore(files *disk.Folder) (*Store, error) {
+	s, err := newStore(files, Settings{Dir: files.Dir, KeepReadingIDs: true, SegmentSize: rebuiltSegmentSize}, logger.NewMockClient())
 	s.readOnly, s.failure = true, errReadOnly
 	return s, err
 }
 
-func loadReadOnly(files *folder) (*Store, error) {
+func loadReadOnly(files *disk.Folder) (*Store, error) {
 	s, err := offlineStore(files)
 	if err == nil {
 		err = s.load(true)
@@ -44,18 +45,18 @@ func loadReadOnly(files *folder) (*Store, error) {
 
 // Verify reads every byte of a stopped store and returns all that is wrong with it. It changes nothing.
 func Verify(ctx context.Context, dir string) (problems []error, err error) {
-	files, err := openExisting(dir, true)
+	files, err := disk.OpenExisting(dir, true)
 	if err != nil {
 		return nil, err
 	}
 	problems, err = verify(ctx, files)
-	if unfinished := checkFinished(dir); unfinished != nil {
+	if unfinished := disk.CheckFinished(dir); unfinished != nil {
 		problems = append(problems, unfinished)
 	}
 	return problems, errors.Join(err, files.Close())
 }
 
-func verify(ctx context.Context, files *folder) ([]error, error) {
+func verify(ctx context.Context, files *disk.Folder) ([]error, error) {
 	in, err := ldb.Inspect(files)
 	if err != nil {
 		return nil, err
@@ -81,24 +82,24 @@ func verify(ctx context.Context, files *folder) ([]error, error) {
 // It leaves a sound store as it is. If it is interrupted, the store refuses to
 // open until it has been run again.
 func Repair(ctx context.Context, dir string) (report Repaired, err error) {
-	if unfinished(dir) == restoreCommand {
-		return report, checkFinished(dir)
+	if disk.Unfinished(dir) == restoreCommand {
+		return report, disk.CheckFinished(dir)
 	}
-	files, err := openExisting(dir, false)
+	files, err := disk.OpenExisting(dir, false)
 	if err != nil {
 		return report, err
 	}
-	defer func() { err = errors.Join(explain(err), files.Close()) }()
+	defer func() { err = errors.Join(disk.Explain(err), files.Close()) }()
 	if report.Problems, err = verify(ctx, files); err != nil {
 		return report, err
 	}
-	if interrupted := checkFinished(dir); interrupted != nil {
+	if interrupted := disk.CheckFinished(dir); interrupted != nil {
 		report.Problems = append(report.Problems, interrupted)
 	}
 	if len(report.Problems) == 0 {
 		return report, nil
 	}
-	if err := files.begin("repair"); err != nil {
+	if err := files.Begin("repair"); err != nil {
 		return report, err
 	}
 	var traces []*block.Header
@@ -111,7 +112,7 @@ func Repair(ctx context.Context, dir string) (report Repaired, err error) {
 				return err
 			}
 		}
-		return writeSynced(report.Aside, name, data)
+		return disk.WriteSynced(report.Aside, name, data)
 	})
 	if err != nil {
 		return report, err
@@ -122,5 +123,5 @@ func Repair(ctx context.Context, dir string) (report Repaired, err error) {
 	if left, err := verify(ctx, files); err != nil || len(left) > 0 {
 		return report, fmt.Errorf("the repair did not succeed: %w", errors.Join(append(left, err)...))
 	}
-	return report, files.finish()
+	return report, files.Finish()
 }

@@ -67,7 +67,7 @@ func (p *pager) fetch(start, end int) ([]byte, error) {
 		key := p.ref.shelfKey()
 		value, err := p.getAgain(key)
 		if errors.Is(err, ErrNotFound) || err == nil && len(value) < p.ref.Size {
-			err = p.db.noted(damaged(key, errors.New("a small block is missing or cut short")))
+			err = p.db.Noted(damaged(key, errors.New("a small block is missing or cut short")))
 		}
 		if err != nil {
 			return nil, err
@@ -89,7 +89,7 @@ func (s snapshot) page(ref Ref, index int) ([]byte, error) {
 	key := pageKey(ref.number, index)
 	page, err := s.getAgain(key)
 	if errors.Is(err, ErrNotFound) || err == nil && len(page) != min(pageSize, ref.Size-index*pageSize) {
-		return nil, s.db.noted(damaged(key, errors.New("a block's page is missing or cut short")))
+		return nil, s.db.Noted(damaged(key, errors.New("a block's page is missing or cut short")))
 	}
 	return page, err
 }

@@ -32,7 +32,7 @@ func (s *Store) waitForViews(change uint64) bool {
 	older := slices.Clone(s.retired)
 	s.mu.RUnlock()
 	for _, r := range older {
-		for r.changes < change && r.users.Load() > 0 && r.db.err() == nil {
+		for r.changes < change && r.users.Load() > 0 && r.db.Err() == nil {
 			if time.Since(r.at) > mostPinned {
 				time.AfterFunc(mostPinned, s.wakeMerger)
 				return false

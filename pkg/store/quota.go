@@ -9,6 +9,8 @@ import (
 
 	"github.com/syndtr/goleveldb/leveldb/opt"
 	"github.com/syndtr/goleveldb/leveldb/util"
+
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 )
 
 // The store does not enforce a quota: retention does, with Expire and Free.
@@ -124,9 +126,9 @@ func (s *Store) Footprint() (f Footprint, err error) {
 	for i := range v.segments {
 		f.Blocks, f.Garbage = f.Blocks+v.segments[i].bytes, f.Garbage+v.segments[i].garbage
 	}
-	tables, err := v.db.tableSizes(util.Range{Start: []byte{prefixTable}, Limit: []byte{prefixRollup + 1}})
-	files := sizeOfFiles(s.settings.Dir, func(name string) bool { return filepath.Ext(name) != ".ldb" && name != spareFile })
-	f.Folder, f.Rollups, f.Other = tables.bytes+files, v.rollupBytes, files+max(tables.ofKeys-v.rollupBytes, 0)
+	tables, err := v.db.TableSizes(util.Range{Start: []byte{prefixTable}, Limit: []byte{prefixRollup + 1}})
+	files := sizeOfFiles(s.settings.Dir, func(name string) bool { return filepath.Ext(name) != ".ldb" && name != disk.SpareFile })
+	f.Folder, f.Rollups, f.Other = tables.Bytes+files, v.rollupBytes, files+max(tables.OfKeys-v.rollupBytes, 0)
 	return f, err
 }
 

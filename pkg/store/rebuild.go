@@ -15,6 +15,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
@@ -54,7 +55,7 @@ func (s *rebuiltStream) account(h *block.Header, events int) {
 	}
 }
 
-func rebuild(ctx context.Context, files *folder, traces []*block.Header, report *Repaired) (err error) {
+func rebuild(ctx context.Context, files *disk.Folder, traces []*block.Header, report *Repaired) (err error) {
 	s, err := offlineStore(files)
 	if err != nil {
 		return err
@@ -64,7 +65,7 @@ func rebuild(ctx context.Context, files *folder, traces []*block.Header, report 
 		return err
 	}
 	defer func() {
-		if err = errors.Join(err, db.close(ErrClosed)); err == nil {
+		if err = errors.Join(err, db.Shut(ErrClosed)); err == nil {
 			err = s.emptyJournal()
 		}
 	}()

@@ -6,17 +6,17 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/opt"
 	"github.com/syndtr/goleveldb/leveldb/util"
 
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
 // Format names the layout of the records.
-const Format = formatName
+const Format = disk.Format
 
 const restoreCommand = "restore"
 
@@ -48,7 +48,7 @@ func (v *version) EachRecord(visit func(key, value []byte) error) error {
 // CheckEmpty returns nil if Restore would accept dir: it is absent, empty, or as an interrupted Restore left it.
 func CheckEmpty(dir string) error {
 	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) || unfinished(dir) == restoreCommand {
+	if errors.Is(err, fs.ErrNotExist) || disk.Unfinished(dir) == restoreCommand {
 		return nil
 	}
 	for _, entry := range entries {
@@ -70,17 +70,14 @@ func Restore(ctx context.Context, dir string, fill func(put func(key, value []by
 	}
 	_, absent := os.Stat(dir)
 	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return explain(err)
+		return disk.Explain(err)
 	}
-	files, err := lockFolder(dir, false)
+	files, err := disk.Lock(dir, false)
 	if err != nil {
 		return err
 	}
-	if err = files.restore(ctx, fill); err != nil {
-		err = errors.Join(explain(err), files.clear())
-		for _, name := range []string{formatFile, "LOG", "LOCK", unfinishedFile} {
-			_ = os.Remove(filepath.Join(dir, name)) // it may not have been made
-		}
+	if err = restore(ctx, files, fill); err != nil {
+		err = errors.Join(disk.Explain(err), files.RemoveStore())
 		if absent != nil {
 			err = errors.Join(err, os.Remove(dir))
 		}
@@ -88,20 +85,9 @@ func Restore(ctx context.Context, dir string, fill func(put func(key, value []by
 	return errors.Join(err, files.Close())
 }
 
-// clear removes the database.
-func (f *folder) clear() (err error) {
-	for _, pattern := range []string{"CURRENT*", "MANIFEST-[0-9]*", "[0-9]*.log", "[0-9]*.ldb"} {
-		names, _ := fs.Glob(os.DirFS(f.dir), pattern) // fails only on a bad pattern
-		for _, name := range names {
-			err = errors.Join(err, os.Remove(filepath.Join(f.dir, name)))
-		}
-	}
-	return err
-}
-
-func (f *folder) restore(ctx context.Context, fill func(put func(key, value []byte) error) error) error {
+func restore(ctx context.Context, f *disk.Folder, fill func(put func(key, value []byte) error) error) error {
 	s, err := offlineStore(f)
-	if err := errors.Join(err, f.begin(restoreCommand), f.clear(), writeSynced(f.dir, formatFile, []byte(formatName+"\n"))); err != nil {
+	if err := errors.Join(err, f.Begin(restoreCommand), f.RemoveDatabase(), f.WriteFormat()); err != nil {
 		return err
 	}
 	db, err := openDatabase(f, s.budget.tableSize, 0, false)
@@ -122,7 +108,7 @@ func (f *folder) restore(ctx context.Context, fill func(put func(key, value []by
 	if err == nil {
 		err = flush()
 	}
-	if err := errors.Join(err, db.close(ErrClosed)); err != nil {
+	if err := errors.Join(err, db.Shut(ErrClosed)); err != nil {
 		return err
 	}
 	if err := s.emptyJournal(); err != nil {
@@ -131,5 +117,5 @@ func (f *folder) restore(ctx context.Context, fill func(put func(key, value []by
 	if problems, err := verify(ctx, f); err != nil || len(problems) > 0 {
 		return errors.Join(append(problems, err)...)
 	}
-	return f.finish()
+	return f.Finish()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 )
 
 const (
@@ -32,7 +33,7 @@ const (
 
 // Room describes the disk under the store.
 type Room struct {
-	Usage
+	disk.Usage
 	// Reserve is the free space that the store leaves alone.
 	Reserve int64
 	// Left is what new events may still take: Free, less the reserve and the room to compact in.
@@ -72,7 +73,7 @@ type sizeAt struct {
 // taken counts the readings that have been committed, and those of them that were from before the time over which growth is judged.
 type taken struct{ all, past int64 }
 
-func (b *budget) plan(usage Usage, minFreeSpace int64) {
+func (b *budget) plan(usage disk.Usage, minFreeSpace int64) {
 	total := usage.Used + usage.Free
 	b.tableSize = min(max(total/256, smallestTable), largestTable)
 	if b.reserve = minFreeSpace; b.reserve == 0 {
@@ -87,7 +88,7 @@ func (b *budget) plan(usage Usage, minFreeSpace int64) {
 // always being compacted, so half of this room is then in use without the disk being full.
 func (s *Store) workingRoom() int64 {
 	b := &s.budget
-	room := commitRoom + min(compactionTables*b.tableSize, 2*b.tableSize+b.unwritten.Load()+s.files.written.Load())
+	room := commitRoom + min(compactionTables*b.tableSize, 2*b.tableSize+b.unwritten.Load()+s.files.Written.Load())
 	if s.quota.Load() > 0 {
 		return room / 2
 	}
@@ -101,11 +102,11 @@ func (s *Store) addUpTables() {
 		return
 	}
 	defer v.release()
-	written := s.files.written.Load()
-	tables, err := v.db.tableSizes()
+	written := s.files.Written.Load()
+	tables, err := v.db.TableSizes()
 	if err == nil {
-		s.budget.unwritten.Store(tables.bytes - written)
-		s.budget.tables.Store(tables.count)
+		s.budget.unwritten.Store(tables.Bytes - written)
+		s.budget.tables.Store(tables.Count)
 	}
 }
 

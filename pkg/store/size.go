@@ -8,7 +8,7 @@ import (
 // relistAfter is how long a file that LevelDB did not write may go unnoticed.
 const relistAfter = 5 * time.Second
 
-// listing is what the folder was found to hold beyond guardedDisk.held.
+// listing is what the folder was found to hold beyond disk.Guarded.Growth.
 type listing struct {
 	rest int64
 	at   time.Time
@@ -18,17 +18,17 @@ type listing struct {
 func (s *Store) FolderSize() int64 {
 	last := s.listed.Load()
 	if last == nil || time.Since(last.at) >= relistAfter {
-		written, removed := s.files.written.Load(), s.files.removed.Load()
+		written, removed := s.files.Written.Load(), s.files.Removed.Load()
 		size := sizeOfFiles(s.settings.Dir, func(string) bool { return true })
 		rest := size - (written - removed)
 		if last != nil {
 			// The listing is off by at most what changed while it ran, so only a larger difference counts.
-			rest = min(max(last.rest, rest-(s.files.written.Load()-written)), rest+(s.files.removed.Load()-removed))
+			rest = min(max(last.rest, rest-(s.files.Written.Load()-written)), rest+(s.files.Removed.Load()-removed))
 		}
 		last = &listing{rest, time.Now()}
 		s.listed.Store(last)
 	}
-	return last.rest + s.files.held()
+	return last.rest + s.files.Growth()
 }
 
 // sizeOfFiles adds up some of the files in dir. Files that vanish meanwhile count as empty.

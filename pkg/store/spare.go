@@ -23,7 +23,7 @@ type spare struct {
 
 // roomToOpen is what LevelDB writes when it opens after a batch of that size: a new manifest, and the journal as a table.
 func (s *Store) roomToOpen(batch int) int64 {
-	journal := s.files.journalBytes.Load() + int64(batch)
+	journal := s.files.JournalBytes.Load() + int64(batch)
 	return journal + journal/4 + s.budget.tables.Load()*manifestPerTable
 }
 

@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
+)
 
 // Stats describes the store. The counts include data whose deletion the merger has yet to finish.
 type Stats struct {
@@ -33,14 +37,14 @@ func (s *Store) Stats() Stats {
 	s.mu.RLock()
 	stats := Stats{
 		Events: s.catalog.events, Readings: s.catalog.readings, Devices: len(s.catalog.devices), Series: s.catalog.series,
-		PendingMerges: s.pending, LastCommit: s.lastCommit, BytesWritten: s.files.written.Load(), Syncs: s.files.syncs.Load(),
+		PendingMerges: s.pending, LastCommit: s.lastCommit, BytesWritten: s.files.Written.Load(), Syncs: s.files.Syncs.Load(),
 	}
 	if s.current != nil {
 		stats.Segments, stats.LastSeq = len(s.current.segments), s.current.lastSeq
 	}
 	s.mu.RUnlock()
 	stats.Stalls, stats.Stalled, stats.Reopens = s.stalls.Load(), time.Duration(s.stalledFor.Load()), s.reopens.Load()
-	if waited := s.files.waited(); waited >= slowWrite {
+	if waited := s.files.Waited(); waited >= disk.SlowWrite {
 		stats.Stalls, stats.Stalled = stats.Stalls+1, stats.Stalled+waited
 	}
 	stats.Bytes = s.FolderSize()

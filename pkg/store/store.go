@@ -21,15 +21,17 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
+	"github.com/edgehistorian/app-historian/pkg/store/kv"
 	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
 
 // Errors that callers tell apart.
 var (
-	ErrLocked   = errors.New("another process is using the data folder")
-	ErrFormat   = errors.New("unknown storage format")
+	ErrLocked   = disk.ErrLocked
+	ErrFormat   = disk.ErrFormat
 	ErrClosed   = errors.New("the store is closed")
-	ErrNotFound = errors.New("not found")
+	ErrNotFound = kv.ErrNotFound
 	ErrDamaged  = ldb.ErrDamaged
 	// ErrFull and ErrUnavailable pass by themselves once the disk allows.
 	ErrFull        = errors.New("the disk is full")
@@ -38,6 +40,9 @@ var (
 	ErrUnfit    = errors.New("the event cannot be stored")
 	ErrTooLarge = errors.New("too large for the disk")
 )
+
+// Disk is where a store keeps its files.
+type Disk = disk.Disk
 
 // Settings configure a Store.
 type Settings struct {
@@ -77,7 +82,7 @@ func (s Settings) Validate() error {
 type Store struct {
 	settings Settings
 	log      logger.LoggingClient
-	files    *guardedDisk
+	files    *disk.Guarded
 	budget   budget
 	spare    spare
 	readOnly bool // opened by an offline tool
@@ -128,9 +133,9 @@ func Open(settings Settings, log logger.LoggingClient) (s *Store, err error) {
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
-	var files *folder
-	if err = checkFinished(settings.Dir); err == nil {
-		files, err = openFolder(settings.Dir)
+	var files *disk.Folder
+	if err = disk.CheckFinished(settings.Dir); err == nil {
+		files, err = disk.Open(settings.Dir)
 	}
 	if err == nil {
 		s, err = OpenOn(files, settings, log)
@@ -142,8 +147,8 @@ func Open(settings Settings, log logger.LoggingClient) (s *Store, err error) {
 }
 
 // OpenOn is Open on another kind of disk, which it takes over.
-func OpenOn(disk Disk, settings Settings, log logger.LoggingClient) (*Store, error) {
-	s, err := newStore(disk, settings, log)
+func OpenOn(files Disk, settings Settings, log logger.LoggingClient) (*Store, error) {
+	s, err := newStore(files, settings, log)
 	if err == nil {
 		if err = s.loadOrDegrade(); s.current != nil {
 			s.addUpTables()
@@ -152,22 +157,22 @@ func OpenOn(disk Disk, settings Settings, log logger.LoggingClient) (*Store, err
 			return s, nil
 		}
 	}
-	return nil, errors.Join(explain(err), disk.Close())
+	return nil, errors.Join(disk.Explain(err), files.Close())
 }
 
 // newStore returns a store that is not yet loaded.
-func newStore(disk Disk, settings Settings, log logger.LoggingClient) (*Store, error) {
+func newStore(files Disk, settings Settings, log logger.LoggingClient) (*Store, error) {
 	s := &Store{
-		settings: settings, log: log, files: &guardedDisk{Disk: disk},
+		settings: settings, log: log,
 		encoder:     block.Encoder{DropReadingIDs: !settings.KeepReadingIDs},
 		reopenDelay: backoff.NewExponentialBackOff(),
 		committed:   make(chan struct{}), wake: make(chan struct{}, 1), stop: make(chan struct{}),
 		compaction: make(chan struct{}, 1),
 	}
 	s.reopenDelay.InitialInterval, s.reopenDelay.MaxInterval = 50*time.Millisecond, 10*time.Second
-	usage, err := disk.Usage()
+	usage, err := files.Usage()
 	s.budget.plan(usage, settings.MinFreeSpace)
-	s.files.floor = s.budget.reserve + 2*s.budget.tableSize
+	s.files = disk.Guard(files, s.budget.reserve+2*s.budget.tableSize)
 	return s, err
 }
 
@@ -180,7 +185,7 @@ func (s *Store) Close() error {
 	}
 	close(s.stop)
 	s.holdCompactions()
-	healthy := s.failure == nil && s.files.err() == nil
+	healthy := s.failure == nil && s.files.Err() == nil
 	err := s.unload(ErrClosed)
 	s.writer.Unlock()
 	s.stopped.Wait()
@@ -198,14 +203,14 @@ func (s *Store) emptyJournal() error {
 	if usage, err := s.files.Usage(); err != nil || usage.Free < s.roomToOpen(0)+2*s.budget.tableSize {
 		return err
 	}
-	defer s.files.borrow()()
+	defer s.files.Borrow()()
 	db, err := openDatabase(s.files, s.budget.tableSize, s.sizeLimit(), false)
 	if err != nil {
 		return err
 	}
-	s.files.journalBytes.Store(0)
+	s.files.JournalBytes.Store(0)
 	s.shrinkSpare()
-	return db.close(ErrClosed)
+	return db.Shut(ErrClosed)
 }
 
 func (s *Store) isClosed() bool {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/syndtr/goleveldb/leveldb/storage"
 
-	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 )
 
-// Disk is a store.Disk in memory that knows which bytes have been synced.
+// Disk is a disk.Disk in memory that knows which bytes have been synced.
 type Disk struct {
 	mu        sync.Mutex
 	files     map[storage.FileDesc]*diskFile
@@ -126,14 +126,14 @@ func (d *Disk) used() (used int64) {
 	return used
 }
 
-// Usage implements store.Disk.
-func (d *Disk) Usage() (store.Usage, error) {
+// Usage implements disk.Disk.
+func (d *Disk) Usage() (disk.Usage, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return store.Usage{Used: d.used(), Free: max(0, d.size-d.used())}, nil
+	return disk.Usage{Used: d.used(), Free: max(0, d.size-d.used())}, nil
 }
 
-// HoldSpare implements store.Disk.
+// HoldSpare implements disk.Disk.
 func (*Disk) HoldSpare(int64) error { return nil }
 
 // Create implements storage.Storage, as do the methods below.

@@ -1,4 +1,4 @@
-package store
+package kv
 
 import (
 	"testing"
@@ -7,11 +7,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/storage"
+	"github.com/syndtr/goleveldb/leveldb/util"
 )
 
 func TestATableThatTakesARemovedOnesNumberIsNotReadFromItsCache(t *testing.T) {
 	files := storage.NewMemStorage()
-	db, err := openDatabase(files, 64<<10, 0, false)
+	db, err := Open(files, Options(64<<10, 8<<10))
 	require.NoError(t, err)
 	defer db.Close()
 	flush := func() {
@@ -26,12 +27,12 @@ func TestATableThatTakesARemovedOnesNumberIsNotReadFromItsCache(t *testing.T) {
 	_, err = db.Get([]byte("gone"), nil)
 	require.ErrorIs(t, err, leveldb.ErrNotFound)
 
-	require.NoError(t, db.CompactRange(*prefixed('g'))) // which leaves nothing of the newest table
+	require.NoError(t, db.CompactRange(*util.BytesPrefix([]byte("g")))) // which leaves nothing of the newest table
 	require.Eventually(t, func() bool {
 		tables, _ := files.List(storage.TypeTable)
 		return len(tables) == 1
 	}, time.Minute, time.Millisecond)
-	require.NoError(t, db.CompactRange(*prefixed('k')))
+	require.NoError(t, db.CompactRange(*util.BytesPrefix([]byte("k"))))
 	_, err = db.Get([]byte("kept"), nil)
 	require.NoError(t, err)
 }
