@@ -21,16 +21,16 @@ const (
 // providerGrace is how long a start waits for the provider before it takes the last good settings.
 const providerGrace = 3 * time.Second
 
-// startAgain ends a run that is to be followed by another.
-type startAgain struct{ variable, cause string }
+// restartError ends a run that is to be followed by another.
+type restartError struct{ variable, cause string }
 
-func (s *startAgain) Error() string { return s.cause }
+func (s *restartError) Error() string { return s.cause }
 
 // Run runs the service until ctx ends or a part fails. A process can run only one.
 func Run(ctx context.Context, flags config.Flags) error {
 	sources := newSources(flags)
 	err := run(ctx, sources)
-	again, ok := errors.AsType[*startAgain](err)
+	again, ok := errors.AsType[*restartError](err)
 	if !ok || ctx.Err() != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (a *App) allowFallback() {
 	s.Restart = func() {
 		const cause = "the provider is back, with settings that need a restart"
 		a.log.Warn("Starting again: " + cause)
-		a.fail(&startAgain{providerBackVariable, cause})
+		a.fail(&restartError{providerBackVariable, cause})
 	}
 }
 
@@ -62,7 +62,7 @@ func (a *App) allowFallback() {
 func (a *App) failStart(err error) {
 	if a.ctx.Err() == nil && a.settings != nil && a.settings.CanFallBack() {
 		a.log.Errorf("Could not start with the provider's settings: %v", err)
-		err = &startAgain{failedStartVariable, err.Error()}
+		err = &restartError{failedStartVariable, err.Error()}
 	}
 	a.fail(err)
 }

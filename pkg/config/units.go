@@ -13,7 +13,7 @@ import (
 // longUnits are those that Go lacks, largest first. A year is 365 days, and twelve months make a year.
 var longUnits = []struct {
 	symbol string
-	hours  time.Duration
+	hours  int64
 }{{"y", 365 * 24}, {"mo", 365 * 24 / 12}, {"w", 7 * 24}, {"d", 24}}
 
 // ParseDuration reads a length of time that is not negative. It takes Go's units, and before
@@ -34,10 +34,11 @@ func addUpUnits(text string) (total time.Duration, ok bool) {
 		}
 		// Go reads the count as hours, which keeps a fraction exact.
 		part, err := time.ParseDuration(count + "h")
-		if err != nil || strings.Trim(count, "0123456789.") != "" || part > (math.MaxInt64-total)/unit.hours {
+		most := int64(math.MaxInt64-total) / unit.hours
+		if err != nil || strings.Trim(count, "0123456789.") != "" || int64(part) > most {
 			return 0, false
 		}
-		total += part * unit.hours
+		total += time.Duration(int64(part) * unit.hours)
 		text = cmp.Or(rest, "0")
 	}
 	part, err := time.ParseDuration(text)
