@@ -223,3 +223,15 @@ func TestSlipInRetentionWaitsToBeUndone(t *testing.T) {
 	require.NoError(t, service.Restart())
 	awaitText(t, func() string { return fmt.Sprint(service.Count("event/count")) }, "0")
 }
+
+func TestSettingThatFailsInTheLastStepIsNotKeptAsGood(t *testing.T) {
+	p := startProvider(t)
+	service := e2e.StartWithArgs(t, []string{p.flag, "-r"})
+	awaitText(t, service.Log, "Registered with Consul")
+	p.put(ownKeys+"Registry/Type", "etcd")
+	require.NoError(t, service.Restart())
+	awaitText(t, body(service, "status"), `"etcd" is neither`)
+	kept, err := os.ReadFile(filepath.Join(service.StoreDir(), "last-good-settings.json"))
+	require.NoError(t, err)
+	require.NotContains(t, string(kept), "etcd")
+}

@@ -203,7 +203,14 @@ func (a *App) probeSettings() map[string]string {
 // joinStack comes last, when every part follows its settings and the health check can pass.
 func (a *App) joinStack() error {
 	a.api.Watch(api.Monitor{Name: "settings", Status: func() any { return a.settings.State() }})
-	a.background(a.settings.Watch)
+	if err := a.register(); err != nil {
+		return err
+	}
+	a.background(a.settings.Watch) // which keeps the settings as good, so nothing after it may fail
+	return nil
+}
+
+func (a *App) register() error {
 	if !a.sources.Flags.Registry {
 		return nil
 	}
