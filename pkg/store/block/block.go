@@ -3,6 +3,7 @@ package block
 import (
 	"bytes"
 	"slices"
+	"unsafe"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
@@ -21,46 +22,78 @@ func Bytes(body []byte) Source {
 	}
 }
 
-// Block reads a block, fetching each section when it is first needed.
-// It is not safe for concurrent use.
+// Block reads a block, fetching each section when it is first needed. It is not safe
+// for concurrent use, but what it returns never changes, and outlives it.
 type Block struct {
 	*Header
-	read Source
+	*eventRows
+	body
 
+	columns      []*column
+	eventOrigins []int64
+	owners       [][]int32
+	searched     stretch // the last one found
+}
+
+// eventRows is the section that describes a block's events, parsed. It never changes.
+type eventRows struct {
 	origins, seqs, received ints
 	fields                  [len(eventFields)]texts
 	shapes                  [][]int32 // lists of columns
 	shapeOf                 []int64   // for each event; nil if there is one shape
 	eventIDs, readingIDs    ids
-
-	columns      []*column
-	eventOrigins []int64
-	owners       [][]int32
-	reach        Reach   // the last one made
-	searched     stretch // the last one found, as a list asks again for what it has counted
 }
 
 // Open reads the section that describes the block's events.
-func Open(h *Header, read Source) (*Block, error) {
-	data, err := read(h.rows.offset, h.rows.size)
+func Open(h *Header, read Source) (*Block, error) { return OpenCached(h, read, nil) }
+
+// OpenCached is Open for a block whose readers share what they have decoded. cache may be nil.
+func OpenCached(h *Header, read Source, cache Cache) (*Block, error) {
+	b := &Block{Header: h, body: body{read: read, cache: cache}, columns: make([]*column, len(h.Columns))}
+	var err error
+	b.eventRows, err = fromCache(&b.body, cachedRows, h.rows, b.readRows)
+	return b, err
+}
+
+func (b *Block) readRows() (rows *eventRows, bytes int, err error) {
+	data, err := b.read(b.rows.offset, b.rows.size)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	r := record.NewReader(data)
-	b := &Block{Header: h, read: read, columns: make([]*column, len(h.Columns))}
-	b.origins, b.seqs, b.received = readInts(&r, h.Events), readInts(&r, h.Events), readInts(&r, h.Events)
+	b.eventRows = &eventRows{}
+	b.origins, b.seqs, b.received = readInts(&r, b.Events), readInts(&r, b.Events), readInts(&r, b.Events)
 	for i := range b.fields {
-		b.fields[i] = readTexts(&r, h.Events)
+		b.fields[i] = readTexts(&r, b.Events, b.rows)
 	}
 	b.readShapes(&r)
-	b.eventIDs = readIDs(&r, h.Events, h.filter.end())
-	b.readingIDs = readIDs(&r, h.Readings, b.eventIDs.uuids.end())
-	r.Require(b.readingIDs.uuids.end() == h.Size)
+	b.eventIDs = readIDs(&r, b.Events, b.rows, b.filter.end())
+	b.readingIDs = readIDs(&r, b.Readings, b.rows, b.eventIDs.uuids.end())
+	r.Require(b.readingIDs.uuids.end() == b.Size)
 	if r.Err() == nil {
-		rows, _ := b.rowsBefore(make([]int, fewColumns), h.Events)
-		r.Require(slices.EqualFunc(rows, h.Columns, func(n int, c Column) bool { return n == c.Count }))
+		counts, _ := b.rowsBefore(make([]int, fewColumns), b.Events)
+		r.Require(slices.EqualFunc(counts, b.Columns, func(n int, c Column) bool { return n == c.Count }))
 	}
-	return b, r.Err()
+	if r.Err() == nil && b.cache != nil {
+		bytes = b.shrink(b.rows)
+	}
+	return b.eventRows, bytes, r.Err()
+}
+
+// shrink prepares the rows for a cache, and returns the memory that they hold.
+func (e *eventRows) shrink(s section) int {
+	all := vectors{
+		ints:  []*ints{&e.origins, &e.seqs, &e.received, &e.eventIDs.forms, &e.readingIDs.forms},
+		texts: []*texts{&e.eventIDs.texts, &e.readingIDs.texts},
+	}
+	for i := range e.fields {
+		all.texts = append(all.texts, &e.fields[i])
+	}
+	bytes := int(unsafe.Sizeof(*e)) + 8*len(e.shapeOf) + all.shrink(s)
+	for _, shape := range e.shapes {
+		bytes += int(unsafe.Sizeof(shape)) + 4*len(shape)
+	}
+	return bytes
 }
 
 func (b *Block) readShapes(r *record.Reader) {
@@ -168,7 +201,7 @@ func (b *Block) EventIDs(from, to int) ([]string, error) {
 	for i := range list {
 		targets[i] = &list[i]
 	}
-	return list, b.eventIDs.fill(new(workspace), b.read, from, targets)
+	return list, b.eventIDs.fill(new(workspace), &b.body, from, targets)
 }
 
 // MayHold reports false if the block surely has no event with this id. It reads only

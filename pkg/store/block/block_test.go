@@ -103,11 +103,30 @@ func TestAFewRowsOfALongTextColumnUnpackLittleOfIt(t *testing.T) {
 	for _, from := range []int{0, 1234, 2999} {
 		requireRoundTrip(t, events, from, len(events))
 	}
-	b, err := open(encode(t, events))
-	require.NoError(t, err)
-	_, err = b.Decode(1400, 1405, block.Parts{})
-	require.NoError(t, err)
-	require.Less(t, b.Footprint(), b.Weight/4)
+	header, body := encode(t, events)
+	cache := &countingCache{values: map[block.CacheKey]any{}}
+	for range 2 { // the second reader finds all in the cache
+		b, err := block.OpenCached(header, block.Bytes(body), cache)
+		require.NoError(t, err)
+		decoded, err := b.Decode(1400, 1405, block.Parts{})
+		require.NoError(t, err)
+		for i := range decoded {
+			require.Equal(t, events[1400+i].Readings, decoded[i].Readings)
+		}
+		require.Less(t, cache.bytes, b.Weight/8)
+	}
+}
+
+type countingCache struct {
+	values map[block.CacheKey]any
+	bytes  int
+}
+
+func (c *countingCache) Get(key block.CacheKey) any { return c.values[key] }
+
+func (c *countingCache) Put(key block.CacheKey, value any, bytes int) {
+	c.values[key] = value
+	c.bytes += bytes
 }
 
 func TestFloatsOfEverySpellingComeBack(t *testing.T) {

@@ -2,6 +2,7 @@ package block
 
 import (
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -12,20 +13,20 @@ type Parts struct {
 	Columns      []bool // by column; nil for all
 	NoEventIDs   bool
 	NoReadingIDs bool
-	// Reuse, unless nil, holds the events, which then last until it is reset. Their strings stay valid.
-	Reuse *Buffers
 }
 
 func (p Parts) has(column int) bool { return p.Columns == nil || p.Columns[column] }
 
+// workspaces are private to Decode. A list across devices calls it for every few rows, and they save it most of its allocations.
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
 // Decode returns events [from, to) of the block. An event keeps its place
 // even if none of its readings is in the chosen columns.
 func (b *Block) Decode(from, to int, parts Parts) ([]event.Event, error) {
-	buffers := parts.Reuse
-	if buffers == nil {
-		buffers = new(Buffers)
-	}
-	work, events := &buffers.work, buffers.events.take(to-from)
+	work := workspaces.Get().(*workspace)
+	defer workspaces.Put(work)
+	defer work.forget()
+	events := make([]event.Event, to-from)
 	if err := errors.Join(b.decodeRows(work, events, from, to), b.load(parts)); err != nil {
 		return nil, err
 	}
@@ -45,7 +46,7 @@ func (b *Block) Decode(from, to int, parts Parts) ([]event.Event, error) {
 		}
 	}
 
-	readings, ids := buffers.readings.take(total), work.ids[:0]
+	readings, ids := make([]event.Reading, total), work.ids[:0]
 	for i := range events {
 		count := 0
 		for _, index := range b.shape(from + i) {
@@ -61,7 +62,14 @@ func (b *Block) Decode(from, to int, parts Parts) ([]event.Event, error) {
 		events[i].Readings, readings = readings[:count:count], readings[count:]
 	}
 
-	work.reserve(total*len("-2.350000e+01") + longestNumber)
+	text := total*len("-2.350000e+01") + longestNumber
+	if !parts.NoReadingIDs && b.readingIDs.uuids.size > 0 {
+		text += total * uuidLength
+	}
+	if !parts.NoEventIDs {
+		text += len(events) * uuidLength
+	}
+	work.reserve(text)
 	var err error
 	for i := 0; i < len(byColumn) && err == nil; i++ {
 		if len(byColumn[i]) > 0 {
@@ -69,14 +77,14 @@ func (b *Block) Decode(from, to int, parts Parts) ([]event.Event, error) {
 		}
 	}
 	if err == nil && !parts.NoReadingIDs {
-		err = b.readingIDs.fill(work, b.read, firstReading, ids)
+		err = b.readingIDs.fill(work, &b.body, firstReading, ids)
 	}
 	if err == nil && !parts.NoEventIDs {
 		ids = ids[:0]
 		for i := range events {
 			ids = append(ids, &events[i].ID)
 		}
-		err = b.eventIDs.fill(work, b.read, from, ids)
+		err = b.eventIDs.fill(work, &b.body, from, ids)
 	}
 	return events, err
 }
@@ -95,7 +103,7 @@ func (b *Block) decodeRows(work *workspace, events []event.Event, from, to int) 
 		events[i].Received = milliseconds * int64(time.Millisecond)
 	}
 	for f, field := range eventFields {
-		if work.texts, err = b.fields[f].slice(work.texts, from, to); err != nil {
+		if work.texts, err = b.fields[f].slice(&b.body, work.texts, from, to); err != nil {
 			return err
 		}
 		for i, text := range work.texts {

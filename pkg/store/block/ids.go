@@ -111,12 +111,12 @@ type ids struct {
 	uuids section
 }
 
-// readIDs reads a list whose UUIDs start at offset in the block's body.
-func readIDs(r *record.Reader, length, offset int) ids {
+// readIDs takes a list off r, which reads the section in. Its UUIDs start at offset in the block's body.
+func readIDs(r *record.Reader, length int, in section, offset int) ids {
 	list := ids{forms: readInts(r, length)}
 	uuids, texts := list.countBefore(length)
 	list.uuids = section{offset, uuids * uuidBytes}
-	list.texts = readTexts(r, texts)
+	list.texts = readTexts(r, texts, in)
 	return list
 }
 
@@ -126,15 +126,15 @@ func (l *ids) countBefore(n int) (uuids, texts int) {
 }
 
 // fill sets the ids [from, from+len(targets)), passing over nil targets.
-func (l *ids) fill(work *workspace, read Source, from int, targets []*string) error {
+func (l *ids) fill(work *workspace, b *body, from int, targets []*string) error {
 	to := from + len(targets)
 	firstUUID, firstText := l.countBefore(from)
 	endUUID, endText := l.countBefore(to)
-	texts, err := l.texts.slice(nil, firstText, endText)
+	texts, err := l.texts.slice(b, nil, firstText, endText)
 	if err != nil {
 		return err
 	}
-	raw, err := read(l.uuids.offset+firstUUID*uuidBytes, (endUUID-firstUUID)*uuidBytes)
+	raw, err := b.readUUIDs(l.uuids, section{l.uuids.offset + firstUUID*uuidBytes, (endUUID - firstUUID) * uuidBytes})
 	if err != nil {
 		return err
 	}

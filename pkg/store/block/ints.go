@@ -223,7 +223,14 @@ func readInts(r *record.Reader, length int) ints {
 	if r.Err() != nil {
 		return ints{length: length}
 	}
+	v.pages = v.pages[:len(v.pages)-len(r.Rest())]
 	return v
+}
+
+// detach gives v its own copy of its pages, and returns their size.
+func (v *ints) detach() int {
+	v.pages = slices.Clone(v.pages)
+	return len(v.pages)
 }
 
 // pageAt returns the page that holds a value.

@@ -66,7 +66,7 @@ func (d *draft) addPart(part Part, work *workspace) error {
 	d.origins = b.origins.appendTo(d.origins, b.EventSpan.Start)
 	d.seqs, d.received = b.seqs.appendTo(d.seqs, int64(b.FirstSeq)), b.received.appendTo(d.received, 0)
 	for i := range d.fields {
-		if d.fields[i], err = b.fields[i].appendTo(d.fields[i], b.Events); err != nil {
+		if d.fields[i], err = b.fields[i].appendTo(&b.body, d.fields[i], b.Events); err != nil {
 			return err
 		}
 	}
@@ -81,23 +81,23 @@ func (d *draft) addPart(part Part, work *workspace) error {
 			d.shapeOf = append(d.shapeOf, shapes[b.shapeOf[i]])
 		}
 	}
-	for i := range b.Columns {
-		c := column{Column: &b.Columns[i]}
-		if err := c.parse(part.Body[c.body.offset:c.body.end()]); err != nil {
-			return err
-		}
-		if err := d.columns[d.findColumn(c.Resource)].addColumn(&c, work); err != nil {
+	if err := b.load(Parts{}); err != nil {
+		return err
+	}
+	for _, c := range b.columns {
+		if err := d.columns[d.findColumn(c.Resource)].addColumn(c, work); err != nil {
 			return err
 		}
 	}
+	readingIDs := &b.readingIDs
 	if d.noReadingIDs {
-		b.readingIDs = ids{forms: ints{length: b.Readings, constant: idNone}}
+		readingIDs = &ids{forms: ints{length: b.Readings, constant: idNone}}
 	}
-	return cmp.Or(d.eventIDs.addAll(&b.eventIDs, b.read), d.readingIDs.addAll(&b.readingIDs, b.read))
+	return cmp.Or(d.eventIDs.addAll(&b.eventIDs, &b.body), d.readingIDs.addAll(readingIDs, &b.body))
 }
 
 func (c *columnRows) addColumn(from *column, work *workspace) error {
-	if err := from.values.unpack(&work.values, 0, from.Count); err != nil {
+	if err := from.values.unpack(from.source, &work.values, 0, from.Count); err != nil {
 		return err
 	}
 	verbatim := work.values.verbatim
@@ -136,14 +136,14 @@ func (c *columnRows) addFieldsOf(from *column) (err error) {
 	return nil
 }
 
-func (e *idEncoder) addAll(list *ids, read Source) error {
-	uuids, err := read(list.uuids.offset, list.uuids.size)
+func (e *idEncoder) addAll(list *ids, b *body) error {
+	uuids, err := b.read(list.uuids.offset, list.uuids.size)
 	if err != nil {
 		return err
 	}
 	_, texts := list.countBefore(list.forms.length)
 	e.forms, e.uuids = list.forms.appendTo(e.forms, 0), append(e.uuids, uuids...)
-	e.texts, err = list.texts.appendTo(e.texts, texts)
+	e.texts, err = list.texts.appendTo(b, e.texts, texts)
 	return err
 }
 
@@ -154,8 +154,8 @@ func (v ints) appendTo(dst []int64, offset int64) []int64 {
 }
 
 // appendTo appends the first count strings.
-func (t texts) appendTo(dst []string, count int) ([]string, error) {
+func (t texts) appendTo(b *body, dst []string, count int) ([]string, error) {
 	dst = slices.Grow(dst, count)
-	added, err := t.slice(dst[len(dst):], 0, count)
+	added, err := t.slice(b, dst[len(dst):], 0, count)
 	return dst[:len(dst)+len(added)], err
 }

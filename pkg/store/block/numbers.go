@@ -56,7 +56,7 @@ func (c *column) readNumbers(p *Points, from, to int) error {
 	} else if c.scaleAll(p, from, to) {
 		return nil
 	}
-	if err := c.values.unpack(&p.rows, from, to); err != nil {
+	if err := c.values.unpack(c.source, &p.rows, from, to); err != nil {
 		return err
 	}
 	types, err := c.field(fieldType, from, to)
@@ -73,7 +73,7 @@ func (c *column) readNumbers(p *Points, from, to int) error {
 // readCoded is readNumbers for Points.Code, which it asks only when the reading differs from the one before.
 func (c *column) readCoded(p *Points, from, to int) error {
 	flags, err := c.field(fieldFlags, from, to)
-	if err = cmp.Or(err, c.values.unpack(&p.rows, from, to)); err != nil {
+	if err = cmp.Or(err, c.values.unpack(c.source, &p.rows, from, to)); err != nil {
 		return err
 	}
 	p.Values, p.Exact, p.Integer = sized(p.Values, to-from), nil, true

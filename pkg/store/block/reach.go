@@ -26,9 +26,6 @@ func (b *Block) EventReach() Reach { return Reach{block: b, wholeEvents: true} }
 func (b *Block) Reach(parts Parts) (Reach, error) {
 	if !b.ownOrigins {
 		return Reach{block: b, Parts: parts}, nil
-	} else if last := b.reach; last.block != nil && slices.Equal(last.Parts.Columns, parts.Columns) {
-		last.Parts = parts
-		return last, nil
 	}
 	low, high := slices.Repeat([]int64{math.MaxInt64}, b.Events), slices.Repeat([]int64{math.MinInt64}, b.Events)
 	err := b.eachOrigin(parts, 0, b.Events, func(i int, origin int64) { low[i], high[i] = min(low[i], origin), max(high[i], origin) })
@@ -38,8 +35,7 @@ func (b *Block) Reach(parts Parts) (Reach, error) {
 	for i, j := 1, b.Events-2; i < b.Events; i, j = i+1, j-1 {
 		high[i], low[j] = max(high[i], high[i-1]), min(low[j], low[j+1])
 	}
-	b.reach = Reach{block: b, Parts: parts, low: low, high: high}
-	return b.reach, nil
+	return Reach{block: b, Parts: parts, low: low, high: high}, nil
 }
 
 // eachOrigin visits the chosen readings of events [from, to), in no order.

@@ -1,6 +1,7 @@
 package block
 
 import (
+	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -98,18 +99,18 @@ type texts struct {
 type dictionary struct {
 	lengths, indexes ints
 	pieces           []piece
-	unpacked         int // bytes that unpacking has taken
 }
 
-// A piece is the words [from, to) of a dictionary. It is unpacked on first use.
+// A piece is the words [from, to) of a dictionary.
 type piece struct {
 	from, to   int
 	compressed bool
-	joined     []byte
-	words      []string
+	stored     section
+	joined     []byte // what is stored, or nil if that has to be read again
 }
 
-func readTexts(r *record.Reader, length int) texts {
+// readTexts takes a vector off r, which reads the section in.
+func readTexts(r *record.Reader, length int, in section) texts {
 	if length == 0 {
 		return texts{}
 	}
@@ -123,40 +124,70 @@ func readTexts(r *record.Reader, length int) texts {
 		if flags&isFollowed != 0 {
 			to = from + r.Count(distinct-from-1)
 		}
-		d.pieces = append(d.pieces, piece{from: from, to: to, compressed: flags&isCompressed != 0, joined: r.Bytes()})
+		joined := r.Bytes()
+		stored := section{in.end() - len(r.Rest()) - len(joined), len(joined)}
+		d.pieces = append(d.pieces, piece{from, to, flags&isCompressed != 0, stored, joined})
 	}
 	return texts{varied: d}
 }
 
-// pieceOf returns the piece that holds a word, unpacked.
-func (d *dictionary) pieceOf(index int64) (_ *piece, err error) {
-	if index < 0 || index >= int64(d.lengths.length) {
-		return nil, record.ErrMalformed
+// detach stops t's words from sharing the memory of its section, and returns the size of what it has copied.
+func (t *texts) detach() int {
+	t.constant = strings.Clone(t.constant)
+	if t.varied != nil {
+		for i := range t.varied.pieces {
+			t.varied.pieces[i].joined = nil
+		}
 	}
-	p := &d.pieces[sort.Search(len(d.pieces), func(i int) bool { return int64(d.pieces[i].to) > index })]
-	if p.words != nil {
-		return p, nil
+	return len(t.constant)
+}
+
+// wordsOf returns a piece's words.
+func (b *body) wordsOf(d *dictionary, p *piece) ([]string, error) {
+	if words, ok := b.unpacked[p]; ok {
+		return words, nil
 	}
+	words, err := fromCache(b, cachedWords, p.stored, func() (*[]string, int, error) { return b.unpackPiece(d, p) })
+	if err != nil {
+		return nil, err
+	}
+	if b.unpacked == nil {
+		b.unpacked = map[*piece][]string{}
+	}
+	b.unpacked[p] = *words
+	for _, word := range *words {
+		b.unpackedBytes += len(word)
+	}
+	return *words, nil
+}
+
+func (b *body) unpackPiece(d *dictionary, p *piece) (_ *[]string, bytes int, err error) {
 	joined := p.joined
+	if joined == nil {
+		if joined, err = b.read(p.stored.offset, p.stored.size); err != nil {
+			return nil, 0, err
+		}
+	} else if b.cache != nil && !p.compressed && len(joined) <= 2*pieceBytes {
+		joined = slices.Clone(joined) // cached words must not keep a larger section alive
+	}
 	if p.compressed {
 		if joined, err = decompressor().DecodeAll(joined, nil); err != nil {
-			return nil, record.ErrMalformed
+			return nil, 0, record.ErrMalformed
 		}
-		d.unpacked += cap(joined)
 	}
 	words := make([]string, p.to-p.from)
+	bytes = len(joined) + len(words)*int(unsafe.Sizeof(""))
 	for i, length := range d.lengths.slice(nil, p.from, p.to) {
 		if length < 0 || length > int64(len(joined)) {
-			return nil, record.ErrMalformed
+			return nil, 0, record.ErrMalformed
 		}
 		words[i], joined = record.String(joined[:length]), joined[length:]
 	}
-	p.words, d.unpacked = words, d.unpacked+len(words)*int(unsafe.Sizeof(""))
-	return p, nil
+	return &words, bytes, nil
 }
 
 // slice returns strings [from, to), in buffer if they fit there.
-func (t texts) slice(buffer []string, from, to int) (_ []string, err error) {
+func (t texts) slice(b *body, buffer []string, from, to int) (_ []string, err error) {
 	dst := sized(buffer, to-from)
 	d := t.varied
 	if d == nil || from == to {
@@ -165,14 +196,22 @@ func (t texts) slice(buffer []string, from, to int) (_ []string, err error) {
 		}
 		return dst, nil
 	}
+	if b.unpackedBytes > mostUnpacked {
+		b.unpacked, b.unpackedBytes = nil, 0
+	}
 	p := &piece{}
+	var words []string
 	for i, index := range d.indexes.slice(nil, from, to) {
+		if index < 0 || index >= int64(d.lengths.length) {
+			return nil, record.ErrMalformed
+		}
 		if index < int64(p.from) || index >= int64(p.to) {
-			if p, err = d.pieceOf(index); err != nil {
+			p = &d.pieces[sort.Search(len(d.pieces), func(i int) bool { return int64(d.pieces[i].to) > index })]
+			if words, err = b.wordsOf(d, p); err != nil {
 				return nil, err
 			}
 		}
-		dst[i] = p.words[int(index)-p.from]
+		dst[i] = words[int(index)-p.from]
 	}
 	return dst, nil
 }

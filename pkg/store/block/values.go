@@ -127,12 +127,12 @@ type values struct {
 	verbatim          texts
 }
 
-func readValues(r *record.Reader, length int) values {
+func readValues(r *record.Reader, length int, in section) values {
 	v := values{styles: readInts(r, length)}
 	exponent := r.Int()
 	r.Require(minExponent <= exponent && exponent <= maxExponent)
 	v.exponent, v.mantissas = int(exponent), readInts(r, length)
-	v.verbatim = readTexts(r, v.styles.countBelow(styleBool, length))
+	v.verbatim = readTexts(r, v.styles.countBelow(styleBool, length), in)
 	return v
 }
 
@@ -142,7 +142,7 @@ type valueRows struct {
 	verbatim          []string // one for each style below styleBool
 }
 
-func (v *values) unpack(into *valueRows, from, to int) (err error) {
+func (v *values) unpack(b *body, into *valueRows, from, to int) (err error) {
 	into.styles, into.mantissas = v.styles.slice(into.styles, from, to), v.mantissas.slice(into.mantissas, from, to)
 	first, count := 0, 0
 	for _, style := range into.styles {
@@ -155,7 +155,7 @@ func (v *values) unpack(into *valueRows, from, to int) (err error) {
 	if count > 0 {
 		first = v.styles.countBelow(styleBool, from)
 	}
-	into.verbatim, err = v.verbatim.slice(into.verbatim, first, first+count)
+	into.verbatim, err = v.verbatim.slice(b, into.verbatim, first, first+count)
 	return err
 }
 
