@@ -32,7 +32,6 @@ func (p *params) page(mostRows int) query.Page {
 
 // sendPage answers with a page of rows under the given name.
 func sendPage[T any](w http.ResponseWriter, name string, page query.Page, result query.Result[T], row func([]byte, T) []byte) error {
-	defer result.Release()
 	if page.Offset > result.Total && page.Limit > 0 {
 		return pastTheEnd(page.Offset, result.Total)
 	}

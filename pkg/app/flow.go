@@ -70,7 +70,6 @@ func (a *App) startIngest() error {
 		a.abandonOldTopics(topics)
 	}
 	posted := s.MessageBus.Topic(postedTopic)
-	a.bus.LendPayloads()
 	return a.bus.Start(topics, func(m bus.Message) {
 		if strings.HasPrefix(m.Topic, posted) && a.isEcho(m) {
 			a.queue.ReceiveEcho(m)

@@ -37,7 +37,6 @@ type Client struct {
 	topics    []string
 	handler   Handler
 	abandoned []string
-	lends     bool
 	fleeting  bool                    // see KeepNoSession
 	watcher   Watcher                 // may be nil
 	wrap      func(net.Conn) net.Conn // see Connect
@@ -84,9 +83,6 @@ func (c *Client) Abandon(topics []string) { c.abandoned = topics }
 
 // KeepNoSession says, before Start, that an MQTT broker need keep nothing for us while we are away.
 func (c *Client) KeepNoSession() { c.fleeting = true }
-
-// LendPayloads says, before Start, that the handler copies what it keeps of a message that is Lent.
-func (c *Client) LendPayloads() { c.lends = true }
 
 // Start connects in the background and hands every message on the topics to the handler. Topics are
 // whole filters (see Settings.Topic). A client that only publishes gives none, and a nil handler.

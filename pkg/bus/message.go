@@ -12,17 +12,13 @@ const (
 	MaxPayload = 36 << 20
 	// CutPayload is how much of a larger payload is kept.
 	CutPayload = 64 << 10
-	// MaxLent is the largest payload that may be lent.
-	MaxLent = 32 << 10
 )
 
 // Message is one message from or for the broker. Publishing reads Topic and Payload only.
 type Message struct {
 	Topic string
-	// Payload is the handler's to keep, unless Lent.
+	// Payload is the handler's to keep.
 	Payload []byte
-	// Lent says that Payload is overwritten once the handler returns. See Client.LendPayloads.
-	Lent bool
 	// Size is the payload's size as sent. Past MaxPayload, only its start is here.
 	Size int
 	// ContentType is set when the envelope came as headers (NATS). Payload is then the bare content.

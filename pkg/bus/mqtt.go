@@ -65,7 +65,7 @@ func (s *mqttSession) protocol() string {
 }
 
 func (s *mqttSession) receivePublish(first byte, size int) error {
-	m, id, err := readPublish(s.reader, first, size, s.v5, s.client.lends)
+	m, id, err := readPublish(s.reader, first, size, s.v5)
 	if err != nil || id != 0 && !s.receiving() {
 		return err
 	}

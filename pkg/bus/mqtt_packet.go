@@ -54,8 +54,7 @@ func readControl(r *bufio.Reader, size int) ([]byte, error) {
 }
 
 // readPublish reads the rest of a PUBLISH. The id is zero at QoS 0. r must buffer a whole topic.
-// A payload that it may lend lasts until the next read.
-func readPublish(r *bufio.Reader, first byte, size int, v5, lend bool) (m Message, id uint16, err error) {
+func readPublish(r *bufio.Reader, first byte, size int, v5 bool) (m Message, id uint16, err error) {
 	qos := int(first >> 1 & 3)
 	if qos > 1 || size < 2 {
 		return m, 0, errMalformedPacket
@@ -90,12 +89,7 @@ func readPublish(r *bufio.Reader, first byte, size int, v5, lend bool) (m Messag
 		}
 	}
 	m.Size = size - used
-	if m.Lent = lend && m.Size <= MaxLent; m.Lent {
-		m.Payload, err = r.Peek(m.Size)
-		_, _ = r.Discard(len(m.Payload)) // peeked above
-	} else {
-		m.Payload, err = readPayload(r, m.Size)
-	}
+	m.Payload, err = readPayload(r, m.Size)
 	return m, id, err
 }
 

@@ -106,7 +106,7 @@ func FuzzReadPublish(f *testing.F) {
 		if err != nil || first>>4 != packets.PUBLISH {
 			return
 		}
-		m, id, err := readPublish(r, first, size, true, len(data)%2 == 0)
+		m, id, err := readPublish(r, first, size, true)
 		if err != nil {
 			return
 		}

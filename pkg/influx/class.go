@@ -43,7 +43,6 @@ func (t *table) settleClass() error {
 	}
 	t.class = event.Real // unless the last number, which may have expired, says otherwise
 	page, err := t.engine.Readings(t.ctx, t.filter(event.At(found.LastAt)), query.Page{Limit: 1, SkipCount: true})
-	defer page.Release()
 	for _, row := range page.Items {
 		class, _ := event.ClassOf(row.Reading.Type)
 		t.class = cmp.Or(class, t.class)

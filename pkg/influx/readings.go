@@ -116,7 +116,6 @@ func (t *table) eachStored(span event.Span, ascending bool, wanted int, visit fu
 		for i := 0; i < len(result.Items) && err == nil; i++ {
 			err = visit(result.Items[i])
 		}
-		result.Release()
 		if err != nil {
 			return err
 		}

@@ -52,7 +52,6 @@ type Queue struct {
 	progress sync.Cond // wakes those who wait for room or for an answer
 	settings Settings
 
-	spool       spool
 	waiting     []*entry
 	waitingSize int64
 	urgent      int      // waiting entries whose senders wait on us

@@ -30,8 +30,7 @@ type entry struct {
 	receipt bus.Receipt
 	urgent  bool
 	echo    bool
-	sheet   *sheet // set if the payload is in the spool
-	call    *call  // nil for a bus message
+	call    *call // nil for a bus message
 }
 
 // A call is a sender that waits for its entries. Queue.lock guards it.
@@ -96,9 +95,6 @@ func (q *Queue) receive(m bus.Message, echo bool) {
 		q.suspended = q.suspended || e.receipt != 0
 		q.tally.giveUp(e)
 		return
-	}
-	if m.Lent {
-		q.spool.keep(e)
 	}
 	q.push(e)
 }

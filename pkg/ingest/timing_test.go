@@ -18,7 +18,7 @@ func BenchmarkReceive(b *testing.B) {
 			require.NoError(b, err)
 			var messages []bus.Message
 			for e := range workload.Events(0, int64(b.N)) {
-				messages = append(messages, bus.Message{Topic: topic, Lent: true, Payload: wire.AppendEnvelope(nil, e.ID, wire.AppendRequest(nil, e))})
+				messages = append(messages, bus.Message{Topic: topic, Payload: wire.AppendEnvelope(nil, e.ID, wire.AppendRequest(nil, e))})
 			}
 			f := start(b, patient())
 			b.ReportAllocs()

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/pause"
 	"github.com/edgehistorian/app-historian/pkg/pipeline"
 	"github.com/edgehistorian/app-historian/pkg/store"
-	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
 const (
@@ -23,7 +21,6 @@ const (
 // write is the one goroutine that commits.
 func (q *Queue) write(run pipeline.Runner) {
 	defer close(q.finished)
-	recycler := new(wire.Recycler)
 	for {
 		entries, settings := q.next()
 		if entries == nil {
@@ -31,7 +28,7 @@ func (q *Queue) write(run pipeline.Runner) {
 		}
 		// Decoded, tiny readings take many times their size, so a group may need several commits.
 		for len(entries) > 0 {
-			n := q.decodeSome(entries, settings.GroupSize, recycler)
+			n := q.decodeSome(entries, settings.GroupSize)
 			stopWatch := q.watchForStall(settings.StallTimeout)
 			err := q.process(entries[:n], run)
 			stopWatch()
@@ -44,7 +41,6 @@ func (q *Queue) write(run pipeline.Runner) {
 			}
 			q.settle(entries[:n], true)
 			entries = entries[n:]
-			recycler.Reclaim()
 		}
 	}
 }
@@ -94,14 +90,10 @@ func (q *Queue) next() ([]*entry, Settings) {
 }
 
 // decodeSome decodes entries until their readings take twice the group's size, and returns how many.
-func (q *Queue) decodeSome(entries []*entry, groupSize int64, recycler *wire.Recycler) int {
+func (q *Queue) decodeSome(entries []*entry, groupSize int64) int {
 	var size int64
 	for i, e := range entries {
-		if e.sheet != nil {
-			e.DecodeWith(recycler.Decode)
-		} else {
-			e.Decode()
-		}
+		e.Decode()
 		if e.Event != nil {
 			size += readingCost * int64(cap(e.Event.Readings))
 			if e.echo {
@@ -188,9 +180,7 @@ func (q *Queue) isolate(entries []*entry, run pipeline.Runner, cause error) erro
 		if e.echo && e.Fate == pipeline.Duplicate && len(entries) > 1 {
 			continue
 		}
-		if e.Reset(); e.sheet != nil {
-			e.Payload = bytes.Clone(e.Payload) // Validate decodes it again, into strings that share it
-		}
+		e.Reset()
 	}
 	if len(entries) > 1 {
 		if err := q.process(entries[:len(entries)/2], run); err != nil {
@@ -241,7 +231,6 @@ func (q *Queue) settle(entries []*entry, written bool) {
 		if e.call != nil {
 			e.call.unsettled--
 		}
-		q.spool.release(e)
 	}
 	q.writing = q.writing[len(entries):]
 	clear(entries)

@@ -106,10 +106,7 @@ func (item *Item) Reset() {
 }
 
 // Decode sets Event, or rejects the item. Validate calls it where the trigger has not.
-func (item *Item) Decode() { item.DecodeWith(wire.Decode) }
-
-// DecodeWith is Decode with a stand-in for wire.Decode.
-func (item *Item) DecodeWith(decode func(payload []byte) (*event.Event, error)) {
+func (item *Item) Decode() {
 	defer func() {
 		if cause := recover(); cause != nil {
 			item.Reject(fmt.Errorf("%w while decoding: %v", ErrPanic, cause))
@@ -125,7 +122,7 @@ func (item *Item) DecodeWith(decode func(payload []byte) (*event.Event, error)) 
 		own.Readings = slices.Clone(own.Readings)
 		item.Event, err = &own, wire.CheckLimits(&own)
 	default:
-		item.Event, err = decode(item.Payload)
+		item.Event, err = wire.Decode(item.Payload)
 	}
 	if err != nil {
 		item.Reject(err)

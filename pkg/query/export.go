@@ -78,6 +78,7 @@ func (e *Engine) Traverse(ctx context.Context, t Traversal, visit func(Row) (tak
 // read closes the view. It reports whether it came to the end.
 func (t Traversal) read(ctx context.Context, view *store.View, after *store.Position, visit func(Row, store.Position) (bool, error)) (ended bool, err error) {
 	defer view.Close()
+	view.UseCache()
 	streams, err := t.streams(view)
 	if err != nil {
 		return false, err

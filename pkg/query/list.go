@@ -6,11 +6,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"sync"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
 // MaxPageBytes ends a page of large values early. A page always holds one item.
@@ -46,18 +44,6 @@ type Result[T any] struct {
 	Total int64
 	// Next is the After of the next page, or empty on the last.
 	Next string
-
-	buffers *block.Buffers
-}
-
-var spareRows = sync.Pool{New: func() any { return new(block.Buffers) }}
-
-// Release gives the memory of Items to a later page. Calling it is optional.
-func (r Result[T]) Release() {
-	if r.buffers != nil {
-		r.buffers.Reset()
-		spareRows.Put(r.buffers)
-	}
 }
 
 // Row is a reading and its event. The event has no ID, and only some of its Readings.
@@ -95,7 +81,7 @@ func list[T any](ctx context.Context, s *store.Store, selection store.Selection,
 		return result, err
 	}
 	defer view.Close()
-	view.Remember()
+	view.UseCache()
 	if !page.SkipCount {
 		if total == 0 {
 			total, selection.Known, err = count(ctx, view, selection)
@@ -113,8 +99,7 @@ func list[T any](ctx context.Context, s *store.Store, selection store.Selection,
 		}
 	}
 	rows := newScan(ctx, view, view.Streams, selection, direction, after, page.Offset+int64(page.Limit)+1)
-	result.buffers = spareRows.Get().(*block.Buffers)
-	rows.beforeLarge, rows.buffers, rows.noIDs = page.BeforeLarge, result.buffers, page.NoIDs
+	rows.beforeLarge, rows.noIDs = page.BeforeLarge, page.NoIDs
 	result.Items = make([]T, 0, min(page.Limit, 1024))
 	var last store.Position
 	for bytes := 0; ; page.Offset-- {

@@ -23,7 +23,6 @@ func liveBytes() int64 {
 func TestImagesBeforeAnOffsetAreNotHeld(t *testing.T) {
 	const images, size = 64, 1 << 20
 	s := storetest.Open(t)
-	commitSteady(t, s, "meter", 0, 1, 1000, func(i int) int { return i })
 	for i := range int64(images) {
 		image := event.Reading{Origin: i, Resource: "image", Type: "Binary", Kind: event.Binary, Value: strings.Repeat("x", size)}
 		_, err := s.Commit([]*event.Event{{ID: strconv.FormatInt(i, 10), Device: "camera", Origin: i, Readings: []event.Reading{image}}})
@@ -31,11 +30,7 @@ func TestImagesBeforeAnOffsetAreNotHeld(t *testing.T) {
 	}
 	require.NoError(t, s.Settle())
 	engine := query.New(s)
-	// This leaves room for many rows to the next page.
-	numbers, err := engine.Readings(t.Context(), event.Filter{Devices: []string{"meter"}, Span: event.Always}, query.Page{Limit: 1000})
-	require.NoError(t, err)
 	before, opened := liveBytes(), 0
-	numbers.Release()
 
 	var held int64
 	page, err := engine.Readings(t.Context(), event.Filter{Devices: []string{"camera"}, Span: event.Always}, query.Page{

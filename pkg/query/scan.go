@@ -11,9 +11,6 @@ import (
 // mostRowsAtOnce bounds what a scan decodes from a block in one go.
 const mostRowsAtOnce = 2048
 
-// heavyReading is the size from which rows stay out of a scan's buffers, where those passed over would pin their values.
-const heavyReading = 1 << 10
-
 // scan yields selected rows in order. It decodes a few events of a block at a
 // time, and only when the order has reached them.
 type scan struct {
@@ -28,7 +25,6 @@ type scan struct {
 	breadth   int64 // the streams that they may come from
 	mostRows  int   // to take from a block at once
 
-	buffers *block.Buffers // unless nil, holds the rows
 	// What a reader can do without need not be read: ids are most of a block.
 	noIDs, noReadings bool
 
@@ -112,9 +108,6 @@ func (s *scan) open(ref store.Ref) (err error) {
 		return err
 	}
 	parts := &p.reach.Parts
-	if ref.Weight/ref.Readings < heavyReading {
-		parts.Reuse = s.buffers
-	}
 	if s.noIDs {
 		parts.NoEventIDs, parts.NoReadingIDs = true, true
 	}

@@ -41,7 +41,6 @@ type readBuffers struct {
 	points block.Points
 	run    block.Points // a part of points
 	hours  block.Hours
-	pages  store.Scratch
 
 	timeline meaning.Timeline
 	counter  meaning.Counter
@@ -126,7 +125,7 @@ func seenIn(s *event.Summary) event.Span { return event.Span{Start: s.FirstAt, E
 // of one type and units, in order, and rest spans the runs that are yet to come.
 func (r *reader) inBlock(ref store.Ref, index int, span event.Span, withSeqs bool, use func(run *block.Points, seqs []uint64, rest event.Span)) error {
 	return r.gate.inTurn(func() error {
-		b, err := r.view.OpenIn(&r.pages, ref)
+		b, err := r.view.OpenUncached(ref)
 		if err != nil {
 			return err
 		}

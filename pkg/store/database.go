@@ -19,7 +19,7 @@ type database struct {
 	versions      atomic.Int32  // that are in use
 	released      chan struct{} // signals that a user has let go of a version
 
-	memo atomic.Pointer[memo] // nil while a view has it
+	cache *cache
 }
 
 func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) (*database, error) {
@@ -32,7 +32,7 @@ func openDatabase(files storage.Storage, tableSize, quota int64, readOnly bool) 
 	d := &database{
 		DB: db, readOnly: readOnly, levelOneLimit: options.GetCompactionTotalSize(1), released: make(chan struct{}, 1),
 	}
-	d.memo.Store(newMemo(0))
+	d.cache = newCache()
 	return d, nil
 }
 
@@ -53,11 +53,11 @@ func damaged(key []byte, cause error) error {
 type snapshot struct {
 	db    *database
 	state *leveldb.Snapshot
-	memo  *memo // see View.Remember
+	// cache and lastPage are nil unless View.UseCache has set them.
+	cache    *cache
+	lastPage *lastPage
 	// passing keeps a scan of what will not be read again out of LevelDB's cache.
 	passing bool
-	// lean keeps only the start of each small block that a shelf lists, and reads the rest when it is needed.
-	lean bool
 }
 
 func (s snapshot) records() kv.Snapshot {

@@ -56,7 +56,7 @@ func TestALongManifestIsShortenedUnaided(t *testing.T) {
 }
 
 func TestTheFolderSizeFollowsLevelDBWithoutAListing(t *testing.T) {
-	s := openForMemo(t)
+	s := openSmall(t)
 	s.growSpare(1 << 20) // and so it stays as it is while commits go on
 	s.listed.Store(nil)
 	s.FolderSize()
@@ -78,7 +78,7 @@ func TestTheFolderSizeFollowsLevelDBWithoutAListing(t *testing.T) {
 
 func TestTheFolderSizeNoticesAnotherFileWhileCommitsGoOn(t *testing.T) {
 	const size = 1 << 30
-	s := openForMemo(t)
+	s := openSmall(t)
 	for i := range 3000 { // so that a listing outlasts a commit
 		require.NoError(t, os.WriteFile(filepath.Join(s.settings.Dir, strconv.Itoa(i)), nil, 0o600))
 	}

@@ -114,8 +114,8 @@ func (v *View) eachInStretch(s *stretch, wanted func(streamKey) bool, visit func
 	return v.eachInTail(wanted, s.after, s.through, collect)
 }
 
-// reusedReadings is about how many readings are decoded into reused buffers at once.
-const reusedReadings = 1024
+// readingsAtOnce is about how many readings are decoded in one run.
+const readingsAtOnce = 1024
 
 // eachBetween visits a block's events with a sequence in (after, through], in runs.
 func (v *View) eachBetween(ref Ref, after, through uint64, parts block.Parts, visit func([]event.Event)) error {
@@ -123,17 +123,13 @@ func (v *View) eachBetween(ref Ref, after, through uint64, parts block.Parts, vi
 	if err != nil {
 		return err
 	}
-	seqs, longest := b.Seqs(0, b.Events), b.Events
-	if parts.Reuse != nil {
-		longest = max(1, b.Events*reusedReadings/b.Readings)
-	}
+	seqs, longest := b.Seqs(0, b.Events), max(1, b.Events*readingsAtOnce/b.Readings)
 	for from := 0; from < len(seqs); {
 		to := from
 		for to < len(seqs) && to-from < longest && after < seqs[to] && seqs[to] <= through {
 			to++
 		}
 		if to > from {
-			parts.Reuse.Reset()
 			events, err := b.Decode(from, to, parts)
 			if err != nil {
 				return err

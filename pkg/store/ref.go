@@ -14,7 +14,7 @@ type Ref struct {
 	*block.Header
 	stream streamKey
 	number uint64 // of a large block; 0 for one that holds its body
-	body   []byte // or only its start, in a lean snapshot
+	body   []byte
 }
 
 func (r Ref) class() byte {
@@ -63,35 +63,6 @@ func refInto(key, value []byte) (Ref, error) {
 		return ref, damaged(key, r.Err())
 	}
 	return ref, nil
-}
-
-// readLeanRef is readRef for a tail record, but copies only the start of the body.
-func readLeanRef(key, value []byte) (Ref, error) {
-	if len(value) > windowSize {
-		r := record.NewReader(bytes.Clone(value[:windowSize]))
-		if h := block.ReadHeader(&r); r.Err() == nil && h.Size == len(r.Rest())+len(value)-windowSize {
-			return Ref{Header: h, stream: streamIn(key), body: r.Rest()}, nil
-		}
-	}
-	return readRef(key, value)
-}
-
-// source reads a block's body.
-func (s snapshot) source(ref Ref) block.Source { return (&pager{snapshot: s, ref: ref}).read }
-
-// Open starts reading a block.
-func (s snapshot) Open(ref Ref) (*block.Block, error) {
-	name := ref.memoKey()
-	if item := s.memo.get(name); item != nil {
-		item.pages.snapshot = s
-		return item.block, nil
-	}
-	pages := &pager{snapshot: s, ref: ref}
-	b, err := block.Open(ref.Header, pages.read)
-	if err == nil && s.memo.hasRoom() {
-		s.memo.add(&memoItem{key: name, block: b, pages: pages})
-	}
-	return b, err
 }
 
 // decode returns all the events of a block.

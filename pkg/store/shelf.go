@@ -90,29 +90,32 @@ func (s snapshot) eachStored(stream *Stream, span event.Span, visit func(Ref) er
 
 // eachOnShelf visits the blocks in some places of a shelf, in order. visit may return errEnough.
 func (s snapshot) eachOnShelf(stream *Stream, sh *shelf, wanted places, direction Direction, visit func(listedRef) error) (err error) {
-	name, revision := memoKey{stream: stream.key, class: sh.class}, stream.largeRevision
+	name, revision := cacheKey{stream: stream.key, class: sh.class}, stream.largeRevision
 	if sh.class == tailClass {
 		revision = stream.revision
 	}
-	if known := s.memo.runOn(name, revision); known != nil {
-		if wanted, err = known.each(wanted, direction, visit); errors.Is(err, errEnough) {
-			return nil
-		}
+	known, _ := s.cache.get(name).(*run)
+	if known != nil && known.revision != revision {
+		known = nil
+	}
+	if known != nil {
+		wanted, err = known.each(wanted, direction, visit)
+	}
+	if errors.Is(err, errEnough) {
+		return nil
 	}
 	if err != nil || !wanted.low.Before(wanted.high) {
 		return err
 	}
-	read, keeps, parse := run{places: wanted, revision: revision}, s.memo.hasRoom(), readRef
-	if s.lean && sh.class == tailClass {
-		parse = readLeanRef
-	}
+	read, keeps := &run{places: wanted, revision: revision}, s.cache != nil
 	err = s.scan(sh.keys(stream.key, wanted), direction == Descending, func(key, value []byte) (err error) {
 		var l listedRef
 		l.at.Origin, l.at.Seq = splitShelfKey(key)
-		if l.Ref, err = parse(key, value); err != nil {
+		if l.Ref, err = readRef(key, value); err != nil {
 			return err
 		}
-		if keeps = keeps && len(read.listed) < longestRun; keeps {
+		keeps = keeps && len(read.listed) < longestRun
+		if keeps {
 			read.listed = append(read.listed, l)
 		}
 		if err = visit(l); err != nil {
@@ -124,31 +127,10 @@ func (s snapshot) eachOnShelf(stream *Stream, sh *shelf, wanted places, directio
 		if direction == Descending {
 			slices.Reverse(read.listed)
 		}
-		s.memo.noteRun(name, read)
+		read = read.joinedTo(known)
+		s.cache.put(name, read, read.footprint())
 	}
 	return err
-}
-
-// each is eachOnShelf as far as the run reaches. It returns the places that are left.
-func (r run) each(wanted places, direction Direction, visit func(listedRef) error) (left places, err error) {
-	switch {
-	case direction == Ascending && r.has(wanted.low):
-		left = places{r.high, wanted.high}
-	case direction == Descending && r.low.Before(wanted.high) && !r.high.Before(wanted.high):
-		left = places{wanted.low, r.low}
-	default:
-		return wanted, nil
-	}
-	for i := 0; i < len(r.listed) && err == nil; i++ {
-		l := &r.listed[i]
-		if direction == Descending {
-			l = &r.listed[len(r.listed)-1-i]
-		}
-		if wanted.has(l.at) {
-			err = visit(*l)
-		}
-	}
-	return left, err
 }
 
 // tailOf returns a stream's small blocks that end after a sequence, as they are stored.

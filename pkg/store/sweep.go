@@ -19,8 +19,8 @@ const (
 )
 
 // A Sweep reads the events with a sequence in (After, Through] in steps, a few devices at a time.
-// It gives up commit order, and so takes many events from each block that it opens,
-// and makes little garbage. No view stays open between steps.
+// It gives up commit order, and so takes many events from each block that it opens.
+// No view stays open between steps.
 type Sweep struct {
 	After, Through uint64
 	// SkipsDamage makes it go on past what cannot be read. TakeDamage then tells what that was.
@@ -29,9 +29,8 @@ type Sweep struct {
 	damage      []Damage
 	damageTaken int
 
-	limits  FollowLimits
-	steps   [][]*lot // those that are left
-	buffers block.Buffers
+	limits FollowLimits
+	steps  [][]*lot // those that are left
 }
 
 // lot is what a step takes whole: a device's streams or, if those are many, one of them.
@@ -112,7 +111,6 @@ func (w *Sweep) Next() (devices []string) {
 }
 
 // Step visits the next step's events, block by block in order of arrival.
-// An event is valid during its visit, and its strings for good.
 func (w *Sweep) Step(v *View, visit func(*event.Event)) error {
 	streams := map[streamKey]bool{}
 	for _, l := range w.steps[0] {
@@ -127,7 +125,7 @@ func (w *Sweep) Step(v *View, visit func(*event.Event)) error {
 		return nil
 	})
 	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.FirstSeq, b.FirstSeq) })
-	parts := block.Parts{NoEventIDs: w.limits.NoIDs, NoReadingIDs: w.limits.NoIDs, Reuse: &w.buffers}
+	parts := block.Parts{NoEventIDs: w.limits.NoIDs, NoReadingIDs: w.limits.NoIDs}
 	for i := 0; i < len(refs) && err == nil; i++ {
 		err = v.eachBetween(refs[i], w.After, w.Through, parts, func(run []event.Event) {
 			for i := range run {

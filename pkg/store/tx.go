@@ -60,7 +60,6 @@ func (s *Store) Update(change func(*Tx) error) error {
 		return s.degrade(err)
 	}
 	s.publish(t, &next)
-	t.db.ageMemo(t.changes)
 	return nil
 }
 

@@ -54,13 +54,7 @@ func (s *Store) acquire(read func(*catalog)) (*version, error) {
 }
 
 // Close ends the view. Events already read from it stay valid.
-func (v *View) Close() {
-	if v.memo != nil {
-		v.memo.trim()
-		v.db.memo.Store(v.memo)
-	}
-	v.release()
-}
+func (v *View) Close() { v.release() }
 
 // LastSeq is the sequence of the last event committed.
 func (v *version) LastSeq() uint64 { return v.lastSeq }

@@ -79,7 +79,7 @@ func (d *decoder) payload() *event.Event {
 		d.fail(errors.New("the envelope's payload is neither an object nor base64"))
 		return nil
 	}
-	e, err := decodeDocument(document, requestLevel, d.memory)
+	e, err := decodeDocument(document, requestLevel)
 	if err != nil {
 		d.fail(fmt.Errorf("the envelope's payload: %w", err))
 	}
@@ -159,7 +159,7 @@ func (d *decoder) readings() []event.Reading {
 	d.measured = true
 	var readings []event.Reading
 	if measure {
-		readings = d.memory.readings(min(strings.Count(d.text[start:], "{"), mostGuessed))
+		readings = make([]event.Reading, 0, min(strings.Count(d.text[start:], "{"), mostGuessed))
 	}
 	for more := true; more; more = d.more(']') {
 		if len(readings) == MaxReadings {

@@ -20,8 +20,7 @@ type scanner struct {
 	text   string
 	pos    int
 	err    error
-	memory *Recycler // may be nil
-	spaced bool      // white space was skipped since raw last cleared this
+	spaced bool // white space was skipped since raw last cleared this
 }
 
 func (s *scanner) fail(err error) {
@@ -174,7 +173,7 @@ func (s *scanner) base64() (string, bool) {
 }
 
 func (s *scanner) fromBase64(text string) (string, bool) {
-	data := s.memory.bytes(base64.StdEncoding.DecodedLen(len(text)))
+	data := make([]byte, base64.StdEncoding.DecodedLen(len(text)))
 	n, err := base64.StdEncoding.Decode(data, asBytes(text))
 	return asString(data[:n]), err == nil
 }

@@ -31,9 +31,7 @@ var ErrTooLarge = fmt.Errorf("message is larger than the limit of %d MiB", MaxSi
 // that the sender left out and judges no value.
 //
 // The event's strings share memory with message, which must never change again.
-func Decode(message []byte) (*event.Event, error) { return decode(message, nil) }
-
-func decode(message []byte, memory *Recycler) (*event.Event, error) {
+func Decode(message []byte) (*event.Event, error) {
 	if len(message) > MaxSize {
 		return nil, ErrTooLarge
 	}
@@ -41,7 +39,7 @@ func decode(message []byte, memory *Recycler) (*event.Event, error) {
 	if strings.HasPrefix(text, "NATS/1.0") {
 		_, text, _ = strings.Cut(text, "\r\n\r\n")
 	}
-	e, err := decodeDocument(text, envelopeLevel, memory)
+	e, err := decodeDocument(text, envelopeLevel)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +65,7 @@ func CheckLimits(e *event.Event) error {
 	return nil
 }
 
-func decodeDocument(text string, at level, memory *Recycler) (*event.Event, error) {
+func decodeDocument(text string, at level) (*event.Event, error) {
 	if text == "" {
 		return nil, errors.New("message is empty")
 	}
@@ -78,7 +76,7 @@ func decodeDocument(text string, at level, memory *Recycler) (*event.Event, erro
 		}
 		text = converted
 	}
-	d := decoder{scanner: scanner{text: strings.TrimPrefix(text, "\ufeff"), memory: memory}}
+	d := decoder{scanner: scanner{text: strings.TrimPrefix(text, "\ufeff")}}
 	e := d.unwrap(at)
 	if d.peek(); d.pos < len(d.text) {
 		d.expected("the end of the message")

@@ -103,7 +103,8 @@ func TestAFewRowsOfALongTextColumnUnpackLittleOfIt(t *testing.T) {
 	for _, from := range []int{0, 1234, 2999} {
 		requireRoundTrip(t, events, from, len(events))
 	}
-	header, body := encode(t, events)
+	header, body, err := new(block.Encoder).Large(slices.Clone(events))
+	require.NoError(t, err)
 	cache := &countingCache{values: map[block.CacheKey]any{}}
 	for range 2 { // the second reader finds all in the cache
 		b, err := block.OpenCached(header, block.Bytes(body), cache)

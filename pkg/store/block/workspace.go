@@ -18,7 +18,7 @@ type workspace struct {
 
 // forget lets go of all that was decoded, and keeps the room.
 func (w *workspace) forget() {
-	clear(w.texts[:cap(w.texts)])
+	clear(w.texts)
 	clear(w.values.verbatim[:cap(w.values.verbatim)])
 	clear(w.pointers)
 	clear(w.ids)
