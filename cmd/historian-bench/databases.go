@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/testserver"
 )
@@ -19,51 +17,56 @@ import (
 // writeReadings is the size of one write to a time-series database.
 const writeReadings = 20_000
 
-// loadDatabases starts VictoriaMetrics and InfluxDB, gives both the dataset, and waits until they have compacted it.
-func (b *bench) loadDatabases(d dataset) ([]dialect, error) {
-	dir, err := b.storeFolder(d, "peers")
+// loadVictoria starts VictoriaMetrics, gives it the dataset, and waits until it has compacted that.
+func (b *bench) loadVictoria(d dataset) (dialect, error) {
+	spec := func(dir string) testserver.Spec { return testserver.VictoriaMetrics(dir, "-influxSkipSingleField") }
+	url, err := b.loadDatabase(d, "victoria", spec, func(server *testserver.Server) error {
+		return cmp.Or(writeLines(d, server),
+			server.CallJSON(http.MethodGet, "/internal/force_flush", "", nil, nil),
+			server.CallJSON(http.MethodGet, "/internal/force_merge", "", nil, nil))
+	})
+	return victoriaDialect(url), err
+}
+
+// loadInflux does the same with InfluxDB.
+func (b *bench) loadInflux(d dataset) (dialect, error) {
+	url, err := b.loadDatabase(d, "influx", testserver.InfluxDB, func(server *testserver.Server) error {
+		if err := server.CallJSON(http.MethodPost, "/query?q=CREATE+DATABASE+edgex", "", nil, nil); err != nil {
+			return err
+		}
+		return writeLines(d, server)
+	})
+	return influxDialect("InfluxDB", url), err
+}
+
+// loadDatabase starts a database, and calls fill unless -stores has kept what that wrote.
+func (b *bench) loadDatabase(
+	d dataset, name string, spec func(dir string) testserver.Spec, fill func(*testserver.Server) error,
+) (url string, err error) {
+	dir, err := b.storeFolder(d, name)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	victoria, err := b.launch(testserver.VictoriaMetrics(filepath.Join(dir, "victoria"), "-influxSkipSingleField"))
+	server, err := b.launch(spec(filepath.Join(dir, "data")))
 	if err != nil {
-		return nil, err
-	}
-	influx, err := b.launch(testserver.InfluxDB(filepath.Join(dir, "influx")))
-	if err != nil {
-		return nil, err
+		return "", err
 	}
 	loaded := filepath.Join(dir, "loaded")
 	if _, err := os.Stat(loaded); err != nil {
-		if err := writeDatabases(d, victoria, influx); err != nil {
-			return nil, err
+		if err := fill(server); err != nil {
+			return "", err
 		}
 	}
-	dialects := []dialect{victoriaDialect("http://" + victoria.Addr()), influxDialect("InfluxDB", "http://"+influx.Addr())}
-	return dialects, cmp.Or(b.awaitIdle(victoria.PID(), influx.PID()), os.WriteFile(loaded, nil, 0o600))
+	return "http://" + server.Addr(), cmp.Or(b.awaitIdle(server.PID()), os.WriteFile(loaded, nil, 0o600))
 }
 
-func writeDatabases(d dataset, victoria, influx *testserver.Server) error {
-	if err := influx.CallJSON(http.MethodPost, "/query?q=CREATE+DATABASE+edgex", "", nil, nil); err != nil {
-		return err
-	}
+func writeLines(d dataset, server *testserver.Server) error {
 	for first, step := int64(0), max(1, writeReadings/d.weight()); first < d.events(); first += step {
 		var lines []byte
 		for e := range d.Events(first, min(first+step, d.events())) {
 			lines = appendLines(lines, e)
 		}
-		var writes errgroup.Group
-		for _, server := range []*testserver.Server{victoria, influx} {
-			writes.Go(func() error {
-				return server.CallJSON(http.MethodPost, "/write?db=edgex", "", string(lines), nil)
-			})
-		}
-		if err := writes.Wait(); err != nil {
-			return err
-		}
-	}
-	for _, path := range []string{"/internal/force_flush", "/internal/force_merge"} {
-		if err := victoria.CallJSON(http.MethodGet, path, "", nil, nil); err != nil {
+		if err := server.CallJSON(http.MethodPost, "/write?db=edgex", "", string(lines), nil); err != nil {
 			return err
 		}
 	}

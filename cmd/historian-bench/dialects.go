@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -12,9 +13,12 @@ const millisecond = int64(time.Millisecond)
 
 // add files a value under what every dialect can tell: for last, the series and no time.
 func (q question) add(p points, device, resource string, milliseconds int64, value float64) {
-	if q.function == "last" {
+	switch {
+	case q.function == "last":
 		p.add(device+" "+resource, 0, value)
-	} else {
+	case q.isOfMeters():
+		p.add(device, milliseconds, value)
+	default:
 		p.add("", milliseconds, value)
 	}
 }
@@ -26,6 +30,9 @@ func restDialect(api string) dialect {
 			which := "device=" + q.device
 			if q.device == "" {
 				which = "combine=true"
+			}
+			if q.isOfMeters() {
+				which = "func=" + q.function
 			}
 			switch q.function {
 			case "last":
@@ -45,8 +52,9 @@ func restDialect(api string) dialect {
 					Value                    float64 `json:",string"`
 				}
 				Series []struct {
-					Time     []int64
-					Avg, Max []float64
+					DeviceName                        string
+					Time                              []int64
+					Avg, Max, Increase, Integral, P95 []float64
 				}
 			}
 			p, err := points{}, json.Unmarshal(data, &reply)
@@ -54,8 +62,8 @@ func restDialect(api string) dialect {
 				q.add(p, r.DeviceName, r.ResourceName, r.Origin/millisecond, r.Value)
 			}
 			for _, s := range reply.Series {
-				for i, value := range append(s.Avg, s.Max...) {
-					q.add(p, "", "", s.Time[i]/millisecond, value)
+				for i, value := range slices.Concat(s.Avg, s.Max, s.Increase, s.Integral, s.P95) {
+					q.add(p, s.DeviceName, "", s.Time[i]/millisecond, value)
 				}
 			}
 			return p, err
@@ -121,8 +129,10 @@ func victoriaDialect(base string) dialect {
 				if values.Set("query", "avg_over_time("+series+"["+step+"])"); q.device == "" {
 					values.Set("query", "avg(avg_over_time("+q.resource+"["+step+"]))") // all devices have as many readings
 				}
-			default:
+			case "max":
 				values.Set("query", "max(max_over_time("+q.resource+"["+step+"]))")
+			default:
+				values.Set("query", fmt.Sprintf(meterFunctions[q.function], q.resource+"["+step+"]"))
 			}
 			return base + "/api/v1/query_range?step=" + step + "&" + values.Encode()
 		},

@@ -43,6 +43,24 @@ func (b *bench) settledSize(dir string) (size int64, err error) {
 	return size, err
 }
 
+// dropFromCache has the kernel forget what it holds in memory of the files under dir.
+func dropFromCache(dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := file.Sync(); err != nil {
+			return err
+		}
+		return unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED)
+	})
+}
+
 // folderSize is the bytes of the files under dir, which may come and go meanwhile.
 func folderSize(dir string) (size int64, err error) {
 	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {

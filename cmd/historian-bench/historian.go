@@ -37,11 +37,12 @@ func (b *bench) startOnBus(dir, busType string, broker *testserver.Server) (*his
 	if err != nil {
 		return nil, err
 	}
+	env := b.env // a restart has the same
 	server, err := b.launch(testserver.Spec{
 		Program: binary,
 		Args:    func(*testserver.Server) ([]string, error) { return nil, nil },
 		Prepare: func(s *testserver.Server, cmd *exec.Cmd) error {
-			cmd.Env = slices.Concat(b.env, serviceEnv(s, broker), []string{
+			cmd.Env = slices.Concat(env, serviceEnv(s, broker), []string{
 				"MESSAGEBUS_TYPE=" + busType,
 				"HISTORIAN_STORE_DIR=" + dir,
 				"HISTORIAN_STORE_KEEPREADINGIDS=" + strconv.FormatBool(!b.noIDs),
@@ -60,6 +61,16 @@ func (b *bench) startOnBus(dir, busType string, broker *testserver.Server) (*his
 		return b.awaitStatus(h, "the merges to end", func(s status) bool {
 			return s.Store.PendingMerges != nil && *s.Store.PendingMerges == 0
 		})
+	}
+	h.cool = func() error {
+		server.Stop()
+		if err := dropFromCache(dir); err != nil {
+			return err
+		}
+		if err := server.Start(); err != nil {
+			return err
+		}
+		return b.awaitSubscribed(h)
 	}
 	return h, b.awaitSubscribed(h)
 }

@@ -8,6 +8,7 @@
 //	target.go     measure an ingest        routes.go   time core-data's routes
 //	process.go    measure processes        request.go  time any request
 //	model.go      know the right answer    table.go    print figures and ratios
+//	variants.go   compare builds, and encryption
 package main
 
 import (
@@ -37,6 +38,8 @@ var suites = []suite{
 	ingestSuite,
 	shapesSuite,
 	postSuite,
+	listsSuite,
+	steadySuite,
 	busySuite,
 	growthSuite,
 	startupSuite,
@@ -46,6 +49,7 @@ var suites = []suite{
 	bridgeSuite,
 	forwardSuite,
 	historySuite,
+	metersSuite,
 	recordingsSuite,
 	browseSuite,
 	consoleSuite,

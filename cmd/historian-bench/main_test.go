@@ -21,30 +21,34 @@ func TestMain(m *testing.M) {
 
 var furtherPrograms = map[string]string{
 	"bridge": "victoria-metrics", "forward": "victoria-metrics", "history": "victoria-metrics influxd", "console": "chromium",
-	"buses": "redis-server nats-server", "targets": "victoria-metrics influxd postgres",
+	"meters": "victoria-metrics",
+	"buses":  "redis-server nats-server", "targets": "victoria-metrics influxd postgres",
 }
 
 // Each suite checks the service's answers itself, so a small run is a test of both.
 func TestSuitesRunSmall(t *testing.T) {
 	for args, want := range map[string]string{
-		"ingest -workloads B -qos 1 -no-ids":         "Deep offset",
-		"shapes -workloads origins,images,backwards": "Disk bytes a reading",
-		"post -posters 8":                            "5,000 readings from 8 senders",
-		"busy -rate 500":                             "during ingest",
-		"growth -baseline 1k":                        "1,000",
-		"startup -rate 500 -crashes 1":               "Start to first answer",
-		"wear -rate 200 -duration 500ms":             "MiB a day",
-		"history":                                    "Latest of every series",
-		"rules":                                      "100 rules and 100 alert rules",
-		"files -baseline 1k":                         "Import wide CSV",
-		"console -workloads fast":                    "A trend of 5,000 readings",
-		"browse -workloads B":                        "A chart",
-		"forward -baseline 1k -duration 1s":          "Following a history of",
-		"buses -workloads B":                         "nats-jetstream",
-		"targets -readings 2k -baseline 1k":          "PostgreSQL, aggregates",
-		"commands -baseline 1k":                      "repair",
-		"changes -workloads C -baseline 1k":          "Replay",
-		"bridge -workloads B":                        "SDK and VictoriaMetrics",
+		"ingest -workloads B -qos 1 -no-ids":          "Deep offset",
+		"shapes -workloads origins,images,backwards":  "Disk bytes a reading",
+		"post -posters 8":                             "5,000 readings from 8 senders",
+		"busy -rate 500":                              "during ingest",
+		"growth -baseline 1k":                         "1,000",
+		"startup -rate 500 -crashes 1":                "Start to first answer",
+		"wear -rate 200 -duration 500ms":              "MiB a day",
+		"history":                                     "Latest of every series",
+		"meters -readings 10k":                        "p95",
+		"lists -workloads C -routes reading/start":    "not warm",
+		"steady -workloads A -crashes 1 -duration 1s": "The last hour of one series",
+		"rules":                             "100 rules and 100 alert rules",
+		"files -baseline 1k":                "Import wide CSV",
+		"console -workloads fast":           "A trend of 5,000 readings",
+		"browse -workloads B":               "A chart",
+		"forward -baseline 1k -duration 1s": "Following a history of",
+		"buses -workloads B":                "nats-jetstream",
+		"targets -readings 2k -baseline 1k": "PostgreSQL, aggregates",
+		"commands -baseline 1k":             "repair",
+		"changes -workloads C -baseline 1k": "Replay",
+		"bridge -workloads B":               "SDK and VictoriaMetrics",
 	} {
 		t.Run(strings.Fields(args)[0], func(t *testing.T) {
 			t.Parallel()
@@ -90,6 +94,18 @@ func TestPeerIsComparedAndLeftEmpty(t *testing.T) {
 	require.NoError(t, owner.publish(peer.target, d))
 	require.ErrorContains(t, run(t.Context(), args, &out), "holds 120 events")
 	require.NoError(t, owner.checkCounts(peer.target, d))
+}
+
+func TestVariantsAreCompared(t *testing.T) {
+	t.Parallel()
+	testserver.Need(t, "mosquitto")
+	binary := e2e.Binary(t)
+	args := []string{"-binary", binary, "-other-binary", binary, "-dir", t.TempDir(),
+		"-readings", "1k", "-workloads", "A", "-routes", "none"}
+	var out strings.Builder
+	require.NoError(t, run(t.Context(), args, &out))
+	require.Regexp(t, `app-historian \| +`+filepath.Base(binary)+` \| +ratio`, out.String())
+	require.NotContains(t, out.String(), "Deep offset")
 }
 
 func TestBadCommandLines(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -29,11 +30,16 @@ type options struct {
 	stores    string
 	quota     string
 	csvFolder string
+	routes    *regexp.Regexp // nil for all
+
+	encrypted   bool
+	otherBinary string
 
 	peerURL    string
 	peerBroker string
 	peerPIDs   []int
 	peerWindow int64
+	peerKeep   bool
 }
 
 func (o *options) declare(f *flag.FlagSet) {
@@ -57,6 +63,13 @@ func (o *options) declare(f *flag.FlagSet) {
 	f.StringVar(&o.quota, "quota", "512MiB", "the size of the data folder in the soak suite")
 	f.StringVar(&o.csvFolder, "recordings", "", "the folder of CSV files that the recordings suite replays")
 	f.StringVar(&o.stores, "stores", "", "keep directly loaded stores in this folder, and use them again")
+	f.Func("routes", "a regular `expression` that chooses the routes to time, such as reading/start or none", func(s string) (err error) {
+		o.routes, err = regexp.Compile(s)
+		return err
+	})
+
+	f.BoolVar(&o.encrypted, "encrypted", false, "compare with the same service on an encrypted store")
+	f.StringVar(&o.otherBinary, "other-binary", "", "another build of the service to compare with")
 
 	f.StringVar(&o.peerURL, "peer-url", "", "an empty core-data to compare with; the simulated devices' events are deleted from it afterwards")
 	f.StringVar(&o.peerBroker, "peer-broker", "", "host:port of the peer's MQTT broker")
@@ -71,6 +84,7 @@ func (o *options) declare(f *flag.FlagSet) {
 		return nil
 	})
 	f.Int64Var(&o.peerWindow, "peer-window", 900, "events on their way to the peer at most; keep it below the broker's max_queued_messages")
+	f.BoolVar(&o.peerKeep, "peer-keep", false, "leave the events in the peer, which saves the time to delete them")
 }
 
 func parseCount(into *int64) func(string) error {

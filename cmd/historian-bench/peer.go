@@ -8,29 +8,27 @@ import (
 	"time"
 )
 
-// compare measures a new historian and then, if -peer-url names one, the peer.
-func (b *bench) compare(title string, d dataset, measure func(*target) ([]figure, error)) error {
-	h, err := b.startHistorian("")
-	if err != nil {
-		return err
-	}
+// compare measures a new historian, its variants and then, if -peer-url names one, the peer.
+func (b *bench) compare(title string, d dataset, measure func(*target) ([]figure, error)) (err error) {
 	var peer *target
 	if b.peerURL != "" {
 		if peer, err = b.reachPeer(); err != nil {
 			return err
 		}
 	}
-	figures, err := measure(h.target)
+	columns, err := b.measureVariants(func(h *historian) ([]figure, error) { return measure(h.target) })
 	if err != nil {
-		return fmt.Errorf("%s: %w", h.name, err)
+		return err
 	}
-	h.server.Stop()
-	columns := []column{{h.name, figures}}
 	if peer != nil {
+		var figures []figure
 		if figures, err = measure(peer); err == nil {
 			columns = append(columns, column{peer.name, figures})
 		}
-		if err = errors.Join(err, b.emptyPeer(peer, d)); err != nil {
+		if !b.peerKeep {
+			err = errors.Join(err, b.emptyPeer(peer, d))
+		}
+		if err != nil {
 			err = fmt.Errorf("%s: %w", peer.name, err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,12 +46,19 @@ var timedRoutes = []timedRoute{
 	{path: "/event/id/ID"},
 }
 
-// timeRoutes times every route of a target that holds the dataset, and checks
+// chosenRoutes are those that -routes matches.
+func (b *bench) chosenRoutes() []timedRoute {
+	return slices.DeleteFunc(slices.Clone(timedRoutes), func(r timedRoute) bool {
+		return b.routes != nil && !b.routes.MatchString(cmp.Or(r.label, r.path))
+	})
+}
+
+// timeRoutes times the chosen routes of a target that holds the dataset, and checks
 // each reply. Every target is asked the same questions.
 func (b *bench) timeRoutes(t *target, d dataset) ([]figure, error) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var figures []figure
-	for _, route := range timedRoutes {
+	for _, route := range b.chosenRoutes() {
 		var rows int64
 		took, err := b.timeProbes(func() (p probe) {
 			p, rows = route.probe(t, d, random)

@@ -28,13 +28,15 @@ const day = 24 * time.Hour
 type question struct {
 	device, resource string // empty for all
 	event.Span
-	// function is raw, last, or mean or max in buckets of every.
+	// function is raw or last or, in buckets of every, mean, max or one of meterFunctions.
 	function string
 	every    time.Duration
+	// interval is the time between a series' readings.
+	interval time.Duration
 }
 
 // points are an answer's values by series, and then by time in milliseconds.
-// The series is the device and resource for last, and otherwise empty.
+// The series is the device and resource for last, the device for meterFunctions, and otherwise empty.
 type points map[string]map[int64]float64
 
 func (p points) add(series string, milliseconds int64, value float64) {
@@ -56,6 +58,15 @@ type historyQuery struct {
 	make func(*rand.Rand) question
 }
 
+// tolerance is the share by which two databases' answers may differ. VictoriaMetrics keeps twelve digits.
+// For meterFunctions, each database has its own way with the readings at the two ends of a bucket.
+func (q question) tolerance() float64 {
+	if q.isOfMeters() {
+		return 3 * float64(q.interval) / float64(q.every)
+	}
+	return 1e-9
+}
+
 func historyQueries(d dataset) []historyQuery {
 	length := time.Duration(d.rounds) * d.Interval
 	some := func(function string, every, long time.Duration) func(*rand.Rand) question {
@@ -63,7 +74,10 @@ func historyQueries(d dataset) []historyQuery {
 			step := max(every, d.Interval)
 			start := d.Start + int64(step)*random.Int64N(int64(max(length-long, 0)/step)+1)
 			e := d.Event(random.Int64N(d.Round()))
-			q := question{e.Device, e.Readings[random.IntN(len(e.Readings))].Resource, event.Span{Start: start, End: start + int64(long) - 1}, function, every}
+			q := question{
+				device: e.Device, resource: e.Readings[random.IntN(len(e.Readings))].Resource,
+				Span: event.Span{Start: start, End: start + int64(long) - 1}, function: function, every: every,
+			}
 			if every == day {
 				q.device = ""
 			}
@@ -87,13 +101,22 @@ func runHistory(b *bench, d dataset) error {
 	if err != nil {
 		return err
 	}
-	peers, err := b.loadDatabases(d)
+	victoria, err := b.loadVictoria(d)
 	if err != nil {
 		return err
 	}
-	dialects := append([]dialect{restDialect(h.api), influxDialect("app-historian, InfluxQL", h.url)}, peers...)
+	influx, err := b.loadInflux(d)
+	if err != nil {
+		return err
+	}
+	return b.compareDialects(d, historyQueries(d),
+		restDialect(h.api), influxDialect("app-historian, InfluxQL", h.url), victoria, influx)
+}
+
+// compareDialects prints how long each takes over the queries.
+func (b *bench) compareDialects(d dataset, queries []historyQuery, dialects ...dialect) error {
 	columns := make([]column, len(dialects))
-	for _, query := range historyQueries(d) {
+	for _, query := range queries {
 		times, err := b.timeDialects(dialects, query)
 		if err != nil {
 			return err
@@ -138,7 +161,7 @@ func (b *bench) timeDialects(dialects []dialect, query historyQuery) ([][]time.D
 			if i == 0 {
 				answers[j] = got
 			}
-			if err = cmp.Or(err, samePoints(answers[j], got)); err != nil {
+			if err = cmp.Or(err, samePoints(answers[j], got, q.tolerance())); err != nil {
 				return nil, fmt.Errorf("%s: wrong answer to GET %s: %w", dialect.name, dialect.url(q), err)
 			}
 		}
@@ -146,13 +169,13 @@ func (b *bench) timeDialects(dialects []dialect, query historyQuery) ([][]time.D
 	return times, nil
 }
 
-// samePoints allows for VictoriaMetrics' twelve digits. An empty answer is wrong.
-func samePoints(want, got points) error {
+// samePoints takes an empty answer as wrong.
+func samePoints(want, got points, tolerance float64) error {
 	if len(got) != len(want) || len(got) == 0 {
 		return fmt.Errorf("%d series, where app-historian has %d", len(got), len(want))
 	}
 	for _, series := range slices.Sorted(maps.Keys(want)) {
-		if !maps.EqualFunc(want[series], got[series], func(a, b float64) bool { return math.Abs(a-b) <= 1e-9*(1+math.Abs(a)) }) {
+		if !maps.EqualFunc(want[series], got[series], func(a, b float64) bool { return math.Abs(a-b) <= tolerance*(1+math.Abs(a)) }) {
 			return fmt.Errorf("series %q is %.200s, where app-historian has %.200s", series, fmt.Sprint(got[series]), fmt.Sprint(want[series]))
 		}
 	}

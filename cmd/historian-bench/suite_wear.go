@@ -21,8 +21,13 @@ func runWear(b *bench, d dataset) error {
 		if err != nil {
 			return nil, err
 		}
-		wear := figures[slices.IndexFunc(figures, func(f figure) bool { return f.name == wearFigure })]
-		const day = 24 * 60 * 60
-		return []figure{wear, {name: "MiB a day", value: wear.value * float64(d.Readings) * rate * day / (1 << 20)}}, nil
+		return wearFigures(figures, d, rate), nil
 	})
+}
+
+// wearFigures takes the wear from those of an ingest, and works out a day's at that many events a second.
+func wearFigures(ingest []figure, d dataset, rate float64) []figure {
+	wear := ingest[slices.IndexFunc(ingest, func(f figure) bool { return f.name == wearFigure })]
+	readingsInDay := float64(d.Readings) * rate * day.Seconds()
+	return []figure{wear, {name: "MiB a day", value: wear.value * readingsInDay / (1 << 20)}}
 }

@@ -26,6 +26,8 @@ type target struct {
 	stored func() (int64, error)
 	// settle, if set, returns when its work in the background is done.
 	settle func() error
+	// cool, if set, starts it again with none of its data in memory.
+	cool func() error
 
 	fidelity fidelity
 	// used says that its memory tells of an earlier workload.

@@ -120,6 +120,17 @@ func TestFindWorkload(t *testing.T) {
 	require.ErrorContains(t, err, "choose from A, B, C")
 }
 
+func TestMetersOnlyRise(t *testing.T) {
+	meters, err := FindWorkload("meters")
+	require.NoError(t, err)
+	latest := map[string]float64{}
+	for e := range meters.Events(0, 1000*meters.Round()) {
+		number, _ := e.Readings[0].Number()
+		require.Greater(t, number.Float64(), latest[e.Device])
+		latest[e.Device] = number.Float64()
+	}
+}
+
 // The disk figures are honest only if a step cannot be told from the last.
 func TestWalkTakesIndependentSteps(t *testing.T) {
 	const steps = 50_000

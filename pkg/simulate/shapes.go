@@ -18,6 +18,10 @@ func Workloads() []Workload {
 			Devices: 100, Readings: 10, Interval: time.Second, describe: mixed},
 		{Name: "C", About: "100 devices, 2 floats a minute; 35 days are 10 million readings",
 			Devices: 100, Readings: 2, Interval: time.Minute, describe: walkingFloat},
+		{Name: "polled", About: "400 devices with 25 resources, each in its own event, every 10 seconds",
+			Devices: 400, Sources: 25, Readings: 1, Interval: 10 * time.Second, describe: walkingFloat},
+		{Name: "meters", About: "100 energy meters, read once a minute; 35 days are 5 million readings",
+			Devices: 100, Readings: 1, Interval: time.Minute, describe: risingMeter},
 		{Name: "fleet", About: "10,000 devices, 10 readings a minute: 100,000 series",
 			Devices: 10_000, Readings: 10, Interval: time.Minute, describe: mixed},
 		{Name: "wide", About: "one device with 2,000 resources, each in its own event, every 10 seconds",
@@ -56,6 +60,16 @@ func walkingFloat(r *event.Reading, at position) {
 	}
 	r.Resource, r.Type = "sensor"+strconv.Itoa(at.column), "Float64"
 	r.Value = floatText(20+80*at.series.uniform()+stepSize*unit*at.series.walk(at.round), decimals)
+}
+
+// risingMeter counts a load that swings over some hours. The swing and the noise together never stop it.
+func risingMeter(r *event.Reading, at position) {
+	base := 1000 + 8000*at.series.at(-1).uniform()
+	usualStep := 0.2 + 0.6*at.series.at(-2).uniform()
+	swing := 60 * at.series.at(-3).drift(float64(at.round)/240)
+	noise := 0.2 * at.series.at(at.round).uniform()
+	r.Resource, r.Type, r.Units = "energy", "Float64", "kWh"
+	r.Value = floatText(base+usualStep*(float64(at.round)+swing+noise), 2)
 }
 
 func mixed(r *event.Reading, at position) {
