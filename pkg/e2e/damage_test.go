@@ -1,10 +1,7 @@
 package e2e_test
 
 import (
-	"bytes"
 	"net/http"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/google/uuid"
@@ -15,23 +12,6 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
-
-// flipBit changes a bit wherever a store's tables hold these bytes.
-func flipBit(t *testing.T, dir string, within []byte) {
-	tables, err := filepath.Glob(filepath.Join(dir, "*.ldb"))
-	require.NoError(t, err)
-	found := false
-	for _, table := range tables {
-		data, err := os.ReadFile(table)
-		require.NoError(t, err)
-		if at := bytes.Index(data, within); at >= 0 {
-			data[at] ^= 1
-			require.NoError(t, os.WriteFile(table, data, 0o600))
-			found = true
-		}
-	}
-	require.True(t, found)
-}
 
 func TestAResendIntoADamagedBlockBecomesADeadLetter(t *testing.T) {
 	events := someEvents(t, 6002)
@@ -46,7 +26,7 @@ func TestAResendIntoADamagedBlockBecomesADeadLetter(t *testing.T) {
 	require.NoError(t, s.Settle())
 	require.NoError(t, s.Close())
 	id := uuid.MustParse(old[100].ID)
-	flipBit(t, dir, id[:])
+	storetest.FlipBit(t, dir, id[:])
 
 	broker := e2e.StartBroker(t, bus.MQTT)
 	service := e2e.StartOn(t, broker, "HISTORIAN_STORE_DIR="+dir)

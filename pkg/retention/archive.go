@@ -156,7 +156,7 @@ func (a *archive) seal() (size int64, err error) {
 	case errors.Is(err, fs.ErrNotExist):
 		d.size = 0 // it was never made, or has its name already
 	case err != nil && (a.dir == "" || filepath.Dir(d.path) != dir):
-		stranded = strandedDraft{d, err}
+		stranded = strandedDraftError{d, err}
 		d.size = 0
 	case err != nil:
 		return 0, archiveError(err)
@@ -165,15 +165,15 @@ func (a *archive) seal() (size int64, err error) {
 	return d.size, cmp.Or(err, stranded)
 }
 
-// strandedDraft is a draft that cannot be finished, in a folder that is no longer ArchiveDir. It is left as it is.
-type strandedDraft struct {
+// strandedDraftError is a draft that cannot be finished, in a folder that is no longer ArchiveDir. It is left as it is.
+type strandedDraftError struct {
 	draft
 	cause error
 }
 
-func (d strandedDraft) Error() string {
-	return fmt.Sprintf("The archive file %s cannot be finished, and is left as it is: %v. Its first %d bytes are a whole archive",
-		d.path, d.cause, d.size)
+func (d strandedDraftError) Error() string {
+	return fmt.Sprintf("The archive file %s cannot be finished, and is left as it is: %v. "+
+		"Its first %d bytes are a whole archive", d.path, d.cause, d.size)
 }
 
 func (d *draft) finish() error {

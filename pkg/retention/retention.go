@@ -77,7 +77,10 @@ type Keeper struct {
 
 // New reads the stored clock. followers may be nil.
 func New(s *store.Store, settings Settings, followers Followers, now Time, log logger.LoggingClient) (*Keeper, error) {
-	k := &Keeper{store: s, log: log, time: now, followers: followers, changed: make(chan struct{}, 1), archive: archive{store: s, dir: settings.ArchiveDir}, inflation: 1}
+	k := &Keeper{
+		store: s, log: log, time: now, followers: followers, changed: make(chan struct{}, 1),
+		archive: archive{store: s, dir: settings.ArchiveDir}, inflation: 1,
+	}
 	k.settings.Store(&settings)
 	s.SetQuota(settings.MaxSize)
 	if err := k.load(); err != nil {
@@ -259,7 +262,7 @@ func (k *Keeper) sealArchive() error {
 		return nil
 	}
 	size, err := k.archive.seal()
-	if stranded, ok := errors.AsType[strandedDraft](err); ok {
+	if stranded, ok := errors.AsType[strandedDraftError](err); ok {
 		k.log.Error(stranded.Error())
 		k.note(func(s *Status) { s.UnfinishedArchive = stranded.path })
 		err = nil

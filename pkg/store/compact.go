@@ -95,7 +95,8 @@ func (s *Store) piecesThatFit(db *database, keys util.Range, free int64) (pieces
 }
 
 // awaitLevelOne lets LevelDB move an overgrown level 1 down, which it does a table at a time, if the disk
-// has no room for a second copy of that level. CompactRange would begin by making one. A lowered quota leaves such a level.
+// has no room for a second copy of that level. CompactRange would begin by making one.
+// A lowered quota leaves such a level.
 func (s *Store) awaitLevelOne(db *database) {
 	const patience = 30 * time.Second
 	for start := time.Now(); time.Since(start) < patience && s.files.Err() == nil && !s.isClosed(); {

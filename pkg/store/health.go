@@ -40,7 +40,8 @@ func (s *Store) Health() error {
 		return failure
 	}
 	if len(aside) > 0 {
-		return fmt.Errorf("merging goes on without %d of the streams, because %w", len(aside), advise(aside[0], s.settings.Dir))
+		cause := advise(aside[0], s.settings.Dir)
+		return fmt.Errorf("merging goes on without %d of the streams, because %w", len(aside), cause)
 	}
 	if damage := s.damage.Load(); damage != nil {
 		return *damage
@@ -92,7 +93,7 @@ func (s *Store) write(t *Tx) error {
 // degrade stops all writing until a reopen, and returns the reason. It needs the writer lock.
 func (s *Store) degrade(cause error) error {
 	s.files.Fail(cause)
-	var failure error = stoppedByDamage{advise(cause, s.settings.Dir)}
+	var failure error = writesStoppedError{advise(cause, s.settings.Dir)}
 	if !errors.Is(cause, ErrDamaged) {
 		failure = fmt.Errorf("%w: a write failed, and is tried again until the disk takes it: %w", ErrUnavailable, cause)
 	}

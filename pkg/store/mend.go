@@ -16,10 +16,10 @@ import (
 // blocks, and a read notices a page that is missing. So a table that has lost only pages is written anew
 // without them, and the store goes on. Any other loss could give wrong answers, and needs a repair.
 
-// stoppedByDamage is damage that stops all writes. It is an ErrUnavailable too.
-type stoppedByDamage struct{ error }
+// writesStoppedError is damage that stops all writes. It is an ErrUnavailable too.
+type writesStoppedError struct{ error }
 
-func (e stoppedByDamage) Unwrap() []error { return []error{e.error, ErrUnavailable} }
+func (e writesStoppedError) Unwrap() []error { return []error{e.error, ErrUnavailable} }
 
 // damagedTable returns the table that LevelDB names in an error, or the zero value.
 func damagedTable(err error) storage.FileDesc {

@@ -31,11 +31,12 @@ func (s *Store) ExpireRollups(ctx context.Context, tier Tier, cutoff Cutoff) (bu
 			}
 			return nil
 		})
-		if err == nil {
+		switch {
+		case err == nil:
 			buckets, due = buckets+int64(step), due[done:]
-		} else if errors.Is(err, errOvertaken) {
+		case errors.Is(err, errOvertaken):
 			err = nil
-		} else if IsUnreadable(err) && done < len(due) {
+		case IsUnreadable(err) && done < len(due):
 			unreadable = cmp.Or(unreadable, blame(streamID{device: due[done].device}, err))
 			due, err = slices.Delete(due, done, done+1), nil
 		}

@@ -21,7 +21,8 @@ type spare struct {
 	held int64
 }
 
-// roomToOpen is what LevelDB writes when it opens after a batch of that size: a new manifest, and the journal as a table.
+// roomToOpen is what LevelDB writes when it opens after a batch of that size:
+// a new manifest, and the journal as a table.
 func (s *Store) roomToOpen(batch int) int64 {
 	journal := s.files.JournalBytes.Load() + int64(batch)
 	return journal + journal/4 + s.budget.tables.Load()*manifestPerTable
