@@ -10,7 +10,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // Aggregation asks for functions of series, bucket by bucket.
@@ -109,7 +109,7 @@ func (e *Engine) aggregate(ctx context.Context, view *store.View, q *Aggregation
 
 	r := e.newReader(ctx, view)
 	defer r.close()
-	r.hours.Omit = block.Omit{
+	r.hours.Omit = read.Omit{
 		Extremes: !slices.ContainsFunc(q.Functions, func(f Function) bool { return f.side != 0 || f.spreads }),
 		Ends:     !f.needsOrder(),
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // Bucket is what one stretch of time holds. Read it through a Function.
@@ -72,7 +72,7 @@ func (b *Bucket) HasValue() bool {
 }
 
 // addAngles takes the points as degrees.
-func (b *Bucket) addAngles(p *block.Points) {
+func (b *Bucket) addAngles(p *read.Points) {
 	c := b.ownCourse()
 	for _, degrees := range p.Values {
 		if !math.IsNaN(degrees) {
@@ -87,7 +87,7 @@ func (b *Bucket) mean() float64 { return b.Sum.Float64() / float64(b.Count) }
 
 // addSquares must come before the points' summary is merged. Distances are
 // taken from each part's own mean, so that a large offset costs no precision.
-func (b *Bucket) addSquares(p *block.Points, part *event.Summary) {
+func (b *Bucket) addSquares(p *read.Points, part *event.Summary) {
 	mean := part.Sum.Float64() / float64(part.Count)
 	for _, v := range p.Values {
 		if !math.IsNaN(v) {
@@ -114,7 +114,7 @@ type heldValues struct {
 }
 
 // add returns how many floats' worth of memory it took.
-func (h *heldValues) add(p *block.Points) int {
+func (h *heldValues) add(p *read.Points) int {
 	before := h.size()
 	h.floats = slices.Grow(h.floats, len(p.Values))
 	for i, v := range p.Values {

@@ -34,9 +34,9 @@ func (e *Engine) afterStepBack(r *reader, s *series, newest Row) (Row, error) {
 		if row.Event.Seq <= newest.Event.Seq {
 			return
 		}
-		later = append(later, Row{detachEvent(row.Event), &event.Reading{Origin: row.Reading.Origin}})
+		later = append(later, Row{Event: detachEvent(row.Event), Reading: &event.Reading{Origin: row.Reading.Origin}})
 		if last.Event == nil || row.Event.Seq > last.Event.Seq {
-			last = Row{detachEvent(row.Event), detachReading(row.Reading)}
+			last = Row{Event: detachEvent(row.Event), Reading: detachReading(row.Reading)}
 		}
 	})
 	if err != nil || later == nil {
@@ -58,9 +58,9 @@ func (e *Engine) afterStepBack(r *reader, s *series, newest Row) (Row, error) {
 // eachNewest visits some of a series' readings, going back from an origin.
 func (r *reader) eachNewest(s *series, end int64, count int, visit func(Row)) error {
 	span := event.Span{Start: event.Always.Start, End: end}
-	found := newScan(r.ctx, r.view, s.streams, s.selection(span), store.Descending, nil, int64(count))
+	found := s.newestFirst(span, count).Rows(r.ctx, r.view)
 	for range count {
-		row, _, ok, err := found.next()
+		row, _, ok, err := found.Next()
 		if !ok {
 			return err
 		}

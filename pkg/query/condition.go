@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // A Condition judges a device's numbers from low to high, so that the extremes of
@@ -30,7 +30,7 @@ func (c Condition) of(device string, s *event.Summary) Share {
 }
 
 // sift takes the numbers that the condition refuses out of p.
-func (c Condition) sift(device string, p *block.Points) {
+func (c Condition) sift(device string, p *read.Points) {
 	for i := 0; i < len(p.Values) && c != nil; i++ {
 		if n := p.Number(i); !math.IsNaN(p.Values[i]) && c(device, n, n) == None {
 			p.Values[i] = math.NaN()

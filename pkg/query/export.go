@@ -10,12 +10,12 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 const (
-	// mostStreamsAtOnce bounds the blocks that a traversal has open, and mostRowsHeld what it has decoded of them.
+	// mostStreamsAtOnce bounds the blocks that a traversal has open.
 	mostStreamsAtOnce = 128
-	mostRowsHeld      = 8192
 	// longestView keeps a slow download from holding on to the space of deleted data.
 	longestView = 2 * time.Second
 )
@@ -87,10 +87,9 @@ func (t Traversal) read(ctx context.Context, view *store.View, after *store.Posi
 	if t.WholeEvents {
 		selection = store.Events(t.Filter)
 	}
-	rows := newScan(ctx, view, streams, selection, store.Ascending, after, 0)
-	rows.mostRows, rows.noIDs = min(mostRowsAtOnce, mostRowsHeld/max(len(streams), 1)+1), t.NoIDs
+	rows := read.Scan{Streams: streams, Selection: selection, After: after, NoIDs: t.NoIDs}.Rows(ctx, view)
 	for n, began := 1, time.Now(); n%64 != 0 || time.Since(began) < longestView; n++ {
-		row, at, ok, err := rows.next()
+		row, at, ok, err := rows.Next()
 		if !ok {
 			return true, err
 		}

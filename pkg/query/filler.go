@@ -10,7 +10,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // filler is the pointSink that fills the buckets of one group, a series at a time.
@@ -99,7 +99,7 @@ func (f *filler) bucketAt(origin int64) *Bucket {
 	return f.current
 }
 
-func (f *filler) enter(column *block.Column) { f.units.enter(column.Units) }
+func (f *filler) enter(column *read.Column) { f.units.enter(column.Units) }
 
 // ignores passes over a block of which nothing is kept or, where only the extremes
 // across devices are wanted, one that can break no record.
@@ -149,11 +149,11 @@ func (f *filler) summary(span event.Span, s event.Summary) bool {
 }
 
 // points leaves p as the aggregation sees it, and adds the part that lies in its span.
-func (f *filler) points(p *block.Points) {
+func (f *filler) points(p *read.Points) {
 	f.Keep.sift(f.device, p)
 	from, end := 0, len(p.Times)
 	if !f.Covers(event.Span{Start: p.Times[0], End: p.Times[end-1]}) {
-		from, end = block.Within(p.Times, f.Span)
+		from, end = read.Within(p.Times, f.Span)
 	}
 	if !f.units.points(p, from, end) {
 		return
@@ -185,7 +185,7 @@ func countThrough(times []int64, end int64) int {
 }
 
 // add takes points [from, to), which are of the current bucket.
-func (f *filler) add(p *block.Points, from, to int) {
+func (f *filler) add(p *read.Points, from, to int) {
 	b := f.current
 	b.Seen = b.Seen.Union(event.Span{Start: p.Times[from], End: p.Times[to-1]})
 	if f.needs == 0 && b.Count == 0 && b.Skipped == 0 {
@@ -211,7 +211,7 @@ func (f *filler) add(p *block.Points, from, to int) {
 }
 
 // hold keeps values for the current bucket's percentiles. A lone series is done with its earlier buckets.
-func (f *filler) hold(p *block.Points) {
+func (f *filler) hold(p *read.Points) {
 	if f.current.held == nil {
 		if f.isLone {
 			f.rankHeld()

@@ -10,7 +10,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 const (
@@ -83,8 +83,9 @@ func appendNewest(ctx context.Context, view *store.View, rows []Row, some []seri
 		}
 	}
 	var from, copied *event.Event
-	for found := newScan(ctx, view, streams, store.Readings(filter), store.Descending, nil, 0); len(wanted) > 0; {
-		row, _, ok, err := found.next()
+	found := read.Scan{Streams: streams, Selection: store.Readings(filter), Direction: store.Descending}.Rows(ctx, view)
+	for len(wanted) > 0 {
+		row, _, ok, err := found.Next()
 		if !ok {
 			return rows, err
 		}
@@ -92,7 +93,7 @@ func appendNewest(ctx context.Context, view *store.View, rows []Row, some []seri
 			if row.Event != from {
 				from, copied = row.Event, detachEvent(row.Event)
 			}
-			rows = append(rows, Row{copied, detachReading(row.Reading)})
+			rows = append(rows, Row{Event: copied, Reading: detachReading(row.Reading)})
 			delete(wanted, row.Reading.Resource)
 		}
 	}
@@ -147,52 +148,15 @@ func appendPresent(ctx context.Context, view *store.View, rows []Row, s *series,
 // shortly before the last event of one of its streams, or an empty Row.
 func arrivedLast(view *store.View, s *series) (last Row, err error) {
 	for _, stream := range s.streams {
-		var newest store.Ref
-		err := view.Each(stream, event.At(stream.LastOrigin), func(ref store.Ref) error {
-			if _, ok := ref.Find(s.Resource); ok && (newest.Header == nil || ref.LastSeq > newest.LastSeq) {
-				newest = ref
-			}
-			return nil
-		})
-		if err != nil {
-			return last, err
-		} else if newest.Header == nil {
-			continue
-		}
-		row, err := lastCommitted(view, newest, s.Resource)
+		row, err := read.ArrivedLast(view, stream, s.Resource)
 		if err != nil {
 			return last, err
 		}
-		if last.Event == nil || row.Event.Seq > last.Event.Seq {
-			last = row
+		if row.Event != nil && (last.Event == nil || row.Event.Seq > last.Event.Seq) {
+			last = Row{Event: detachEvent(row.Event), Reading: detachReading(row.Reading)}
 		}
 	}
 	return last, nil
-}
-
-func lastCommitted(view *store.View, ref store.Ref, resource string) (row Row, err error) {
-	b, err := view.Open(ref)
-	if err != nil {
-		return row, err
-	}
-	index, _ := ref.Find(resource)
-	seqs, err := b.SeqsOf(index)
-	if err != nil {
-		return row, err
-	}
-	at, parts := slices.Index(b.Seqs(0, b.Events), slices.Max(seqs)), onlyColumn(ref, index)
-	events, err := b.Decode(at, at+1, parts)
-	if err != nil {
-		return row, err
-	}
-	e := &events[0]
-	return Row{detachEvent(e), detachReading(&e.Readings[len(e.Readings)-1])}, nil
-}
-
-func onlyColumn(ref store.Ref, index int) block.Parts {
-	parts := block.Parts{Columns: make([]bool, len(ref.Columns)), NoEventIDs: true}
-	parts.Columns[index] = true
-	return parts
 }
 
 // detachEvent copies what a Row needs, so that an answer does not pin a block for each series.

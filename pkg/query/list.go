@@ -9,16 +9,14 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // MaxPageBytes ends a page of large values early. A page always holds one item.
 const MaxPageBytes = 16 << 20
 
-// A page is large past largePage bytes, or if it may hold an event of largeEvent bytes.
-const (
-	largePage  = 1 << 20
-	largeEvent = 256 << 10
-)
+// largePage is the bytes of values past which a page is large.
+const largePage = 1 << 20
 
 // ErrBadCursor is returned for a Page.After that is no Result.Next.
 var ErrBadCursor = errors.New("the cursor is not one that an earlier page gave")
@@ -47,10 +45,7 @@ type Result[T any] struct {
 }
 
 // Row is a reading and its event. The event has no ID, and only some of its Readings.
-type Row struct {
-	Event   *event.Event
-	Reading *event.Reading
-}
+type Row = read.Row
 
 // Events lists events by their device and origin.
 func (e *Engine) Events(ctx context.Context, f event.Filter, page Page) (Result[*event.Event], error) {
@@ -60,6 +55,15 @@ func (e *Engine) Events(ctx context.Context, f event.Filter, page Page) (Result[
 // Readings lists readings by their device, resource and own origin.
 func (e *Engine) Readings(ctx context.Context, f event.Filter, page Page) (Result[Row], error) {
 	return list(ctx, e.store, store.Readings(f), page, func(row Row) (Row, int) { return row, row.Reading.Size() })
+}
+
+// ReadingsAt visits, in no order, the readings of a device whose own origin is one of origins,
+// which must ascend, each with its event's id.
+func (e *Engine) ReadingsAt(ctx context.Context, device string, origins []int64, visit func(eventID string, r *event.Reading)) error {
+	_, err := viewing(e, []string{device}, func(view *store.View) (any, error) {
+		return nil, read.ReadingsAt(ctx, view, origins, visit)
+	})
+	return err
 }
 
 // depth is how far from the newest row the page may reach, with the row that shows whether there are more.
@@ -84,26 +88,33 @@ func list[T any](ctx context.Context, s *store.Store, selection store.Selection,
 	view.UseCache()
 	if !page.SkipCount {
 		if total == 0 {
-			total, selection.Known, err = count(ctx, view, selection)
+			tally, err := read.Count(ctx, view, selection)
+			if err != nil {
+				return result, err
+			}
+			total, selection.Known = tally.Rows, tally.Known
 		}
-		if result.Total = total; err != nil || page.Offset >= total {
-			return result, err
+		result.Total = total
+		if page.Offset >= total {
+			return result, nil
 		}
 	}
 	if page.Limit <= 0 {
 		return result, nil
 	}
 	if after == nil {
-		if selection.Span, page.Offset, err = skip(ctx, view, selection, direction, page.Offset); err != nil {
+		if selection.Span, page.Offset, err = read.Skip(ctx, view, selection, direction, page.Offset); err != nil {
 			return result, err
 		}
 	}
-	rows := newScan(ctx, view, view.Streams, selection, direction, after, page.Offset+int64(page.Limit)+1)
-	rows.beforeLarge, rows.noIDs = page.BeforeLarge, page.NoIDs
+	rows := read.Scan{
+		Streams: view.Streams, Selection: selection, Direction: direction, After: after,
+		Wanted: page.Offset + int64(page.Limit) + 1, NoIDs: page.NoIDs, BeforeLarge: page.BeforeLarge,
+	}.Rows(ctx, view)
 	result.Items = make([]T, 0, min(page.Limit, 1024))
 	var last store.Position
 	for bytes := 0; ; page.Offset-- {
-		row, at, ok, err := rows.next()
+		row, at, ok, err := rows.Next()
 		if err != nil || !ok {
 			return result, err
 		}
@@ -115,8 +126,10 @@ func list[T any](ctx context.Context, s *store.Store, selection store.Selection,
 			result.Next = formatCursor(last)
 			return result, nil
 		}
-		if err := rows.mindSize(bytes > largePage); err != nil {
-			return result, err
+		if bytes > largePage && page.BeforeLarge != nil {
+			if err := page.BeforeLarge(); err != nil {
+				return result, err
+			}
 		}
 		result.Items, last = append(result.Items, value), at
 	}

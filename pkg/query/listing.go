@@ -11,6 +11,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // Listing asks for a page of series or devices, in order of name.
@@ -42,9 +43,13 @@ type series struct {
 	siblings []*store.Stream
 }
 
-func (s *series) selection(span event.Span) store.Selection {
-	return store.Readings(event.Filter{Resources: []string{s.Resource}, Span: span})
+// newestFirst asks for about that many of the series' last readings in a span.
+func (s *series) newestFirst(span event.Span, wanted int) read.Scan {
+	selection := store.Readings(event.Filter{Resources: []string{s.Resource}, Span: span})
+	return read.Scan{Streams: s.streams, Selection: selection, Direction: store.Descending, Wanted: int64(wanted)}
 }
+
+func (s *series) stored() read.Series { return read.Series{Streams: s.streams, Resource: s.Resource} }
 
 // DescribedSeries is a Series, and what it means. Its Units take in the settings and core-metadata.
 type DescribedSeries struct {

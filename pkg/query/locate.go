@@ -6,7 +6,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // Sighting says where a number was read. Device is empty if it was not.
@@ -38,7 +38,7 @@ type seeker struct {
 
 func (s *seeker) isBeaten(origin int64) bool { return s.found.Device != "" && s.found.Origin <= origin }
 
-func (*seeker) enter(*block.Column) {}
+func (*seeker) enter(*read.Column) {}
 
 func (*seeker) needsOrder() bool { return false }
 
@@ -52,7 +52,7 @@ func (s *seeker) ignores(span event.Span, part *event.Summary) bool {
 	return s.isBeaten(span.Start) || part.Count == 0 || s.wanted.Compare(part.Min) < 0 || s.wanted.Compare(part.Max) > 0
 }
 
-func (s *seeker) points(p *block.Points) {
+func (s *seeker) points(p *read.Points) {
 	s.Keep.sift(s.device, p)
 	for i := 0; i < len(p.Values) && !s.isBeaten(p.Times[i]); i++ {
 		if !math.IsNaN(p.Values[i]) && p.Number(i).Compare(s.wanted) == 0 {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // overlap sorts the points of blocks that overlap in time, holding each until no later block can precede it.
@@ -28,10 +28,10 @@ type pointKind struct{ valueType, units string }
 
 // pass takes a block's points, and hands over all those before the next block's origin, or all if it is the last.
 // Blocks mostly overlap only at their edges, so what lies between those goes straight through.
-func (o *overlap) pass(sink pointSink, p *block.Points, seqs []uint64, next int64, last bool) {
+func (o *overlap) pass(sink pointSink, p *read.Points, seqs []uint64, next int64, last bool) {
 	from, to := 0, len(p.Times)
 	if len(o.points) > 0 {
-		_, from = block.Within(p.Times, event.Span{Start: math.MinInt64, End: o.end})
+		_, from = read.Within(p.Times, event.Span{Start: math.MinInt64, End: o.end})
 	}
 	if !last {
 		to, _ = slices.BinarySearch(p.Times, next)
@@ -47,7 +47,7 @@ func (o *overlap) pass(sink pointSink, p *block.Points, seqs []uint64, next int6
 	o.flush(sink, next, last)
 }
 
-func (o *overlap) add(p *block.Points, seqs []uint64, from, to int) {
+func (o *overlap) add(p *read.Points, seqs []uint64, from, to int) {
 	for i := from; i < to; i++ {
 		point := sortedPoint{time: p.Times[i], seq: seqs[i], hasNumber: !math.IsNaN(p.Values[i])}
 		point.kind = pointKind{p.Type, p.Units}
@@ -88,8 +88,8 @@ func (o *overlap) flush(sink pointSink, before int64, all bool) {
 }
 
 // asPoints needs points of one kind.
-func asPoints(run []sortedPoint) *block.Points {
-	p := &block.Points{Times: make([]int64, len(run)), Values: make([]float64, len(run))}
+func asPoints(run []sortedPoint) *read.Points {
+	p := &read.Points{Times: make([]int64, len(run)), Values: make([]float64, len(run))}
 	p.Type, p.Units = run[0].kind.valueType, run[0].kind.units
 	if first := slices.IndexFunc(run, func(point sortedPoint) bool { return point.hasNumber }); first >= 0 {
 		p.Integer = !run[first].number.IsFloat()

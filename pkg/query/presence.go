@@ -9,6 +9,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // A device is judged by the streams that it last sent to: leastStreams of them, and up to mostStreams until one is polled.
@@ -118,10 +119,12 @@ func (e *Engine) activityOf(ctx context.Context, view *store.View, stream *store
 // latestArrivals returns those of a stream's newest events up to an origin, oldest first.
 func latestArrivals(ctx context.Context, view *store.View, stream *store.Stream, end int64) (arrivals []meaning.Arrival, err error) {
 	selection := store.Events(event.Filter{Span: event.Span{Start: event.Always.Start, End: end}})
-	recent := newScan(ctx, view, []*store.Stream{stream}, selection, store.Descending, nil, meaning.RhythmReach)
-	recent.noIDs, recent.noReadings = true, true
+	recent := read.Scan{
+		Streams: []*store.Stream{stream}, Selection: selection, Direction: store.Descending,
+		Wanted: meaning.RhythmReach, NoIDs: true, NoReadings: true,
+	}.Rows(ctx, view)
 	for len(arrivals) <= meaning.RhythmReach {
-		row, _, ok, err := recent.next()
+		row, _, ok, err := recent.Next()
 		if err != nil {
 			return nil, err
 		} else if !ok {

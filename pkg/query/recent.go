@@ -67,7 +67,7 @@ func (e *Engine) before(ctx context.Context, newest Row) (rows []Row, err error)
 		rows = nil
 		for _, i := range slices.Compact([]int{unflagged, runStart}) {
 			if i > 0 {
-				rows = append(rows, Row{detachEvent(all[i].Event), detachReading(all[i].Reading)})
+				rows = append(rows, Row{Event: detachEvent(all[i].Event), Reading: detachReading(all[i].Reading)})
 			}
 		}
 		if changed >= 0 && unflagged >= 0 || page.Next == "" {

@@ -8,7 +8,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // pointSink takes a series. It must not wait for anything slow.
@@ -16,7 +16,7 @@ type pointSink interface {
 	// needsOrder reports whether blocks that overlap must be merged. If not, they come one after another.
 	needsOrder() bool
 	// enter names the column that the next calls of ignores and summary are about.
-	enter(column *block.Column)
+	enter(column *read.Column)
 	// ignores reports whether no part of a stretch of numbers could change the sink.
 	ignores(span event.Span, s *event.Summary) bool
 	// summary offers a whole stretch. If it is declined, the points follow.
@@ -26,21 +26,21 @@ type pointSink interface {
 	// takesUntil is the last origin of the longest stretch from an origin on that summary would take.
 	takesUntil(origin int64) int64
 	// points share one type and units. They are valid during the call, which may change their Values.
-	points(p *block.Points)
+	points(p *read.Points)
 }
 
 // reader reads series as numbers, one after another.
 type reader struct {
-	ctx  context.Context
-	view *store.View
-	gate gate
+	ctx    context.Context
+	view   *store.View
+	gate   gate
+	stored *read.SeriesReader
 	*readBuffers
 }
 
 type readBuffers struct {
-	points block.Points
-	run    block.Points // a part of points
-	hours  block.Hours
+	points read.Points
+	hours  read.Hours
 
 	timeline meaning.Timeline
 	counter  meaning.Counter
@@ -49,28 +49,30 @@ type readBuffers struct {
 var spareBuffers = sync.Pool{New: func() any { return new(readBuffers) }}
 
 func (e *Engine) newReader(ctx context.Context, view *store.View) *reader {
-	return &reader{ctx, view, e.gate, spareBuffers.Get().(*readBuffers)}
+	return &reader{ctx, view, e.gate, read.NewSeriesReader(ctx, view), spareBuffers.Get().(*readBuffers)}
 }
 
 func (r *reader) close() {
-	r.points.Code, r.hours.Omit = nil, block.Omit{}
+	r.points.Code, r.hours.Omit = nil, read.Omit{}
 	r.timeline.Visit, r.counter.Tally = nil, nil
 	spareBuffers.Put(r.readBuffers)
 }
 
 // read feeds the series' numbers in span to sink.
 func (r *reader) read(s *series, span event.Span, sink pointSink) error {
-	blocks := r.view.Walk(s.streams, s.selection(span), store.Ascending).ToTheEnd()
+	chunks, err := r.stored.All(s.stored(), span)
+	if err != nil {
+		return err
+	}
 	waiting, ordered := overlap{}, sink.needsOrder()
-	next, nextAt, more, err := blocks.Next(store.End)
+	next, more, err := chunks.Next()
 	for more && err == nil {
-		ref := next
-		if next, nextAt, more, err = blocks.Next(store.End); err != nil {
+		chunk := next
+		if next, more, err = chunks.Next(); err != nil {
 			return err
 		}
-		index, _ := ref.Find(s.Resource)
-		column := &ref.Columns[index]
-		alone := !ordered || len(waiting.points) == 0 && (!more || column.Span.End < nextAt.Origin)
+		column := chunk.Column
+		alone := !ordered || len(waiting.points) == 0 && (!more || column.Span.End < next.Span.Start)
 		sink.enter(column)
 		summary, summed := column.Summary()
 		summed = summed && alone && r.points.Code == nil
@@ -81,14 +83,14 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		if err = cmp.Or(err, r.ctx.Err()); done || err != nil {
 			continue
 		}
-		err = r.inBlock(ref, index, span, !alone, func(run *block.Points, seqs []uint64, rest event.Span) {
+		err = r.inChunk(&chunk, span, !alone, func(run *read.Run) {
 			switch {
 			case alone:
-				sink.points(run)
+				sink.points(&run.Points)
 			case more:
-				waiting.pass(sink, run, seqs, min(nextAt.Origin, rest.Start), false)
+				waiting.pass(sink, &run.Points, run.Seqs, min(next.Span.Start, run.Rest.Start), false)
 			default:
-				waiting.pass(sink, run, seqs, rest.Start, rest.IsEmpty())
+				waiting.pass(sink, &run.Points, run.Seqs, run.Rest.Start, run.Rest.IsEmpty())
 			}
 		})
 	}
@@ -99,13 +101,13 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 }
 
 // offerHours gives the sink a column's hours in span, unless it keeps none, or the span cuts through one.
-func (r *reader) offerHours(column *block.Column, span event.Span, sink pointSink) (done bool, err error) {
+func (r *reader) offerHours(column *read.Column, span event.Span, sink pointSink) (done bool, err error) {
 	err = r.gate.inTurn(func() error {
 		if done, err = column.Hours(&r.hours); !done {
 			return err
 		}
 		first, last := r.hours.Origins()
-		from, to := block.Within(first, span)
+		from, to := read.Within(first, span)
 		if done = (from == 0 || last[from-1] < span.Start) && (to == 0 || last[to-1] <= span.End); !done {
 			return nil
 		}
@@ -121,44 +123,7 @@ func (r *reader) offerHours(column *block.Column, span event.Span, sink pointSin
 
 func seenIn(s *event.Summary) event.Span { return event.Span{Start: s.FirstAt, End: s.LastAt} }
 
-// inBlock hands a column's points in span to use, with their sequences if asked. They come in runs
-// of one type and units, in order, and rest spans the runs that are yet to come.
-func (r *reader) inBlock(ref store.Ref, index int, span event.Span, withSeqs bool, use func(run *block.Points, seqs []uint64, rest event.Span)) error {
-	return r.gate.inTurn(func() error {
-		b, err := r.view.OpenUncached(ref)
-		if err != nil {
-			return err
-		}
-		before, err := b.PointsIn(index, span, &r.points)
-		if err != nil {
-			return err
-		}
-		kinds, err := b.KindsOf(index)
-		if err != nil {
-			return err
-		}
-		var seqs []uint64
-		if withSeqs {
-			if seqs, err = b.SeqsOf(index); err != nil {
-				return err
-			}
-		}
-		times := r.points.Times
-		for from := 0; from < len(times); {
-			to := kinds.EndOfRun(before+from, before+len(times)) - before
-			r.run = r.points.Slice(from, to)
-			r.run.Type, r.run.Units = kinds.At(before + from)
-			rest := event.Never
-			if to < len(times) {
-				rest = event.Span{Start: times[to], End: times[len(times)-1]}
-			}
-			if withSeqs {
-				use(&r.run, seqs[before+from:before+to], rest)
-			} else {
-				use(&r.run, nil, rest)
-			}
-			from = to
-		}
-		return r.ctx.Err()
-	})
+// inChunk hands a chunk's points in span to use, in its turn. r.points holds them all meanwhile.
+func (r *reader) inChunk(chunk *read.Chunk, span event.Span, withSeqs bool, use func(*read.Run)) error {
+	return r.gate.inTurn(func() error { return cmp.Or(chunk.EachRun(span, &r.points, withSeqs, use), r.ctx.Err()) })
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // SeriesSummary describes one series over a span. Profile and Type are those of its newest reading there.
@@ -26,7 +26,7 @@ func (e *Engine) Summaries(ctx context.Context, f event.Filter) ([]SeriesSummary
 		defer numbers.close()
 		for i := 0; i < len(all) && err == nil; i++ {
 			s := &all[i]
-			newest, _, ok, err := newScan(ctx, view, s.streams, s.selection(f.Span), store.Descending, nil, 0).next()
+			newest, _, ok, err := s.newestFirst(f.Span, 0).Rows(ctx, view).Next()
 			if err != nil {
 				return nil, err
 			} else if !ok {
@@ -53,7 +53,7 @@ type summarySink struct {
 	device string
 }
 
-func (*summarySink) enter(*block.Column) {}
+func (*summarySink) enter(*read.Column) {}
 
 func (*summarySink) needsOrder() bool { return false }
 
@@ -73,7 +73,7 @@ func (s *summarySink) summary(_ event.Span, part event.Summary) bool {
 	return taken
 }
 
-func (s *summarySink) points(p *block.Points) {
+func (s *summarySink) points(p *read.Points) {
 	s.keep.sift(s.device, p)
 	s.Merge(p.Summary())
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // nearReadings is how many readings beyond a span decide the rhythm of the steps in it, and of the one across its end.
@@ -76,14 +76,13 @@ func (r *reader) reach(s *series, side side, withRollups bool) (near, far int64,
 func (r *reader) reachInReadings(s *series, side side) (near, far int64, err error) {
 	side.seen = event.Never
 	near = side.farEnd(side.span)
-	blocks := r.view.Walk(s.streams, s.selection(side.span), side.direction)
+	chunks := r.stored.From(s.stored(), side.span, side.direction)
 	for !side.isEnough() {
-		ref, _, more, err := blocks.Next(store.End)
+		chunk, more, err := chunks.Next()
 		if !more {
 			return near, side.farEnd(side.span), err
 		}
-		index, _ := ref.Find(s.Resource)
-		column := &ref.Columns[index]
+		column := chunk.Column
 		summary, summed := column.Summary()
 		if summed && isConstant(&summary) && side.readings >= nearReadings && r.points.Code == nil {
 			if summary.Count > 0 {
@@ -91,8 +90,8 @@ func (r *reader) reachInReadings(s *series, side side) (near, far int64, err err
 			}
 			continue
 		}
-		err = r.inBlock(ref, index, side.span, false, func(_ *block.Points, _ []uint64, rest event.Span) {
-			if !rest.IsEmpty() {
+		err = r.inChunk(&chunk, side.span, false, func(run *read.Run) {
+			if !run.Rest.IsEmpty() {
 				return // all runs are counted together, with the last
 			}
 			points := &r.points

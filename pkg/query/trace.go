@@ -6,7 +6,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // tracing asks for the timeline of one series in a span, with as much around it as its verdicts depend on.
@@ -75,7 +75,7 @@ type feed struct {
 	// near is the span with the readings around it that decide its rhythm.
 	near    event.Span
 	rollups rollupQueue
-	column  *block.Column
+	column  *read.Column
 }
 
 func (f *feed) run() error {
@@ -98,7 +98,7 @@ func (f *feed) run() error {
 
 func (*feed) needsOrder() bool { return true }
 
-func (f *feed) enter(column *block.Column) { f.column = column }
+func (f *feed) enter(column *read.Column) { f.column = column }
 
 func (*feed) ignores(event.Span, *event.Summary) bool { return false }
 
@@ -118,7 +118,7 @@ func (f *feed) summary(span event.Span, s event.Summary) bool {
 
 func isConstant(s *event.Summary) bool { return s.Count == 0 || s.Min.Compare(s.Max) == 0 }
 
-func (f *feed) points(p *block.Points) {
+func (f *feed) points(p *read.Points) {
 	if f.aggregate != nil {
 		f.aggregate.points(p)
 	}
@@ -129,7 +129,7 @@ func (f *feed) points(p *block.Points) {
 	}
 }
 
-func (f *feed) addPoints(p *block.Points, from, to int) {
+func (f *feed) addPoints(p *read.Points, from, to int) {
 	bits := bitsOf(p.Type)
 	if p.Exact == nil {
 		if !p.Integer {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
 // MaxUnits is the most units that the readings of one group may have.
@@ -61,7 +61,7 @@ func (c *unitConverter) note() {
 }
 
 // points converts p, of which [from, to) lie in the span. Numbers of another kind of unit become NaN, and it reports false.
-func (c *unitConverter) points(p *block.Points, from, to int) (belongs bool) {
+func (c *unitConverter) points(p *read.Points, from, to int) (belongs bool) {
 	isNumber := func(value float64) bool { return !math.IsNaN(value) }
 	if !slices.ContainsFunc(p.Values, isNumber) {
 		return true

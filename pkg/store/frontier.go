@@ -22,6 +22,17 @@ func (p Position) Before(o Position) bool {
 	return p.Seq < o.Seq || p.Seq == o.Seq && p.Index < o.Index
 }
 
+// Compare orders positions.
+func (p Position) Compare(o Position) int {
+	switch {
+	case p.Before(o):
+		return -1
+	case p == o:
+		return 0
+	}
+	return 1
+}
+
 // Direction is the order of a walk. Walks see positions and spans through
 // Turn and TurnSpan, and so always go upwards.
 type Direction bool
@@ -54,6 +65,14 @@ func (d Direction) Entry(span event.Span, firstSeq, lastSeq uint64) Position {
 		return d.Turn(Position{span.End, lastSeq, math.MaxInt32})
 	}
 	return Position{span.Start, firstSeq, math.MinInt32}
+}
+
+// Exit is where a walk leaves events of that span and those sequences behind, turned.
+func (d Direction) Exit(span event.Span, firstSeq, lastSeq uint64) Position {
+	if d == Descending {
+		return d.Turn(Position{span.Start, firstSeq, math.MinInt32})
+	}
+	return Position{span.End, lastSeq, math.MaxInt32}
 }
 
 // Frontier holds a walk's unfinished work, lowest position first. It is a

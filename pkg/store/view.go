@@ -33,6 +33,23 @@ func ByDevice(streams []*Stream) [][]*Stream {
 	return devices
 }
 
+// Width is the number of the stream's series.
+func (s *Stream) Width() int { return len(s.totals.Series) }
+
+// ResourcesFrom lists up to that many of the stream's resources, in order, from one that it has on.
+func (s *Stream) ResourcesFrom(first string, most int) []string {
+	at, _ := s.totals.Find(first)
+	series := s.totals.Series[at:min(at+most, len(s.totals.Series))]
+	resources := make([]string, len(series))
+	for i := range series {
+		resources[i] = series[i].Resource
+	}
+	return resources
+}
+
+// IsOf reports whether the block is one of a stream's.
+func (r Ref) IsOf(stream *Stream) bool { return r.stream == stream.key }
+
 // acquire returns the current version, to be released. read, if set, sees the catalog that goes with it.
 func (s *Store) acquire(read func(*catalog)) (*version, error) {
 	s.mu.RLock()

@@ -10,7 +10,7 @@ import (
 
 // ownersOf returns the event behind each row of a column, or nil if row i is event i.
 func (b *Block) ownersOf(index int) []int32 {
-	if b.shapeOf == nil && b.Columns[index].Count == b.Events {
+	if len(b.shapes) == 1 && b.Columns[index].Count == b.Events {
 		return nil
 	}
 	if b.owners == nil {

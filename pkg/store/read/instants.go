@@ -1,4 +1,4 @@
-package query
+package read
 
 import (
 	"context"
@@ -9,14 +9,9 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
-// ReadingsAt visits, in no order, the readings of a device
-// whose own origin is one of origins, which must ascend, each with its event's id. It decodes only events that reach one.
-func (e *Engine) ReadingsAt(ctx context.Context, device string, origins []int64, visit func(eventID string, r *event.Reading)) error {
-	view, err := e.store.View([]string{device})
-	if err != nil {
-		return err
-	}
-	defer view.Close()
+// ReadingsAt visits, in no order, the view's readings whose own origin is one of origins,
+// which must ascend, each with its event's id. It decodes only events that reach one.
+func ReadingsAt(ctx context.Context, view *store.View, origins []int64, visit func(eventID string, r *event.Reading)) error {
 	span := event.Span{Start: origins[0], End: origins[len(origins)-1]}
 	for _, stream := range view.Streams {
 		err := view.Each(stream, span, func(ref store.Ref) error {
