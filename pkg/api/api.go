@@ -68,6 +68,7 @@ type API struct {
 	table    []entry
 	// Medium bodies have turns of their own, so that one slow upload does not hold them up.
 	mediumBodies, largeBodies, largePages turns
+	lists                                 listTurns
 	// See fetchInTurn. Each route has its own, so that a long search for an id holds up no other.
 	latestFetches, eventFetches, letterFetches turns
 
@@ -77,7 +78,7 @@ type API struct {
 
 // New builds the route table. It calls none of the services.
 func New(settings Settings, services Services, log logger.LoggingClient) *API {
-	a := &API{settings: settings, services: services, log: log}
+	a := &API{settings: settings, services: services, log: log, lists: newListTurns()}
 	a.mediumBodies, a.largeBodies, a.largePages = make(turns, 4), make(turns, 1), make(turns, 2)
 	a.latestFetches, a.eventFetches, a.letterFetches = make(turns, 2), make(turns, 2), make(turns, 1)
 	a.Add(slices.Concat(

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -18,8 +19,10 @@ func (a *API) listEvents(w http.ResponseWriter, r *http.Request) error {
 	if p.err != nil {
 		return p.err
 	}
-	defer a.takeTurnIfLarge(r.Context(), &page)()
-	result, err := a.services.Query.Events(r.Context(), filter, page)
+	result, done, err := fetchPage(r.Context(), a, page, func(page query.Page) (query.Result[*event.Event], error) {
+		return a.services.Query.Events(r.Context(), filter, page)
+	})
+	defer done()
 	if err != nil {
 		return err
 	}

@@ -54,8 +54,10 @@ func (a *API) sendReadings(w http.ResponseWriter, r *http.Request, p *params, fi
 		}
 		return sendSummaries(w, function, page, summaries)
 	}
-	defer a.takeTurnIfLarge(r.Context(), &page)()
-	result, err := a.services.Query.Readings(r.Context(), filter, page)
+	result, done, err := fetchPage(r.Context(), a, page, func(page query.Page) (query.Result[query.Row], error) {
+		return a.services.Query.Readings(r.Context(), filter, page)
+	})
+	defer done()
 	if err != nil {
 		return err
 	}

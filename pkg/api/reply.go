@@ -84,7 +84,7 @@ func (b *body) sendList(w http.ResponseWriter, name string, n int, item func(dst
 				w.Header().Set("Content-Type", wire.ContentType)
 				w.WriteHeader(b.status)
 			}
-			if _, err := w.Write(b.json); err != nil {
+			if err := writePiece(w, b.json); err != nil {
 				return nil //nolint:nilerr // the caller has left
 			}
 			b.json, begun = b.json[:0], true
@@ -97,7 +97,7 @@ func (b *body) sendList(w http.ResponseWriter, name string, n int, item func(dst
 	if b.json = append(b.json, ']'); !begun {
 		return b.send(w)
 	}
-	_, _ = w.Write(append(b.json, '}')) // as in send
+	_ = writePiece(w, append(b.json, '}')) // as in send
 	b.release()
 	return nil
 }

@@ -31,9 +31,14 @@ func (s *stream) write(piece []byte) error {
 		s.w.Header().Set("Content-Type", wire.ContentType)
 		s.begun = true
 	}
-	deadline := http.NewResponseController(s.w).SetWriteDeadline
+	return writePiece(s.w, piece)
+}
+
+// writePiece gives up on a caller that takes too long over it.
+func writePiece(w http.ResponseWriter, piece []byte) error {
+	deadline := http.NewResponseController(w).SetWriteDeadline
 	_ = deadline(time.Now().Add(slowestPiece)) // only a test's writer has none
-	_, err := s.w.Write(piece)
+	_, err := w.Write(piece)
 	_ = deadline(time.Time{})
 	return err
 }

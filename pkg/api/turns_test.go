@@ -5,10 +5,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/api"
@@ -85,4 +89,54 @@ func TestMediumPostsTakeTurns(t *testing.T) {
 		sender.CloseWithError(io.ErrUnexpectedEOF)
 	}
 	r.post(e).Expect(http.StatusCreated)
+}
+
+// stalledCaller takes nothing of its answer until it is let go.
+type stalledCaller struct {
+	*httptest.ResponseRecorder
+	writing chan<- struct{}
+	letGo   <-chan struct{}
+	once    sync.Once
+}
+
+func (c *stalledCaller) Write(data []byte) (int, error) {
+	c.once.Do(func() { c.writing <- struct{}{} })
+	<-c.letGo
+	return len(data), nil
+}
+
+func TestManyLongPagesAtOnceHoldLittleMemory(t *testing.T) {
+	const callers = 200
+	r := newRig(t)
+	var events []*event.Event
+	for i := range 1024 {
+		e := sample(int64(i+1), "Int8", "1")
+		e.Readings = slices.Repeat(e.Readings, 3)
+		events = append(events, e)
+	}
+	r.submit(events)
+	liveBytes := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := liveBytes()
+
+	writing, letGo := make(chan struct{}, callers), make(chan struct{})
+	var served sync.WaitGroup
+	for range callers {
+		served.Go(func() {
+			caller := &stalledCaller{ResponseRecorder: httptest.NewRecorder(), writing: writing, letGo: letGo}
+			r.api.Load().ServeHTTP(caller, httptest.NewRequest(http.MethodGet, api.Base+"/event/all?limit=-1", nil))
+			assert.Equal(t, http.StatusOK, caller.Code)
+		})
+	}
+	<-writing
+	// This one is fetched after the others, and so waits until they have been.
+	r.Call(http.MethodGet, "event/all?limit=21", "").Expect(http.StatusOK)
+	held := liveBytes() - before
+	close(letGo)
+	served.Wait()
+	require.Less(t, held, int64(40<<20))
 }

@@ -42,6 +42,8 @@ type Result[T any] struct {
 	Total int64
 	// Next is the After of the next page, or empty on the last.
 	Next string
+	// Bytes estimates the memory that a page of events or readings holds.
+	Bytes int64
 }
 
 // Row is a reading and its event. The event has no ID, and only some of its Readings.
@@ -131,6 +133,7 @@ func list[T any](ctx context.Context, s *store.Store, selection store.Selection,
 				return result, err
 			}
 		}
+		result.Bytes += int64(size + row.Overhead())
 		result.Items, last = append(result.Items, value), at
 	}
 }

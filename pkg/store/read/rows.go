@@ -16,8 +16,8 @@ const (
 	mostRowsAtOnce = 2048
 	// mostBytesAhead bounds the memory of rows that have been decoded and not yet given out.
 	mostBytesAhead = 2 << 20
-	// ReadingOverhead is the memory that a decoded reading takes beside its text.
-	ReadingOverhead = 224
+	// readingOverhead is the memory that a decoded reading or event takes beside its text.
+	readingOverhead = 224
 	// largeEvent is the size from which Scan.BeforeLarge is told of an event.
 	largeEvent = 256 << 10
 )
@@ -27,6 +27,14 @@ const (
 type Row struct {
 	Event   *event.Event
 	Reading *event.Reading
+}
+
+// Overhead estimates the memory that a row takes beside its text.
+func (r Row) Overhead() int {
+	if r.Reading != nil {
+		return readingOverhead + readingOverhead/len(r.Event.Readings)
+	}
+	return readingOverhead * (1 + len(r.Event.Readings))
 }
 
 // A Scan asks for selected rows in order.
@@ -167,7 +175,7 @@ func (r *Rows) addUndecoded(p *piece) {
 
 // eventsToTake gives a block its stream's share of what is wanted, or more once it has proved to hold more than that.
 func (r *Rows) eventsToTake(p *piece) int {
-	rowBytes := int64(p.block.Weight/p.block.Readings + ReadingOverhead)
+	rowBytes := int64(p.block.Weight/p.block.Readings + readingOverhead)
 	if r.scan.Selection.WholeEvents {
 		rowBytes *= int64(p.block.Readings / p.block.Events)
 	}
