@@ -94,6 +94,9 @@ Historian:
     SegmentSize: 64MiB
     DeadLetterSize: 64MiB
     MinFreeSpace: 0
+    KeyFile: ""
+    SecretName: ""
+    PreviousKeyFile: ""
   Series: {}
   Ingest:
     FlushInterval: 500ms

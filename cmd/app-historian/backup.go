@@ -16,6 +16,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/backup"
 	"github.com/edgehistorian/app-historian/pkg/client"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 )
 
 // standardStream, in place of a file's name, is standard input or output.
@@ -25,7 +26,7 @@ func backupCommand() *cli.Command {
 	return &cli.Command{
 		Name: "backup", Usage: "save the running service's store as one file", ArgsUsage: "FILE",
 		Description: "The FILE - is standard output.",
-		Flags:       append(clientFlags(), &cli.StringFlag{Name: "dir", Usage: "back up the stopped store in `DIR` instead"}),
+		Flags:       append(clientFlags(), &cli.StringFlag{Name: "dir", Usage: "back up the stopped store in `DIR` instead"}, keyFlag()),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			if c.NArg() != 1 {
 				return usageError(c, "name one file to write")
@@ -54,7 +55,11 @@ func backUpRunning(ctx context.Context, c *cli.Command) error {
 }
 
 func backUpStopped(ctx context.Context, c *cli.Command) error {
-	return viewStopped(c.String("dir"), nil, func(s *store.Store, _ *store.View) error {
+	dir, key, err := locateStore(ctx, c)
+	if err != nil {
+		return err
+	}
+	return viewStopped(dir, key, func(s *store.Store, _ *store.View) error {
 		r, w := io.Pipe()
 		defer r.Close()
 		defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
@@ -97,7 +102,7 @@ func (m *byteMeter) Write(data []byte) (int, error) {
 }
 
 func restoreCommand() *cli.Command {
-	command := offlineCommand("restore", "check a backup, and make a store of it in an empty folder", func(ctx context.Context, c *cli.Command, dir string) error {
+	command := offlineCommand("restore", "check a backup, and make a store of it in an empty folder", func(ctx context.Context, c *cli.Command, dir string, key *crypt.Key) error {
 		if c.NArg() != 1 {
 			return usageError(c, "name one backup file")
 		}
@@ -105,18 +110,18 @@ func restoreCommand() *cli.Command {
 		if path == standardStream && isTerminal(os.Stdin) {
 			return usageError(c, "standard input is a terminal; send the backup to it, and give docker exec no -t")
 		}
-		if err := restore(ctx, path, dir); err != nil {
+		if err := restore(ctx, path, dir, key); err != nil {
 			return fmt.Errorf("nothing was restored: %w", err)
 		}
 		_, err := fmt.Fprintf(c.Root().Writer, "Restored %s to %s, and verified it.\n", path, dir)
 		return err
-	})
+	}, earlierKeyFlags()...)
 	command.ArgsUsage = "FILE"
 	command.Description = "The FILE - is standard input."
 	return command
 }
 
-func restore(ctx context.Context, path, dir string) (err error) {
+func restore(ctx context.Context, path, dir string, key *crypt.Key) (err error) {
 	file := os.Stdin
 	if path != standardStream {
 		if file, err = os.Open(path); err != nil {
@@ -125,7 +130,7 @@ func restore(ctx context.Context, path, dir string) (err error) {
 		defer file.Close()
 	}
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		return backup.Restore(ctx, file, dir)
+		return backup.Restore(ctx, file, dir, key)
 	}
-	return backup.RestoreStream(ctx, file, dir)
+	return backup.RestoreStream(ctx, file, dir, key)
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v3"
@@ -15,6 +16,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/client"
 	"github.com/edgehistorian/app-historian/pkg/config"
 	"github.com/edgehistorian/app-historian/pkg/importer"
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 )
 
 var delimiters = map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|'}
@@ -42,7 +44,8 @@ func importCommand() *cli.Command {
 			&cli.BoolFlag{Name: "skip-bad", Usage: "leave out lines that cannot be read, and name them"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "only check, and say how the file would be read"},
 			&cli.StringFlag{Name: "source-token", Sources: cli.EnvVars("HISTORIAN_SOURCE_TOKEN"), Usage: "a `TOKEN` for core-data in secure mode"},
-		}, clientFlags()...),
+			keyFlag(),
+		}, append(earlierKeyFlags(), clientFlags()...)...),
 		Action: runImport,
 	}
 }
@@ -77,6 +80,10 @@ func runImport(ctx context.Context, c *cli.Command) (err error) {
 	if settings, err := app.LocalSettings(ctx, config.Flags{File: os.DevNull}); err == nil {
 		options.SpareDir = settings.Historian.Store.Dir // in a read-only container, the one folder that takes a file
 	}
+	options.LoadKey = sync.OnceValues(func() (*crypt.Key, error) {
+		_, key, err := locateStore(ctx, c)
+		return key, err
+	})
 	service := serviceOf(c)
 	if !c.Bool("dry-run") {
 		if err := importer.Reach(ctx, service); err != nil {

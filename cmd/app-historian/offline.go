@@ -15,27 +15,26 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v3"
 
-	"github.com/edgehistorian/app-historian/pkg/app"
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
+// offlineAction gets the data folder, and its key or nil.
+type offlineAction func(ctx context.Context, c *cli.Command, dir string, key *crypt.Key) error
+
 // offlineCommand works on the data folder of a stopped service.
-func offlineCommand(name, usage string, action func(ctx context.Context, c *cli.Command, dir string) error, flags ...cli.Flag) *cli.Command {
+func offlineCommand(name, usage string, action offlineAction, flags ...cli.Flag) *cli.Command {
 	dirFlag := &cli.StringFlag{Name: "dir", Usage: "the data folder `DIR`", DefaultText: "as in the settings"}
 	return &cli.Command{
-		Name: name, Usage: usage, Flags: slices.Concat([]cli.Flag{dirFlag}, flags, fileFlags()),
+		Name: name, Usage: usage, Flags: slices.Concat([]cli.Flag{dirFlag, keyFlag()}, flags, fileFlags()),
 		Action: func(ctx context.Context, c *cli.Command) error {
-			dir := c.String("dir")
-			if dir == "" {
-				settings, err := app.LocalSettings(ctx, edgexFlags(c))
-				if err != nil {
-					return err
-				}
-				dir = settings.Historian.Store.Dir
+			dir, key, err := locateStore(ctx, c)
+			if err != nil {
+				return err
 			}
-			err := action(ctx, c, dir)
+			err = action(ctx, c, dir, key)
 			if errors.Is(err, store.ErrLocked) {
 				return fmt.Errorf("%w, %s; stop the service first", store.ErrLocked, dir)
 			}
@@ -45,8 +44,8 @@ func offlineCommand(name, usage string, action func(ctx context.Context, c *cli.
 }
 
 func verifyCommand() *cli.Command {
-	return offlineCommand("verify", "read all of a stopped store, and list any damage", func(ctx context.Context, c *cli.Command, dir string) error {
-		problems, err := store.Verify(ctx, dir)
+	return offlineCommand("verify", "read all of a stopped store, and list any damage", func(ctx context.Context, c *cli.Command, dir string, key *crypt.Key) error {
+		problems, err := store.Verify(ctx, dir, key)
 		printProblems(c.Root().Writer, problems)
 		switch {
 		case err != nil:
@@ -66,8 +65,8 @@ func printProblems(w io.Writer, problems []error) {
 }
 
 func repairCommand() *cli.Command {
-	return offlineCommand("repair", "save all that is readable in a damaged store, and list what is lost", func(ctx context.Context, c *cli.Command, dir string) error {
-		report, err := store.Repair(ctx, dir)
+	return offlineCommand("repair", "save all that is readable in a damaged store, and list what is lost", func(ctx context.Context, c *cli.Command, dir string, key *crypt.Key) error {
+		report, err := store.Repair(ctx, dir, key)
 		w := c.Root().Writer
 		if printProblems(w, report.Problems); err != nil {
 			return err
@@ -103,13 +102,13 @@ func printLosses(w io.Writer, losses []store.Loss) error {
 
 func originText(origin int64) string { return time.Unix(0, origin).UTC().Format(time.RFC3339Nano) }
 
-// viewStopped shows some devices of a stopped store, or all if none is named.
-func viewStopped(dir string, devices []string, look func(*store.Store, *store.View) error) error {
-	s, err := store.OpenReadOnly(dir)
+// viewStopped shows all of a stopped store.
+func viewStopped(dir string, key *crypt.Key, look func(*store.Store, *store.View) error) error {
+	s, err := store.OpenReadOnly(dir, key)
 	if err != nil {
 		return err
 	}
-	view, err := s.View(devices)
+	view, err := s.View(nil)
 	if err == nil {
 		err = look(s, view)
 		view.Close()
@@ -118,8 +117,8 @@ func viewStopped(dir string, devices []string, look func(*store.Store, *store.Vi
 }
 
 func statsCommand() *cli.Command {
-	return offlineCommand("stats", "sum up a stopped store, by device", func(_ context.Context, c *cli.Command, dir string) error {
-		return viewStopped(dir, nil, func(s *store.Store, view *store.View) error { return printStats(c.Root().Writer, s, view) })
+	return offlineCommand("stats", "sum up a stopped store, by device", func(_ context.Context, c *cli.Command, dir string, key *crypt.Key) error {
+		return viewStopped(dir, key, func(s *store.Store, view *store.View) error { return printStats(c.Root().Writer, s, view) })
 	})
 }
 
@@ -147,6 +146,7 @@ func printStats(w io.Writer, s *store.Store, view *store.View) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "Format\t%s\nSize\t%s\nSegments\t%d\nEvents\t%d\nReadings\t%d\nDevices\t%d\nSeries\t%d\nDead letters\t%d\n",
 		store.Format, humanize.IBytes(uint64(stats.Bytes)), stats.Segments, all.events, all.readings, len(devices), stats.Series, s.DeadLetters().Stats().Entries)
+	fmt.Fprintf(table, "Encrypted\t%t\n", s.Key() != nil)
 	fmt.Fprintln(table, "\nDEVICE\tEVENTS\tREADINGS\tFIRST\tLAST")
 	for _, name := range slices.Sorted(maps.Keys(devices)) {
 		d := devices[name]
@@ -156,11 +156,11 @@ func printStats(w io.Writer, s *store.Store, view *store.View) error {
 }
 
 func dumpCommand() *cli.Command {
-	command := offlineCommand("dump", "print a stopped store's events as JSON Lines, a few devices at a time", func(ctx context.Context, c *cli.Command, dir string) error {
+	command := offlineCommand("dump", "print a stopped store's events as JSON Lines, a few devices at a time", func(ctx context.Context, c *cli.Command, dir string, key *crypt.Key) error {
 		if c.Bool("records") && c.IsSet("device") {
 			return usageError(c, "--records cannot be narrowed by --device")
 		}
-		return viewStopped(dir, nil, func(_ *store.Store, view *store.View) (err error) {
+		return viewStopped(dir, key, func(_ *store.Store, view *store.View) (err error) {
 			out := bufio.NewWriterSize(c.Root().Writer, 64<<10)
 			if c.Bool("records") {
 				err = view.EachRecord(func(key, value []byte) error {

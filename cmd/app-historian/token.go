@@ -42,7 +42,7 @@ func printToken(ctx context.Context, c *cli.Command) error {
 		return err
 	}
 	path := settings.Historian.Auth.KeyPath(cmp.Or(c.String("dir"), settings.Historian.Store.Dir))
-	key, created, err := auth.LoadKey(path)
+	key, created, err := auth.LoadKey(path, nil)
 	if err != nil {
 		return err
 	}

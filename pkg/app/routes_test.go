@@ -39,7 +39,7 @@ func startInProcess(t *testing.T, addRoutes func(*App)) (*App, auth.Key) {
 	addRoutes(a)
 	require.NoError(t, a.start(runSteps))
 	settings := a.settings.Current().Historian
-	key, _, err := auth.LoadKey(settings.Auth.KeyPath(settings.Store.Dir))
+	key, _, err := auth.LoadKey(settings.Auth.KeyPath(settings.Store.Dir), nil)
 	require.NoError(t, err)
 	return a, key
 }

@@ -43,7 +43,7 @@ func status(g *Guard, needed Role, request string, headers ...string) int {
 func tokenGuard(t *testing.T, origin string) (*Guard, Key) {
 	settings, dir := Settings{Mode: "Token"}, t.TempDir()
 	g := newGuard(t, settings, Service{DataDir: dir, Origin: origin})
-	key, created, err := LoadKey(settings.KeyPath(dir))
+	key, created, err := LoadKey(settings.KeyPath(dir), nil)
 	require.NoError(t, err)
 	require.False(t, created)
 	return g, key
@@ -89,7 +89,7 @@ func TestTokens(t *testing.T) {
 
 func TestKeyFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "key")
-	key, created, err := LoadKey(path)
+	key, created, err := LoadKey(path, nil)
 	require.NoError(t, err)
 	require.True(t, created)
 	info, err := os.Stat(path)
@@ -97,12 +97,12 @@ func TestKeyFile(t *testing.T) {
 	require.Equal(t, os.FileMode(0o600), info.Mode())
 
 	require.NoError(t, os.WriteFile(path, []byte(string(key)+" \r\n"), 0o600))
-	again, _, err := LoadKey(path)
+	again, _, err := LoadKey(path, nil)
 	require.NoError(t, err)
 	require.Equal(t, key, again)
 
 	require.NoError(t, os.WriteFile(path, []byte("short"), 0o600))
-	_, _, err = LoadKey(path)
+	_, _, err = LoadKey(path, nil)
 	require.ErrorContains(t, err, "shorter than 32 bytes")
 }
 

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 )
 
 // Service describes the service that a Guard protects.
@@ -14,6 +16,8 @@ type Service struct {
 	Host    string // its own name
 	Address net.IP // what it listens on
 	DataDir string
+	// StoreKey seals the token key in DataDir. It is nil for a plain store.
+	StoreKey *crypt.Key
 	// Origin is another site whose pages may call it, or "". The value "*"
 	// counts only where callers need credentials.
 	Origin string
@@ -53,7 +57,10 @@ func NewGuard(settings Settings, service Service) (*Guard, error) {
 	switch mode := strings.ToLower(settings.Mode); {
 	case mode == ModeNone:
 	case mode == ModeToken:
-		key, _, err := LoadKey(settings.KeyPath(service.DataDir))
+		if settings.KeyFile != "" {
+			service.StoreKey = nil // other services may share that file
+		}
+		key, _, err := LoadKey(settings.KeyPath(service.DataDir), service.StoreKey)
 		if err != nil {
 			return nil, err
 		}

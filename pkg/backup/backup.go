@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 )
 
 const (
@@ -32,8 +33,15 @@ const (
 var ErrDamaged = errors.New("the backup is damaged")
 
 // Write streams the store as it is now, which includes every commit that has
-// returned. Memory stays flat, and commits go on meanwhile.
+// returned. Memory stays flat, and commits go on meanwhile. An encrypted store gives an encrypted backup.
 func Write(w io.Writer, s *store.Store) error {
+	if s.Key() == nil {
+		return writePlain(w, s)
+	}
+	return writeEncrypted(w, s.Key(), func(w io.Writer) error { return writePlain(w, s) })
+}
+
+func writePlain(w io.Writer, s *store.Store) error {
 	view, err := s.Tables()
 	if err != nil {
 		return err
@@ -61,26 +69,42 @@ func Write(w io.Writer, s *store.Store) error {
 	return err
 }
 
-// Check reads a backup to its end.
-func Check(r io.Reader) error { return read(r, func(_, _ []byte) error { return nil }) }
+// Check reads a backup to its end. It needs no key.
+func Check(r io.Reader) error {
+	file := bufio.NewReaderSize(r, bufferSize)
+	if isEncrypted(file) {
+		_, err := io.Copy(io.Discard, newSummed(file))
+		return err
+	}
+	return read(file, func(_, _ []byte) error { return nil })
+}
 
 // Restore checks a backup, and only then makes a store of it in dir, which must be empty.
-func Restore(ctx context.Context, file io.ReadSeeker, dir string) error {
+// The key opens an encrypted backup, and encrypts the store. It may be nil.
+func Restore(ctx context.Context, file io.ReadSeeker, dir string, key *crypt.Key) error {
 	if err := store.CheckEmpty(dir); err != nil {
 		return err
 	}
-	if err := read(file, func(_, _ []byte) error { return ctx.Err() }); err != nil {
+	plain, _, err := decrypt(file, key)
+	if err != nil {
+		return err
+	}
+	if err := read(plain, func(_, _ []byte) error { return ctx.Err() }); err != nil {
 		return err
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	return RestoreStream(ctx, file, dir)
+	return RestoreStream(ctx, file, dir, key)
 }
 
 // RestoreStream is Restore for a backup that can be read only once. If that proves bad, what was made is removed.
-func RestoreStream(ctx context.Context, backup io.Reader, dir string) error {
-	return store.Restore(ctx, dir, func(put func(key, value []byte) error) error { return read(backup, put) })
+func RestoreStream(ctx context.Context, backup io.Reader, dir string, key *crypt.Key) error {
+	plain, key, err := decrypt(backup, key)
+	if err != nil {
+		return err
+	}
+	return store.Restore(ctx, dir, key, func(put func(key, value []byte) error) error { return read(plain, put) })
 }
 
 type reader struct {

@@ -55,7 +55,7 @@ func TestABackupIsTheStoreAsItWasWhenItBegan(t *testing.T) {
 	}), s))
 
 	dir := filepath.Join(t.TempDir(), "new", "data")
-	require.NoError(t, backup.Restore(t.Context(), bytes.NewReader(file.Bytes()), dir))
+	require.NoError(t, backup.Restore(t.Context(), bytes.NewReader(file.Bytes()), dir, nil))
 	restored := storetest.OpenWith(t, storetest.Settings(dir))
 	got, err := storetest.ReadAll(restored, everything)
 	require.NoError(t, err)
@@ -71,7 +71,7 @@ func TestABackupIsTheStoreAsItWasWhenItBegan(t *testing.T) {
 
 func TestAnEmptyStoreIsRestoredToo(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, backup.Restore(t.Context(), bytes.NewReader(backupOf(t, storetest.Open(t))), dir))
+	require.NoError(t, backup.Restore(t.Context(), bytes.NewReader(backupOf(t, storetest.Open(t))), dir, nil))
 	require.Zero(t, storetest.OpenWith(t, storetest.Settings(dir)).Stats().Events)
 }
 
@@ -81,7 +81,7 @@ func TestAnyChangeToABackupIsRefusedBeforeUse(t *testing.T) {
 		flipped := bytes.Clone(file)
 		flipped[at] ^= 0x81
 		for _, bad := range [][]byte{flipped, file[:at], append(file[:len(file):len(file)], 0)} {
-			require.Error(t, backup.Restore(t.Context(), bytes.NewReader(bad), dir))
+			require.Error(t, backup.Restore(t.Context(), bytes.NewReader(bad), dir, nil))
 			require.NoDirExists(t, dir)
 		}
 	}
@@ -92,7 +92,7 @@ func TestAnyChangeToABackupIsRefusedBeforeUse(t *testing.T) {
 func TestAFolderWithDataIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, storetest.OpenWith(t, storetest.Settings(dir)).Close())
-	require.ErrorContains(t, backup.Restore(t.Context(), bytes.NewReader(backupOf(t, storeOf(t, 3))), dir), "holds data")
+	require.ErrorContains(t, backup.Restore(t.Context(), bytes.NewReader(backupOf(t, storeOf(t, 3))), dir, nil), "holds data")
 	require.Zero(t, storetest.OpenWith(t, storetest.Settings(dir)).Stats().Events)
 }
 
@@ -110,17 +110,17 @@ func (c cancelOnSeek) Seek(offset int64, whence int) (int64, error) {
 func TestAnInterruptedRestoreLeavesNothingHalfDone(t *testing.T) {
 	file, dir := backupOf(t, storeOf(t, 100)), t.TempDir()
 	ctx, cancel := context.WithCancel(t.Context())
-	require.ErrorIs(t, backup.Restore(ctx, cancelOnSeek{bytes.NewReader(file), cancel}, dir), context.Canceled)
+	require.ErrorIs(t, backup.Restore(ctx, cancelOnSeek{bytes.NewReader(file), cancel}, dir, nil), context.Canceled)
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	require.Empty(t, left)
 
 	// A kill leaves the folder as it is in mid-restore.
 	killed := filepath.Join(t.TempDir(), "killed")
-	require.NoError(t, store.Restore(t.Context(), dir, func(func(key, value []byte) error) error { return os.CopyFS(killed, os.DirFS(dir)) }))
+	require.NoError(t, store.Restore(t.Context(), dir, nil, func(func(key, value []byte) error) error { return os.CopyFS(killed, os.DirFS(dir)) }))
 	_, err = store.Open(storetest.Settings(killed), nil)
 	require.ErrorContains(t, err, "restore` did not finish")
-	require.NoError(t, backup.Restore(t.Context(), bytes.NewReader(file), killed))
+	require.NoError(t, backup.Restore(t.Context(), bytes.NewReader(file), killed, nil))
 	require.EqualValues(t, 100, storetest.OpenWith(t, storetest.Settings(killed)).Stats().Events)
 }
 

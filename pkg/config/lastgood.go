@@ -14,8 +14,14 @@ import (
 	"strings"
 )
 
-// lastGoodFile lets the service start when the provider is away, or holds settings that do not work.
-const lastGoodFile = "last-good-settings.json"
+// LastGoodFile lets the service start when the provider is away, or holds settings that do not work.
+const LastGoodFile = "last-good-settings.json"
+
+// A Cipher encrypts and decrypts a file's content.
+type Cipher interface {
+	Seal(plain []byte) ([]byte, error)
+	Unseal(sealed []byte) ([]byte, error)
+}
 
 // lastGood is what the provider added to the settings in force. Its keys are paths with slashes.
 type lastGood struct {
@@ -31,12 +37,15 @@ func (l *Live[T]) lastGoodPath() string {
 		return ""
 	}
 	dir := l.mergedWith(nil, nil)[envName(l.sources.LastGoodDir)].text
-	return filepath.Join(dir, lastGoodFile)
+	return filepath.Join(dir, LastGoodFile)
 }
 
 // readLastGood returns nil if there is no copy that can be used.
 func (l *Live[T]) readLastGood() *lastGood {
 	content, err := os.ReadFile(l.lastGoodPath())
+	if err == nil && l.sources.LastGoodCipher != nil {
+		content, err = l.sources.LastGoodCipher.Unseal(content)
+	}
 	var good lastGood
 	if err == nil {
 		err = json.Unmarshal(content, &good)
@@ -83,12 +92,22 @@ func (l *Live[T]) saveLastGood() {
 	var err error
 	content := l.encodeInForce()
 	if !bytes.Equal(content, l.saved) {
-		err = replaceFile(l.lastGoodPath(), content)
+		err = l.writeLastGood(content)
 	}
 	l.saving.note(err)
 	if err == nil {
 		l.saved, l.unsaved = content, false
 	}
+}
+
+func (l *Live[T]) writeLastGood(content []byte) (err error) {
+	if l.sources.LastGoodCipher != nil {
+		content, err = l.sources.LastGoodCipher.Seal(content)
+		if err != nil {
+			return err
+		}
+	}
+	return replaceFile(l.lastGoodPath(), content)
 }
 
 // replaceFile leaves the old content or the new after a power cut.
@@ -125,7 +144,7 @@ func (l *Live[T]) CanFallBack() bool {
 // fallBack puts the last good settings in force, with those of their secrets that are in offered.
 // It returns the names of the secrets that it had to do without.
 func (l *Live[T]) fallBack(good *lastGood, offered layer) (missing []string, err error) {
-	own := keysLayer(good.Own, lastGoodFile)
+	own := keysLayer(good.Own, LastGoodFile)
 	var unusable []string
 	for _, key := range good.Withheld {
 		path := strings.Split(key, "/")
@@ -139,7 +158,7 @@ func (l *Live[T]) fallBack(good *lastGood, offered layer) (missing []string, err
 		missing = append(missing, strings.Join(path, "."))
 		unusable = append(unusable, envName(dependents(reflect.TypeFor[T](), path)...))
 	}
-	settings := l.mergedWith(keysLayer(good.Common, lastGoodFile), own)
+	settings := l.mergedWith(keysLayer(good.Common, LastGoodFile), own)
 	maps.DeleteFunc(settings, func(_ string, v value) bool {
 		return slices.Contains(unusable, envName(dependents(reflect.TypeFor[T](), v.path)...))
 	})

@@ -25,7 +25,7 @@ func (h hangingSecrets) GetAccessToken(string, string) (string, error) {
 // aloneWith gives sources whose provider never answers, and whose last good settings are content.
 func aloneWith(t *testing.T, content string, environ ...string) Sources {
 	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, lastGoodFile), []byte(content), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, LastGoodFile), []byte(content), 0o600))
 	s := testSources(t, "", append(environ, "HISTORIAN_STORE_DIR="+dir)...)
 	s.Flags.Provider = "consul.http://never-called.invalid:8500"
 	s.Secrets = hangingSecrets{release: t.Context().Done()}

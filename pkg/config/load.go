@@ -38,6 +38,8 @@ type Sources struct {
 	// LastGoodDir is the dotted path of the setting that names a folder for the last good settings.
 	// Without it none are kept.
 	LastGoodDir string
+	// LastGoodCipher, unless nil, encrypts them.
+	LastGoodCipher Cipher
 	// Grace is how long Load waits for the provider when it has the last good settings.
 	Grace time.Duration
 	// FailedStart is why the service could not start with the provider's settings. Load then refuses them.

@@ -66,7 +66,7 @@ func (l *Live[T]) startAlone(good *lastGood, cause error) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("read the settings: %w", cause), err)
 	}
-	l.common, l.private = keysLayer(good.Common, lastGoodFile), keysLayer(good.Own, lastGoodFile)
+	l.common, l.private = keysLayer(good.Common, LastGoodFile), keysLayer(good.Own, LastGoodFile)
 	l.sources.Log.Errorf("Starting on the last good settings, as the provider's cannot be read: %v", cause)
 	l.state.Store(&State{Unreachable: cause.Error(), Missing: missing})
 	return nil

@@ -16,6 +16,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/e2e"
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
 // Each folder that matches holds what a released format left on a user's disk: a store as a power cut
@@ -35,11 +36,12 @@ func sendingTo(url string) []string {
 }
 
 // startOnStore runs the service on what fill puts in its empty folder.
-func startOnStore(t *testing.T, fill func(dir string)) *e2e.Service {
+func startOnStore(t *testing.T, fill func(dir string), settings ...string) *e2e.Service {
 	service := e2e.Start(t, sendingTo(newReceiver(t, http.StatusServiceUnavailable))...)
 	service.Stop()
 	require.NoError(t, os.RemoveAll(service.StoreDir()))
 	fill(service.StoreDir())
+	service.Settings = append(service.Settings, settings...)
 	require.NoError(t, service.Start())
 	return service
 }
@@ -78,6 +80,17 @@ func TestReleasedFormatsOpenWhole(t *testing.T) {
 			require.Equal(t, expiredEvents, service.Count("event/count/device/name/expired"))
 			service.Stop()
 			mustRun(t, 0, "verify", "--dir", service.StoreDir())
+		})
+		t.Run(filepath.Base(format)+" store, encrypted at the first start", func(t *testing.T) {
+			keyFile := storetest.KeyFile(t, "store")
+			service := startOnStore(t, func(dir string) {
+				require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(format, "store"))))
+				require.NotEmpty(t, filesHolding(t, dir, "oven-1"))
+			}, "HISTORIAN_STORE_KEYFILE="+keyFile)
+			requireAnswers(t, service)
+			require.Empty(t, filesHolding(t, service.StoreDir(), "oven-1"))
+			service.Stop()
+			mustRun(t, 0, "verify", "--dir", service.StoreDir(), "--key-file", keyFile)
 		})
 		t.Run(filepath.Base(format)+" backup", func(t *testing.T) {
 			requireAnswers(t, startOnStore(t, func(dir string) { mustRun(t, 0, "restore", filepath.Join(format, "backup"), "--dir", dir) }))

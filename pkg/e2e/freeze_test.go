@@ -120,7 +120,7 @@ func addHardCases(t *testing.T, dir, frozen string) (model storetest.Model) {
 }
 
 func requireEveryKindOfRecord(t *testing.T, dir string) {
-	s, err := store.OpenReadOnly(dir)
+	s, err := store.OpenReadOnly(dir, nil)
 	require.NoError(t, err)
 	defer s.Close()
 	view, err := s.View(nil)

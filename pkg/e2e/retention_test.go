@@ -169,7 +169,7 @@ func TestOnlyTheStoresOwnReadingsAreTakenOutOfRollups(t *testing.T) {
 		require.NoError(t, service.Start())
 		outcome := e2e.Run(t, []string{"HISTORIAN_URL=" + service.URL}, append([]string{"import"}, args...)...)
 		service.Stop()
-		s, err := store.OpenReadOnly(service.StoreDir())
+		s, err := store.OpenReadOnly(service.StoreDir(), nil)
 		require.NoError(t, err)
 		defer s.Close()
 		return outcome, []int{int(s.Stats().Readings), int(rolledUp(t, s))}

@@ -107,9 +107,11 @@ func Open(ctx context.Context, data io.ReaderAt, size int64, name string, option
 // text starts a pass over the file, unpacked and as UTF-8.
 func (f *file) text() (io.Reader, error) {
 	f.pass = io.NewSectionReader(f.data, 0, f.size)
-	buffered := bufio.NewReaderSize(f.pass, 64<<10)
+	buffered, err := f.options.decrypt(bufio.NewReaderSize(f.pass, 64<<10))
+	if err != nil {
+		return nil, err
+	}
 	var raw io.Reader = buffered
-	var err error
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
 		unpacked, err := gzip.NewReader(buffered)
 		if err != nil {

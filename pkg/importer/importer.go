@@ -13,6 +13,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/client"
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 )
 
 // Options settle what a source leaves open. All may be left out. Errors name them as the command's flags.
@@ -32,6 +33,8 @@ type Options struct {
 	SkipBad    bool
 	// SpareDir takes the copy of a long pipe, if the temporary folder cannot.
 	SpareDir string
+	// LoadKey, unless nil, is called for an encrypted archive.
+	LoadKey func() (*crypt.Key, error)
 
 	// Note is told how the source is being read.
 	Note func(text string)

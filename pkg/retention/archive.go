@@ -25,6 +25,9 @@ import (
 // fullArchive is the size at which a long purge starts another file.
 const fullArchive = 64 << 20
 
+// encryptedSuffix ends the name of an encrypted store's archive.
+const encryptedSuffix = ".enc"
+
 // draft is the hidden file that is being written, as far as the store has let go of its events.
 // Each step is a gzip member of its own, so the file is whole at that size.
 type draft struct {
@@ -48,6 +51,7 @@ type archive struct {
 	// landed is what the store has on record, and next what it will have after this step.
 	landed, next draft
 	buffer       *bufio.Writer
+	part         io.WriteCloser // encrypts this step, if the store is encrypted
 	zip          *gzip.Writer
 	inMember     bool
 	line         []byte
@@ -62,7 +66,11 @@ func (a *archive) open() error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return err
 	}
-	a.next = draft{path: filepath.Join(dir, "."+strings.ToLower(rand.Text()[:8])+".partial"), origins: event.Never}
+	name := "." + strings.ToLower(rand.Text()[:8])
+	if a.store.Key() != nil {
+		name += encryptedSuffix
+	}
+	a.next = draft{path: filepath.Join(dir, name+".partial"), origins: event.Never}
 	err = a.store.Update(func(t *store.Tx) (err error) {
 		a.Record(t)
 		a.storeName, err = t.Name()
@@ -89,8 +97,9 @@ func (a *archive) Add(e *event.Event) error {
 		if err := a.store.AdmitFileIn(a.dir); err != nil {
 			return archiveError(err)
 		}
-		a.zip.Reset(a.buffer)
-		a.zip.Comment, a.inMember = store.ArchiveOf+a.storeName, true
+		if err := a.beginMember(); err != nil {
+			return archiveError(err)
+		}
 	}
 	a.line = append(wire.AppendEvent(a.line[:0], e, false), '\n')
 	a.next.origins = a.next.origins.Union(event.At(event.LikelyTime(e.Origin)))
@@ -98,12 +107,33 @@ func (a *archive) Add(e *event.Event) error {
 	return archiveError(err)
 }
 
+func (a *archive) beginMember() (err error) {
+	if key := a.store.Key(); key != nil {
+		a.part, err = key.BeginPart(a.file)
+		if err != nil {
+			return err
+		}
+		a.buffer.Reset(a.part)
+	}
+	a.zip.Reset(a.buffer)
+	a.zip.Comment, a.inMember = store.ArchiveOf+a.storeName, true
+	return nil
+}
+
+func (a *archive) endMember() error {
+	a.inMember = false
+	err := errors.Join(a.zip.Close(), a.buffer.Flush())
+	if err == nil && a.part != nil {
+		err = a.part.Close()
+	}
+	return err
+}
+
 func (a *archive) Sync() (err error) {
 	if !a.inMember {
 		return nil
 	}
-	a.inMember = false
-	if err = errors.Join(a.zip.Close(), a.buffer.Flush(), a.file.Sync()); err == nil {
+	if err = errors.Join(a.endMember(), a.file.Sync()); err == nil {
 		a.next.size, err = a.file.Seek(0, io.SeekCurrent)
 	}
 	return archiveError(err)
@@ -189,7 +219,11 @@ func (d *draft) finish() error {
 	}
 	day := func(origin int64) string { return time.Unix(0, origin).UTC().Format(time.DateOnly) }
 	dir, hidden := filepath.Split(d.path)
-	name := fmt.Sprintf("%s_%s_%s.jsonl.gz", day(d.origins.Start), day(d.origins.End), strings.TrimSuffix(hidden[1:], ".partial"))
+	id, isEncrypted := strings.CutSuffix(strings.TrimSuffix(hidden[1:], ".partial"), encryptedSuffix)
+	name := fmt.Sprintf("%s_%s_%s.jsonl.gz", day(d.origins.Start), day(d.origins.End), id)
+	if isEncrypted {
+		name += encryptedSuffix
+	}
 	if err := os.Rename(d.path, filepath.Join(dir, name)); err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ import (
 
 func onDisk(disk *storetest.Disk) func(*gateway) {
 	return func(g *gateway) {
-		s, err := store.OpenOn(disk, g.storeSettings, logger.NewMockClient())
+		s, err := disk.OpenStore(g.storeSettings, logger.NewMockClient())
 		require.NoError(g, err)
 		g.store = s
 		g.Cleanup(func() { require.NoError(g, s.Close()) })
@@ -104,7 +104,18 @@ func (g *gateway) fill(r *storetest.Random) (all storetest.Model) {
 }
 
 func TestAPowerCutAtAnyWriteOfAPurgeLosesAndDoublesNothing(t *testing.T) {
-	r, disk, settings := storetest.NewRandom(1, 0), storetest.NewDisk(64<<20), purgeSettings(t)
+	cutPurge(t, storetest.NewDisk(64<<20), 1)
+}
+
+func TestAPowerCutInAPurgeLeavesAWholeEncryptedArchive(t *testing.T) {
+	disk := storetest.NewDisk(64 << 20)
+	disk.StoreKey = storetest.Key("store")
+	cutPurge(t, disk, 5)
+}
+
+// cutPurge tries one in every stride of the power cuts.
+func cutPurge(t *testing.T, disk *storetest.Disk, stride int) {
+	r, settings := storetest.NewRandom(1, 0), purgeSettings(t)
 	g := newGateway(t, settings, func(g *gateway) { g.storeSettings.SegmentSize = 8 << 10 }, onDisk(disk))
 	events := g.fill(r)
 	want := totals{}.add(events, store.Hours)
@@ -123,7 +134,8 @@ func TestAPowerCutAtAnyWriteOfAPurgeLosesAndDoublesNothing(t *testing.T) {
 	require.Empty(t, g.rollups(store.Minutes))
 	require.Greater(t, len(outages), 50)
 
-	for i := range storetest.Cases(len(outages)) {
+	for n := range storetest.Cases(len(outages) / stride) {
+		i := n * stride
 		after := outages[i].restart(t, settings)
 		require.NoError(t, after.store.Check(t.Context()), "cut %d", i)
 		requireTotals(t, want, after.everything(), false)
@@ -140,6 +152,9 @@ func TestAFailedWriteInAPurgeLosesAndDoublesNothing(t *testing.T) {
 		t.Run("", func(t *testing.T) {
 			t.Parallel()
 			disk, settings := storetest.NewDisk(64<<20), purgeSettings(t)
+			if failing%3 == 2 {
+				disk.StoreKey = storetest.Key("store")
+			}
 			g := newGateway(t, settings, onDisk(disk))
 			events := g.fill(storetest.NewRandom(1, 0))
 			var once sync.Mutex

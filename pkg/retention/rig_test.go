@@ -212,10 +212,15 @@ func requireTotals(t testing.TB, want, got totals, ends bool) {
 func archived(t testing.TB, dir string) (lines []string) {
 	entries, _ := os.ReadDir(dir) // there is none until something expires
 	for _, entry := range entries {
-		require.Regexp(t, `^\d{4}-\d\d-\d\d_\d{4}-\d\d-\d\d_\w{8}\.jsonl\.gz$`, entry.Name())
+		require.Regexp(t, `^\d{4}-\d\d-\d\d_\d{4}-\d\d-\d\d_\w{8}\.jsonl\.gz(\.enc)?$`, entry.Name())
 		file, err := os.Open(filepath.Join(dir, entry.Name()))
 		require.NoError(t, err)
-		unzipped, err := gzip.NewReader(file)
+		var zipped io.Reader = file
+		if filepath.Ext(entry.Name()) == ".enc" {
+			zipped, err = storetest.Key("store").ReadParts(file)
+			require.NoError(t, err)
+		}
+		unzipped, err := gzip.NewReader(zipped)
 		require.NoError(t, err)
 		text, err := io.ReadAll(unzipped)
 		require.NoError(t, err)

@@ -206,7 +206,7 @@ func TestACompactionThatMeetsAFlippedBitInABlockStopsNoWrites(t *testing.T) {
 	require.Len(t, kept, 1)
 
 	require.NoError(t, p.Close())
-	report, err := Repair(t.Context(), p.settings.Dir)
+	report, err := Repair(t.Context(), p.settings.Dir, nil)
 	require.NoError(t, err)
 	require.Len(t, report.Lost, 1)
 	require.Equal(t, 3*(p.ticks-2000), report.Events+report.Lost[0].Events)

@@ -40,7 +40,11 @@ func readFiles(t *testing.T, dir string) map[string][]byte {
 // newSpecimens returns a store with segments, large and small blocks, a table
 // and a log: as a crash leaves it, with commits in its journal, and as a stop does.
 func newSpecimens(t *testing.T) (crashed, stopped specimen) {
-	settings, r := storetest.Settings(t.TempDir()), storetest.NewRandom(3, 0)
+	return specimensOf(t, storetest.Settings(t.TempDir()))
+}
+
+func specimensOf(t *testing.T, settings store.Settings) (crashed, stopped specimen) {
+	r := storetest.NewRandom(3, 0)
 	settings.SegmentSize = 100 << 10
 	s := storetest.OpenWith(t, settings)
 	add := func(n int) {
@@ -94,8 +98,8 @@ func flipped(data []byte, at int) []byte {
 	return data
 }
 
-func readStore(dir string) (storetest.Model, error) {
-	s, err := store.Open(storetest.Settings(dir), logger.NewMockClient())
+func readStore(t *testing.T, dir string) (storetest.Model, error) {
+	s, err := store.Open(settingsFor(t, dir), logger.NewMockClient())
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +114,7 @@ func readStore(dir string) (storetest.Model, error) {
 // examine requires right answers or ErrDamaged, and then a repair that yields
 // only true events, once each. It returns the events lost, and the report.
 func (s specimen) examine(t *testing.T, name string, data []byte) (lost storetest.Model, report store.Repaired) {
-	got, readErr := readStore(s.with(t, name, data))
+	got, readErr := readStore(t, s.with(t, name, data))
 	if readErr == nil {
 		require.True(t, reflect.DeepEqual(s.model, got), "a wrong answer")
 	} else {
@@ -119,15 +123,15 @@ func (s specimen) examine(t *testing.T, name string, data []byte) (lost storetes
 
 	dir := s.with(t, name, data)
 	before := readFiles(t, dir)
-	problems, err := store.Verify(t.Context(), dir)
+	problems, err := store.Verify(t.Context(), dir, storeKey)
 	require.NoError(t, err)
 	require.True(t, readErr == nil || len(problems) > 0, "verify missed %v", readErr)
 	require.True(t, reflect.DeepEqual(before, readFiles(t, dir)), "verify changed a file")
 
-	report, err = store.Repair(t.Context(), dir)
+	report, err = store.Repair(t.Context(), dir, storeKey)
 	require.NoError(t, err)
 	require.Equal(t, len(problems), len(report.Problems))
-	repaired := storetest.OpenWith(t, storetest.Settings(dir))
+	repaired := storetest.OpenWith(t, settingsFor(t, dir))
 	got, err = storetest.ReadAll(repaired, everything)
 	require.NoError(t, err)
 	for _, e := range s.model {
@@ -232,11 +236,11 @@ func TestVerifyListsEveryProblemAndRepairKeepsTablesAndLogs(t *testing.T) {
 	_, s := newSpecimens(t)
 	name := slices.MaxFunc(s.named("*.ldb"), func(a, b string) int { return len(s.files[a]) - len(s.files[b]) })
 	dir := s.with(t, name, flipped(flipped(s.files[name], 20<<10), 100<<10))
-	problems, err := store.Verify(t.Context(), dir)
+	problems, err := store.Verify(t.Context(), dir, storeKey)
 	require.NoError(t, err)
 	require.Len(t, problems, 3, "the file, and two blocks")
 
-	_, err = store.Repair(t.Context(), dir)
+	_, err = store.Repair(t.Context(), dir, storeKey)
 	require.NoError(t, err)
 	repaired := storetest.OpenWith(t, storetest.Settings(dir))
 	require.EqualValues(t, 2, repaired.DeadLetters().Stats().Entries)
@@ -263,7 +267,7 @@ func TestRepairNeverDoublesEventsWhateverBatchIsLost(t *testing.T) {
 	}
 	commit(t, s, eventOf("last", "a"))
 	crashed.files = readFiles(t, settings.Dir)
-	crashed.model, _ = readStore(crashed.with(t, "", nil))
+	crashed.model, _ = readStore(t, crashed.with(t, "", nil))
 	journal := crashed.named("*.log")[0]
 	data := crashed.files[journal]
 	for i := range 16 {
@@ -297,7 +301,7 @@ func TestRepairKeepsTheRollupsThatAreLeftAndCountsTheRest(t *testing.T) {
 	stopped := specimen{files: readFiles(t, settings.Dir)}
 	name := slices.MaxFunc(stopped.named("*.ldb"), func(a, b string) int { return len(stopped.files[a]) - len(stopped.files[b]) })
 	dir := stopped.with(t, name, flipped(stopped.files[name], len(stopped.files[name])*3/4))
-	report, err := store.Repair(t.Context(), dir)
+	report, err := store.Repair(t.Context(), dir, storeKey)
 	require.NoError(t, err)
 	after := rolledUp(storetest.OpenWith(t, storetest.Settings(dir)))
 	require.True(t, before/2 < after && after < before, "%d of %d", after, before)
@@ -312,12 +316,12 @@ func TestAnInterruptedRepairMustBeRunAgain(t *testing.T) {
 	_, s := newSpecimens(t)
 	s.files["UNFINISHED"] = []byte("repair")
 	dir := s.with(t, "", nil)
-	_, err := readStore(dir)
+	_, err := readStore(t, dir)
 	require.ErrorContains(t, err, "run it again")
-	report, err := store.Repair(t.Context(), dir)
+	report, err := store.Repair(t.Context(), dir, storeKey)
 	require.NoError(t, err)
 	require.Empty(t, report.Lost)
-	got, err := readStore(dir)
+	got, err := readStore(t, dir)
 	require.NoError(t, err)
 	require.True(t, reflect.DeepEqual(s.model, got))
 }

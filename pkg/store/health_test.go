@@ -21,10 +21,10 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
-func mustOpenOn(t *testing.T, disk store.Disk, minFreeSpace int64) *store.Store {
+func mustOpenOn(t *testing.T, disk *storetest.Disk, minFreeSpace int64) *store.Store {
 	settings := storetest.Settings("")
 	settings.MinFreeSpace = minFreeSpace
-	s, err := store.OpenOn(disk, settings, logger.NewMockClient())
+	s, err := disk.OpenStore(settings, logger.NewMockClient())
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	return s
@@ -54,8 +54,12 @@ func fill(t *testing.T, s *store.Store, r *storetest.Random) (stored int) {
 
 func TestTheReserveIsNeverFilledAndADeleteMakesRoom(t *testing.T) {
 	t.Parallel()
+	plainAndEncrypted(t, 24<<20, fillAndDelete)
+}
+
+func fillAndDelete(t *testing.T, disk *storetest.Disk) {
 	const size, reserve = 24 << 20, 6 << 20
-	disk, r := storetest.NewDisk(size), storetest.NewRandom(1, 0)
+	r := storetest.NewRandom(1, 0)
 	s := mustOpenOn(t, disk, reserve)
 	room, err := s.Room()
 	require.NoError(t, err)
@@ -89,7 +93,10 @@ func TestTheReserveIsNeverFilledAndADeleteMakesRoom(t *testing.T) {
 
 func TestADeleteFreesSpaceWhenOthersHaveTakenTheReserve(t *testing.T) {
 	t.Parallel()
-	disk := storetest.NewDisk(64 << 20)
+	plainAndEncrypted(t, 64<<20, deleteWithoutReserve)
+}
+
+func deleteWithoutReserve(t *testing.T, disk *storetest.Disk) {
 	s := mustOpenOn(t, disk, 16<<20)
 	commit(t, s, storetest.NewRandom(1, 0).Events(20_000)...)
 	disk.Resize(12 << 20)

@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	dberrors "github.com/syndtr/goleveldb/leveldb/errors"
 	"github.com/syndtr/goleveldb/leveldb/storage"
@@ -46,11 +45,11 @@ func (s *Store) mend() error {
 	defer s.drain(drainTime)()
 	_ = s.unload(errReopened) // it can only repeat the damage
 	err := ldb.SalvageTable(files, table, holdsOnlyPages, func(name string, data []byte, _ [][]byte) error {
-		aside, err := os.MkdirTemp(files.Dir, "damaged-")
+		aside, err := files.NewAside()
 		if err != nil {
 			return err
 		}
-		return disk.WriteSynced(aside, name, data)
+		return files.SetAside(aside, name, data)
 	})
 	if err != nil {
 		s.beyondMending = table

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 	"github.com/edgehistorian/app-historian/pkg/store/disk"
 	"github.com/edgehistorian/app-historian/pkg/store/ldb"
 )
@@ -16,8 +16,9 @@ import (
 var errReadOnly = errors.New("the store is open for reading only")
 
 // OpenReadOnly opens a stopped store and changes nothing in its folder.
-func OpenReadOnly(dir string) (*Store, error) {
-	files, err := disk.OpenExisting(dir, true)
+// Here and in the other offline tools, a plain store needs no key.
+func OpenReadOnly(dir string, key *crypt.Key) (*Store, error) {
+	files, err := disk.OpenExisting(dir, true, key)
 	if err != nil {
 		return nil, err
 	}
@@ -44,8 +45,8 @@ func loadReadOnly(files *disk.Folder) (*Store, error) {
 }
 
 // Verify reads every byte of a stopped store and returns all that is wrong with it. It changes nothing.
-func Verify(ctx context.Context, dir string) (problems []error, err error) {
-	files, err := disk.OpenExisting(dir, true)
+func Verify(ctx context.Context, dir string, key *crypt.Key) (problems []error, err error) {
+	files, err := disk.OpenExisting(dir, true, key)
 	if err != nil {
 		return nil, err
 	}
@@ -81,11 +82,11 @@ func verify(ctx context.Context, files *disk.Folder) ([]error, error) {
 // Repair makes a stopped store sound again, with all that can still be read.
 // It leaves a sound store as it is. If it is interrupted, the store refuses to
 // open until it has been run again.
-func Repair(ctx context.Context, dir string) (report Repaired, err error) {
+func Repair(ctx context.Context, dir string, key *crypt.Key) (report Repaired, err error) {
 	if disk.Unfinished(dir) == restoreCommand {
 		return report, disk.CheckFinished(dir)
 	}
-	files, err := disk.OpenExisting(dir, false)
+	files, err := disk.OpenExisting(dir, false, key)
 	if err != nil {
 		return report, err
 	}
@@ -108,11 +109,11 @@ func Repair(ctx context.Context, dir string) (report Repaired, err error) {
 			traces = append(traces, tracesIn(stretch)...)
 		}
 		if report.Aside == "" {
-			if report.Aside, err = os.MkdirTemp(dir, "damaged-"); err != nil {
+			if report.Aside, err = files.NewAside(); err != nil {
 				return err
 			}
 		}
-		return disk.WriteSynced(report.Aside, name, data)
+		return files.SetAside(report.Aside, name, data)
 	})
 	if err != nil {
 		return report, err

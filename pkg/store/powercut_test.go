@@ -23,10 +23,10 @@ import (
 
 var everything = store.FollowLimits{Events: 1 << 20, Bytes: 1 << 30}
 
-func openOn(disk store.Disk) (*store.Store, error) {
+func openOn(disk *storetest.Disk) (*store.Store, error) {
 	settings := storetest.Settings("")
 	settings.SegmentSize, settings.MinFreeSpace = 12<<10, 1<<20
-	return store.OpenOn(disk, settings, logger.NewMockClient())
+	return disk.OpenStore(settings, logger.NewMockClient())
 }
 
 // life takes a store through all that writes, and keeps what it should hold.
@@ -105,7 +105,7 @@ func (l *life) run(rounds int) {
 }
 
 // holdsOneOf opens a disk, and requires a sound store that equals one of the models.
-func holdsOneOf(disk store.Disk, models ...storetest.Model) error {
+func holdsOneOf(disk *storetest.Disk, models ...storetest.Model) error {
 	s, err := openOn(disk)
 	if err != nil {
 		return err
@@ -166,6 +166,16 @@ func TestThePowerCutTestFailsWithoutTheSync(t *testing.T) {
 
 func TestAFailureOfAnyWriteIsRecoveredFromUnaided(t *testing.T) {
 	t.Parallel()
+	failEach(t, 1, storetest.NewDisk)
+}
+
+func TestAnEncryptedStoreRecoversFromFailedWrites(t *testing.T) {
+	t.Parallel()
+	failEach(t, 7, encryptedDisk)
+}
+
+// failEach lives through a failure of the first operation, then of the one that is stride later, and so on.
+func failEach(t *testing.T, stride int64, newDisk func(size int64) *storetest.Disk) {
 	var passed atomic.Bool
 	var workers sync.WaitGroup
 	var next atomic.Int64
@@ -173,10 +183,10 @@ func TestAFailureOfAnyWriteIsRecoveredFromUnaided(t *testing.T) {
 	for range 16 {
 		workers.Go(func() {
 			for !passed.Load() && !t.Failed() {
-				n := next.Add(1)
+				n := next.Add(stride)
 				t.Run(fmt.Sprint("operation ", n), func(t *testing.T) {
 					var count atomic.Int64
-					l := &life{t: t, disk: storetest.NewDisk(16 << 20)}
+					l := &life{t: t, disk: newDisk(16 << 20)}
 					l.disk.Before(func(storetest.Op) error {
 						if count.Add(1) == n {
 							return syscall.EIO

@@ -11,6 +11,7 @@ import (
 	"github.com/syndtr/goleveldb/leveldb/opt"
 	"github.com/syndtr/goleveldb/leveldb/util"
 
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 	"github.com/edgehistorian/app-historian/pkg/store/disk"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
@@ -64,7 +65,8 @@ const lostAndFound = "lost+found"
 
 // Restore makes a store of the records that fill puts, as EachRecord gave
 // them, and verifies it. If it fails, it takes away what it has made.
-func Restore(ctx context.Context, dir string, fill func(put func(key, value []byte) error) error) error {
+// The store is encrypted with the key, unless that is nil.
+func Restore(ctx context.Context, dir string, key *crypt.Key, fill func(put func(key, value []byte) error) error) error {
 	if err := CheckEmpty(dir); err != nil {
 		return err
 	}
@@ -76,7 +78,7 @@ func Restore(ctx context.Context, dir string, fill func(put func(key, value []by
 	if err != nil {
 		return err
 	}
-	if err = restore(ctx, files, fill); err != nil {
+	if err = restore(ctx, files, key, fill); err != nil {
 		err = errors.Join(disk.Explain(err), files.RemoveStore())
 		if absent != nil {
 			err = errors.Join(err, os.Remove(dir))
@@ -85,9 +87,12 @@ func Restore(ctx context.Context, dir string, fill func(put func(key, value []by
 	return errors.Join(err, files.Close())
 }
 
-func restore(ctx context.Context, f *disk.Folder, fill func(put func(key, value []byte) error) error) error {
+func restore(ctx context.Context, f *disk.Folder, key *crypt.Key, fill func(put func(key, value []byte) error) error) error {
 	s, err := offlineStore(f)
 	if err := errors.Join(err, f.Begin(restoreCommand), f.RemoveDatabase(), f.WriteFormat()); err != nil {
+		return err
+	}
+	if err := f.Adopt(key, s.log); err != nil {
 		return err
 	}
 	db, err := openDatabase(f, s.budget.tableSize, 0, false)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 	"github.com/edgehistorian/app-historian/pkg/store/disk"
 	"github.com/edgehistorian/app-historian/pkg/store/kv"
 	"github.com/edgehistorian/app-historian/pkg/store/ldb"
@@ -59,6 +60,10 @@ type Settings struct {
 	DeadLetterSize int64
 	// MinFreeSpace is the reserve on the disk. 0 is a twentieth of the disk, up to 256 MiB.
 	MinFreeSpace int64
+	// KeyFile holds the key that encrypts the store, or SecretName names a secret that does.
+	KeyFile, SecretName string
+	// PreviousKeyFile holds the key that is to be replaced.
+	PreviousKeyFile string
 }
 
 // Validate names the first setting that cannot work.
@@ -74,6 +79,10 @@ func (s Settings) Validate() error {
 		return errors.New("DeadLetterSize must be above 0")
 	case s.MinFreeSpace < 0:
 		return errors.New("MinFreeSpace must not be negative")
+	case s.KeyFile != "" && s.SecretName != "":
+		return errors.New("KeyFile and SecretName both name a key; set only one")
+	case s.PreviousKeyFile != "" && s.KeyFile == "" && s.SecretName == "":
+		return errors.New("PreviousKeyFile needs the new key in KeyFile or SecretName")
 	}
 	return nil
 }
@@ -129,13 +138,22 @@ type Store struct {
 
 // Open opens the store in settings.Dir, making it if need be. On a disk that
 // takes no writes it opens for queries, and starts writing when it can.
-func Open(settings Settings, log logger.LoggingClient) (s *Store, err error) {
+func Open(settings Settings, log logger.LoggingClient) (*Store, error) {
+	key, err := settings.LoadKey(nil)
+	if err != nil {
+		return nil, err
+	}
+	return OpenWithKey(settings, key, log)
+}
+
+// OpenWithKey is Open with a key that has been loaded already, or nil. A plain store is first encrypted with it.
+func OpenWithKey(settings Settings, key *crypt.Key, log logger.LoggingClient) (s *Store, err error) {
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
 	var files *disk.Folder
 	if err = disk.CheckFinished(settings.Dir); err == nil {
-		files, err = disk.Open(settings.Dir)
+		files, err = disk.Open(settings.Dir, key, log)
 	}
 	if err == nil {
 		s, err = OpenOn(files, settings, log)

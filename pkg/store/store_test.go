@@ -43,7 +43,7 @@ func TestFollowingAndDedupeAgreeWithAPlainList(t *testing.T) {
 	for seed := range storetest.Cases(uint64(9)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := storetest.NewRandom(seed, []float64{0, 0.002, 0.1}[seed%3])
-			settings := storetest.Settings(t.TempDir())
+			settings := storetest.SettingsBySeed(t, seed)
 			settings.SegmentSize = storetest.Pick[int64](r, 20<<10, 200<<10, 64<<20)
 			s := storetest.OpenWith(t, settings)
 			var model storetest.Model

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/syndtr/goleveldb/leveldb/storage"
+
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 )
 
 // Errors that callers tell apart.
@@ -27,6 +29,8 @@ type Disk interface {
 	Usage() (Usage, error)
 	// HoldSpare keeps that many bytes from other programs, in place of those that it kept before.
 	HoldSpare(size int64) error
+	// Key returns the key of encrypted files, and nil for plain ones.
+	Key() *crypt.Key
 }
 
 // Usage is a file system's bytes. Free leaves out what only root may use.

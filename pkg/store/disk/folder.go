@@ -10,7 +10,10 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 	"github.com/syndtr/goleveldb/leveldb/storage"
+
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 )
 
 // SpareFile holds the bytes of HoldSpare.
@@ -20,10 +23,25 @@ const SpareFile = "SPARE"
 type Folder struct {
 	storage.Storage
 	Dir string
+	key *crypt.Key
 }
 
-// Open makes the folder if need be.
-func Open(dir string) (*Folder, error) {
+// Open makes the folder if need be, and puts it under the key, unless that is nil.
+func Open(dir string, key *crypt.Key, log logger.LoggingClient) (*Folder, error) {
+	if _, err := KeyOf(dir, key); err != nil {
+		return nil, Explain(err) // before any file is touched
+	}
+	f, err := openForWriting(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.Adopt(key, log); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+func openForWriting(dir string) (*Folder, error) {
 	isNew, err := checkFormat(dir)
 	if err != nil {
 		return nil, err
@@ -41,14 +59,22 @@ func Open(dir string) (*Folder, error) {
 }
 
 // OpenExisting is for the offline tools, which must not take a mistyped path for an empty store.
-func OpenExisting(dir string, readOnly bool) (*Folder, error) {
+// key may be nil.
+func OpenExisting(dir string, readOnly bool, key *crypt.Key) (*Folder, error) {
 	isNew, err := checkFormat(dir)
 	if err != nil {
 		return nil, err
 	} else if isNew {
 		return nil, fmt.Errorf("there is no store in %s", dir)
 	}
-	return Lock(dir, readOnly)
+	f, err := Lock(dir, readOnly)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.Unlock(key); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", dir, err), f.Close())
+	}
+	return f, nil
 }
 
 // Lock opens a folder, whatever it holds.
@@ -60,9 +86,9 @@ func Lock(dir string, readOnly bool) (*Folder, error) {
 	return &Folder{Storage: files, Dir: dir}, nil
 }
 
-// RemoveDatabase removes LevelDB's files.
+// RemoveDatabase removes LevelDB's files, and their keyring.
 func (f *Folder) RemoveDatabase() error {
-	return f.removeAll("CURRENT*", "MANIFEST-[0-9]*", "[0-9]*.log", "[0-9]*.ldb")
+	return f.removeAll("CURRENT*", "MANIFEST-[0-9]*", "[0-9]*.log", "[0-9]*.ldb", crypt.KeyringFile+"*")
 }
 
 // RemoveStore removes all that a store puts in its folder.
@@ -93,6 +119,14 @@ func (f *Folder) Create(fd storage.FileDesc) (storage.Writer, error) {
 		return bufferedFile{bufio.NewWriterSize(file, checkRoomEvery), file}, nil
 	}
 	return file, nil
+}
+
+// Rename is durable once it returns.
+func (f *Folder) Rename(from, to storage.FileDesc) error {
+	if err := f.Storage.Rename(from, to); err != nil {
+		return err
+	}
+	return SyncPath(f.Dir)
 }
 
 // bufferedFile spares a table the system call that LevelDB makes for each of its blocks.

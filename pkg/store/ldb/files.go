@@ -41,6 +41,17 @@ func readFile(files storage.Storage, fd storage.FileDesc) ([]byte, error) {
 	return data.Bytes(), errors.Join(err, file.Close())
 }
 
+// isUndecipherable reports whether a file is encrypted, and damage has taken what is needed to decrypt it.
+func isUndecipherable(files storage.Storage, fd storage.FileDesc) bool {
+	file, err := files.Open(fd)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	encrypted, ok := file.(interface{ IsUndecipherable() bool })
+	return ok && encrypted.IsUndecipherable()
+}
+
 // WriteFile makes a file and syncs it.
 func WriteFile(files storage.Storage, fd storage.FileDesc, data []byte) error {
 	file, err := files.Create(fd)

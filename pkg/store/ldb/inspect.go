@@ -153,6 +153,8 @@ func (in *Inspection) readJournals() error {
 		file := skimJournal(data, batchHeader)
 		if in.intact[fd] = int64(file.intact); file.hasHole {
 			in.report(fd, "is unreadable at byte %d, ahead of later writes", file.intact)
+		} else if isUndecipherable(in.files, fd) {
+			in.report(fd, "has lost its start, without which it cannot be decrypted")
 		}
 		for _, batch := range file.records {
 			first, count := readBatchHeader(batch)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/syndtr/goleveldb/leveldb/storage"
 
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 	"github.com/edgehistorian/app-historian/pkg/store/disk"
 )
 
@@ -18,15 +19,18 @@ type Disk struct {
 	mu        sync.Mutex
 	files     map[storage.FileDesc]*diskFile
 	removed   map[storage.FileDesc]*diskFile // since the directory was last synced
+	named     map[string][]byte              // the files that are not LevelDB's
 	meta      storage.FileDesc
 	before    func(Op) error
 	size      int64
 	leastFree int64
 	// SkipJournalSync takes the sync out of commits. Set it before use.
 	SkipJournalSync bool
+	// StoreKey, unless nil, encrypts the store that OpenStore opens.
+	StoreKey *crypt.Key
 }
 
-// Op is something about to be done to a file: create, write, sync, remove or name (in CURRENT).
+// Op is something about to be done to a file: create, write, sync, remove, rename, replace or name (in CURRENT).
 type Op struct {
 	Name string
 	File storage.FileDesc
@@ -39,7 +43,10 @@ type diskFile struct {
 
 // NewDisk returns an empty disk. The smaller it is, the sooner a store on it compacts.
 func NewDisk(size int64) *Disk {
-	return &Disk{files: map[storage.FileDesc]*diskFile{}, removed: map[storage.FileDesc]*diskFile{}, size: size, leastFree: size}
+	return &Disk{
+		files: map[storage.FileDesc]*diskFile{}, removed: map[storage.FileDesc]*diskFile{}, named: map[string][]byte{},
+		size: size, leastFree: size,
+	}
 }
 
 // Before sets what is called ahead of every Op. It may block, cut the power,
@@ -67,7 +74,7 @@ func (d *Disk) AfterPowerCut(cut Cut, r *rand.Rand) *Disk {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	after := NewDisk(d.size)
-	after.meta = d.meta
+	after.meta, after.named, after.StoreKey = d.meta, maps.Clone(d.named), d.StoreKey
 	if cut != Drop {
 		maps.Copy(after.files, d.removed)
 	}
@@ -189,9 +196,6 @@ func (d *Disk) Open(fd storage.FileDesc) (storage.Reader, error) {
 	}
 	return diskReader{bytes.NewReader(d.files[fd].data)}, nil
 }
-
-// Rename is not used by the store.
-func (*Disk) Rename(_, _ storage.FileDesc) error { return fs.ErrInvalid }
 
 // Lock admits everyone.
 func (*Disk) Lock() (storage.Locker, error) { return noLock{}, nil }
