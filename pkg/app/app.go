@@ -22,6 +22,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/api"
 	"github.com/edgehistorian/app-historian/pkg/auth"
 	"github.com/edgehistorian/app-historian/pkg/bus"
+	"github.com/edgehistorian/app-historian/pkg/catchup"
 	"github.com/edgehistorian/app-historian/pkg/config"
 	"github.com/edgehistorian/app-historian/pkg/control"
 	"github.com/edgehistorian/app-historian/pkg/forward"
@@ -65,6 +66,7 @@ type App struct {
 	api      *api.API
 	alerts   *alert.Engine
 
+	journal        *catchup.Journal
 	forwarders     *forward.Manager
 	retentionGuard *retention.Guard // nil without a provider
 
@@ -96,8 +98,8 @@ var (
 		(*App).makeAPI,
 		(*App).addConsole,
 		(*App).watchResources,
-		(*App).startRetention,
 		(*App).startCatchup,
+		(*App).startRetention,
 		(*App).followMetadata,
 	}
 	runSteps = []step{

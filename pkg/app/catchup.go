@@ -23,6 +23,7 @@ func (a *App) startCatchup() error {
 	if err != nil {
 		return err
 	}
+	a.journal = journal
 	a.bus.Watch(journal)
 	if s.MessageBus.Disabled {
 		journal.Connected()

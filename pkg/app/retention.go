@@ -41,6 +41,7 @@ func (a *App) startRetention() error {
 	if err != nil {
 		return err
 	}
+	keeper.RemoveFirst(a.journal.History)
 	monitor := api.RetentionMonitor(keeper)
 	if guard != nil {
 		a.settings.Follow(func(s *Settings) { guard.Update(s.Historian.Retention) }, "Historian.Retention")

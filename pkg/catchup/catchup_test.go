@@ -164,6 +164,14 @@ func theHistoryGoesOnAfterACrash(t *testing.T) {
 	r.start()
 	r.awaitExactly(r.coreData.Events()...)
 	require.Less(t, given.Load(), int64(3100), "what was read before the crash is not read again")
+
+	r.awaitFetched()
+	r.publish(r.oven())
+	r.stop()
+	r.start()
+	before, through := r.journal.History()
+	require.Equal(t, progress.End, before)
+	require.EqualValues(t, 3002, through)
 }
 
 func aStoreFromAnEarlierReleaseFetchesNoHistory(t *testing.T) {

@@ -19,6 +19,8 @@ type hearing struct {
 	lastArrival   int64
 	latestOrigin  int64
 	awaitsWitness bool
+	// backlogsChanged says that some stretch has backlogChanged set.
+	backlogsChanged bool
 
 	rhythm                   rhythm
 	clocks                   clocks
@@ -42,13 +44,15 @@ func (j *Journal) Hear(items []*pipeline.Item) {
 			continue
 		}
 		j.latestOrigin = item.Event.Origin
-		if j.clocks.learn(item.Event, item.Heard) {
+		// The age of a backlog says nothing of its devices' clocks.
+		if !j.noteBacklog(item) && j.clocks.learn(item.Event, item.Heard) {
 			j.clocksChanged = true
 		}
 		if j.awaitsWitness {
 			j.noteWitness(item)
 		}
 	}
+	j.publishBacklogs()
 }
 
 func (h *hearing) noteSilenceUntil(end int64) {

@@ -53,6 +53,8 @@ type Journal struct {
 	changes uint64
 	// since is the time from which the store has noted deletes and expiry, if it is older than that.
 	since int64
+	// history is the part of the store that holds core-data's history.
+	history history
 	hearing
 	// muted says that we have stopped listening for good, or never meant to.
 	muted bool
@@ -224,7 +226,7 @@ func (j *Journal) add(cause Cause, start int64) *stretch {
 func (j *Journal) prune() {
 	filled := 0
 	for _, s := range slices.Backward(slices.Clone(j.stretches)) {
-		if !s.Settled || !s.isFilled() {
+		if !s.isFilledByBus() && (!s.Settled || !s.isFilled()) {
 			continue
 		}
 		filled++

@@ -108,6 +108,9 @@ func (f *Fetcher) read(ctx context.Context, s *stretch, windows []event.Span, to
 		if err != nil {
 			return err
 		}
+		if s.isHistory() && stored > 0 {
+			f.journal.noteHistory(s)
+		}
 		p.Next, p.Read, p.Withheld = page.Next, p.Read+page.Listed, p.Withheld+page.Withheld
 		running := new(*p)
 		f.journal.update(s, func(s *stretch) { s.Running, s.Stored = running, s.Stored+stored })

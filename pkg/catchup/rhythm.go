@@ -28,7 +28,11 @@ type period struct {
 	Listened       int64 `json:"listened"`
 	Messages       int64 `json:"messages"`
 	LongestSilence int64 `json:"longestSilence"`
+	// Fleeting says that an event came which the broker would not have kept for us, as at QoS 0.
+	Fleeting bool `json:"fleeting,omitempty"`
 }
+
+func (r *rhythm) isFleeting() bool { return r.Present.Fleeting || r.Before.Fleeting }
 
 // add takes in a silence that a message, or the end of our listening, has ended.
 func (r *rhythm) add(silence int64) {

@@ -78,7 +78,7 @@ func (r *rig) start() {
 	require.NoError(r.t, err)
 	r.Pipeline = pipeline.New(r.Store, r.Store.DeadLetters(), quiet)
 	require.NoError(r.t, r.Pipeline.UseRules(r.rules, r.Store))
-	r.Queue, err = ingest.New(r.ingest, r.Pipeline, nil, quiet)
+	r.Queue, err = ingest.New(r.ingest, r.Pipeline, durableBus{}, quiet)
 	require.NoError(r.t, err)
 	r.journal, err = catchup.Open(r.WritePath, r.query.Catalog(), true, quiet)
 	require.NoError(r.t, err)

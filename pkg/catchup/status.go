@@ -82,7 +82,7 @@ func (j *Journal) status() Status {
 	defer j.lock.Unlock()
 	status := Status{Outages: []Outage{}}
 	for i, s := range j.stretches {
-		if s.Done == nil {
+		if s.Done == nil && !s.isFilledByBus() {
 			status.Pending++
 		}
 		// The moments between a first start and its connection are of no interest.

@@ -43,6 +43,8 @@ type stretch struct {
 	// Running is the pass that is under way, and Done the last that has ended.
 	Running *pass `json:"running,omitempty"`
 	Done    *pass `json:"done,omitempty"`
+	// Backlog is what a durable bus has delivered of it, or nil if the bus is not known to be one.
+	Backlog *pass `json:"backlog,omitempty"`
 	// Behind says that core-data lacked the events that we heard afterwards.
 	Behind bool `json:"behind,omitempty"`
 	// Settled says that core-data is asked no more.
@@ -55,6 +57,8 @@ type stretch struct {
 	began, due time.Time
 	// inherited says that Start is from an earlier process.
 	inherited bool
+	// backlogChanged says that Backlog has changed in the batch that is being heard.
+	backlogChanged bool
 }
 
 // A pass is one reading of a stretch from core-data. Once in a stretch, it is replaced and never changed.
@@ -85,13 +89,13 @@ func (s *stretch) unfilled() []event.Span {
 	case s.Open && s.Cause != Shed:
 		return []event.Span{{Start: s.Start, End: event.Always.End}}
 	case s.Done == nil, s.Done.Withheld > 0, s.Done.Latest == 0 && (s.Shared || s.Unanswered || s.Behind):
-		return []event.Span{s.span()}
+		return s.withoutBacklog([]event.Span{s.span()})
 	}
-	return s.Done.Silences
+	return s.withoutBacklog(s.Done.Silences)
 }
 
 func (s *stretch) isFilled() bool {
-	return s.Done != nil && s.Done.Withheld == 0 && len(s.unfilled()) == 0
+	return s.isFilledByBus() || s.Done != nil && s.Done.Withheld == 0 && len(s.unfilled()) == 0
 }
 
 // close ends the stretch now. Only the time that has run is trusted where the wall clock has stepped.

@@ -19,6 +19,7 @@ const (
 	sinceKey      = "since"
 	rhythmKey     = "rhythm"
 	clocksKey     = "clocks"
+	historyKey    = "history"
 	stretchPrefix = "stretch/"
 )
 
@@ -58,6 +59,8 @@ func (j *Journal) loadRecord(key string, value []byte) error {
 		j.since, _ = binary.Varint(value)
 	case rhythmKey:
 		return json.Unmarshal(value, &j.rhythm)
+	case historyKey:
+		return json.Unmarshal(value, &j.history)
 	case clocksKey:
 		return json.Unmarshal(value, &j.clocks)
 	default:
@@ -136,6 +139,7 @@ func (j *Journal) putAll(tx *store.Tx, settled int64) {
 	}
 	putTime(tx, heardKey, min(heard, settled))
 	putTime(tx, sinceKey, j.since)
+	putJSON(tx, historyKey, j.history)
 	j.putRhythm(tx)
 	j.putClocks(tx)
 }

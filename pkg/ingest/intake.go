@@ -30,6 +30,7 @@ type entry struct {
 	receipt bus.Receipt
 	urgent  bool
 	echo    bool
+	ignored bool
 	call    *call // nil for a bus message
 }
 
@@ -72,8 +73,12 @@ func (q *Queue) ReceiveEcho(m bus.Message) { q.receive(m, true) }
 func (q *Queue) receive(m bus.Message, echo bool) {
 	e := newEntry(pipeline.Input{Topic: m.Topic, ContentType: m.ContentType, Payload: m.Payload, Size: m.Size})
 	e.receipt, e.urgent, e.echo = m.Receipt, m.Waiting, echo
-	e.Heard = e.arrived.UnixNano()
+	e.Heard, e.Durable = e.arrived.UnixNano(), m.Receipt != 0
+	q.admit(e)
+}
 
+// admit queues a bus message, or turns it away.
+func (q *Queue) admit(e *entry) {
 	q.lock.Lock()
 	defer q.lock.Unlock()
 	if q.full() {

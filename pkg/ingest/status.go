@@ -14,6 +14,8 @@ const warnInterval = time.Minute
 type Counters struct {
 	Received int64 `json:"received"`
 	Result
+	// Ignored are no events, but what EdgeX's services tell each other.
+	Ignored int64 `json:"ignored,omitempty"`
 	// Refused were posted, and answered with the reason.
 	Refused int64 `json:"refused"`
 	// Returned were left unacknowledged, or their sender was told to send them again.
@@ -102,6 +104,10 @@ type tally struct {
 }
 
 func (t *tally) count(e *entry, now time.Time) {
+	if e.ignored {
+		t.Ignored++
+		return
+	}
 	t.add(e.Fate, 1)
 	t.readingsDropped += int64(e.ReadingsDropped)
 	t.readingsDeadLettered += int64(e.ReadingsDeadLettered)

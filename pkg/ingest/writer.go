@@ -177,7 +177,7 @@ func messageFault(err error) error {
 // It retries by halves, since an fsync for each message would stall an SD card.
 func (q *Queue) isolate(entries []*entry, run pipeline.Runner, cause error) error {
 	for _, e := range entries {
-		if e.echo && e.Fate == pipeline.Duplicate && len(entries) > 1 {
+		if (e.ignored || e.echo && e.Fate == pipeline.Duplicate) && len(entries) > 1 {
 			continue
 		}
 		e.Reset()

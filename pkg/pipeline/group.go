@@ -67,6 +67,8 @@ type Input struct {
 	Missed bool
 	// Heard is when a message came over the bus, in Unix nanoseconds. It is 0 for all else.
 	Heard int64
+	// Durable marks a bus message that the broker keeps until it is acknowledged.
+	Durable bool
 	// Replayed is the dead letter that the input comes from, or nil. If it fails again, no second copy is made.
 	Replayed *Letter
 }

@@ -70,6 +70,8 @@ type Keeper struct {
 	// leftBehind is why a purge kept something that was due. stuck is about how many bytes of blocks that is.
 	leftBehind error
 	stuck      int64
+	// history may be nil; see RemoveFirst.
+	history func() (before int64, through uint64)
 
 	mu     sync.Mutex
 	status Status

@@ -3,7 +3,6 @@ package retention
 import (
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/dustin/go-humanize"
 
@@ -74,9 +73,9 @@ func (k *Keeper) purgeBySize(ctx context.Context) error {
 		if err := k.removeEarliest(ctx, k.stuck+excess); err != nil {
 			return err
 		}
-		// Unreadable blocks stay the earliest, so the next purge must reach past them.
+		// Unreadable blocks, and live events among a history, stay the earliest. The next purge must reach past them.
 		k.stuck = max(0, k.stuck+excess-(k.Status().BySize.Bytes-before))
-		if k.leftBehind == nil {
+		if k.leftBehind == nil && !k.hasHistory() {
 			k.stuck = 0
 		}
 		if err := k.store.FreeRemoved(); err != nil {
@@ -113,9 +112,11 @@ func (k *Keeper) removeEarliest(ctx context.Context, bytes int64) error {
 	if err != nil {
 		return err
 	}
+	cutoff := k.cutoffBySize(through)
+	through = cutoff.Seq
 	taken := k.Status().TakenThrough
 	return k.expire(ctx, store.Expiry{
-		Cutoff: func(_, _ string) store.Cutoff { return store.Cutoff{Seq: through, Origin: math.MaxInt64} },
+		Cutoff: func(_, _ string) store.Cutoff { return cutoff },
 		Record: func(t *store.Tx) { t.Put(table, takenKey, record.AppendCount(nil, max(taken, through))) },
 		Removed: func(store.Expired) {
 			if through <= taken {
