@@ -40,6 +40,7 @@ func countersMonitor(queue *ingest.Queue) Monitor {
 			m.Counter("events_duplicate_total", float64(c.Duplicates))
 			m.Counter("events_dead_lettered_total", float64(c.DeadLetters))
 			m.Counter("events_dropped_by_rule_total", float64(c.DroppedByRule))
+			m.Counter("events_ignored_total", float64(c.Ignored))
 			m.Counter("events_refused_total", float64(c.Refused))
 			m.Counter("events_returned_total", float64(c.Returned))
 			m.Counter("events_shed_total", float64(c.Shed))

@@ -69,11 +69,14 @@ func (a *App) startIngest() error {
 	if !s.MessageBus.Disabled {
 		a.abandonOldTopics(topics)
 	}
-	posted := s.MessageBus.Topic(postedTopic)
+	base, posted := s.MessageBus.Topic(""), s.MessageBus.Topic(postedTopic)
 	return a.bus.Start(topics, func(m bus.Message) {
-		if strings.HasPrefix(m.Topic, posted) && a.isEcho(m) {
+		switch {
+		case strings.HasPrefix(m.Topic, posted) && a.isEcho(m):
 			a.queue.ReceiveEcho(m)
-		} else {
+		case isServiceTalk(m, base):
+			a.queue.Ignore(m)
+		default:
 			a.queue.Receive(m)
 		}
 	})

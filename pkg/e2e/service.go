@@ -98,7 +98,7 @@ func (s *Service) PeakMemory() int64 {
 
 // Counters say what became of the events received since the start.
 type Counters struct {
-	Received, Stored, Duplicates, DeadLetters, DroppedByRule, Refused, Returned, Shed, Pending int
+	Received, Stored, Duplicates, DeadLetters, DroppedByRule, Ignored, Refused, Returned, Shed, Pending int
 }
 
 // Status is the part of /status that most tests need.
@@ -113,7 +113,8 @@ func (s *Service) Status() Status {
 	var status Status
 	s.Get("status", &status)
 	c := status.Counters
-	require.Equal(s.T, c.Received, c.Stored+c.Duplicates+c.DeadLetters+c.DroppedByRule+c.Refused+c.Returned+c.Shed+c.Pending, "%+v", c)
+	sum := c.Stored + c.Duplicates + c.DeadLetters + c.DroppedByRule + c.Ignored + c.Refused + c.Returned + c.Shed + c.Pending
+	require.Equal(s.T, c.Received, sum, "%+v", c)
 	return status
 }
 
