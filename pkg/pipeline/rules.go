@@ -46,7 +46,7 @@ func applyRules(rules *rule.Engine, item *Item) []rule.Verdict {
 	case item.History:
 		return rules.Apply(item.Event, rule.Imported)
 	}
-	return rules.Apply(item.Event, rule.Live)
+	return rules.ApplyLive(item.Event, item.Heard)
 }
 
 // OnRemoved has a function told of the live readings that the rules of UseRules take out, in an event
@@ -59,7 +59,10 @@ func removedPart(item *Item, verdicts []rule.Verdict) *event.Event {
 	for i, verdict := range verdicts {
 		if verdict.Remove {
 			r := item.Event.Readings[i]
-			r.Resource = verdict.Resource
+			if r.Resource != verdict.Resource {
+				r.Original = `{"resourceName":` + string(wire.AppendString(nil, r.Resource)) + "}"
+				r.Resource = verdict.Resource
+			}
 			part.Readings = append(part.Readings, r)
 		}
 	}

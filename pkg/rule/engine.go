@@ -88,7 +88,10 @@ func New(s *store.Store, recall Recall, log logger.LoggingClient) (*Engine, erro
 // Apply runs the rules on a new event, which it changes. It returns a verdict
 // for each reading, derived ones included, or nil to keep them all.
 func (g *Engine) Apply(e *event.Event, arrival Arrival) (verdicts []Verdict) {
-	g.withRunner(e, func(x *runner) { verdicts = x.run(e, arrival) })
+	g.withRunner(e, func(x *runner) {
+		x.came = 0
+		verdicts = x.run(e, arrival)
+	})
 	return verdicts
 }
 

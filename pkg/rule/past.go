@@ -23,6 +23,8 @@ const (
 type past struct {
 	devices map[pastKey]map[string]*expression.Memory // then by resource
 	series  int
+	// late holds the series whose last live reading was older than their newest.
+	late map[*expression.Memory]*lateRun
 }
 
 type pastKey struct {
@@ -36,7 +38,7 @@ func (p *past) knows(key pastKey) bool {
 
 func (p *past) ofDevice(key pastKey) map[string]*expression.Memory {
 	if p.devices == nil || p.series >= maxRemembered {
-		*p = past{devices: map[pastKey]map[string]*expression.Memory{}}
+		*p = past{devices: map[pastKey]map[string]*expression.Memory{}, late: map[*expression.Memory]*lateRun{}}
 	}
 	resources := p.devices[key]
 	if resources == nil {
@@ -84,8 +86,13 @@ func (x *runner) memoryOf(s *step, i int) (m *expression.Memory) {
 	case arrival == Imported || event.LikelyTime(m.Origin) > time.Now().Add(clockSlack).UnixNano():
 		// Another file has begun, or a clock that was ahead has been put right.
 		*m = expression.Memory{}
+	case x.arrival == Live:
+		return s.past.continueLate(m, r.Origin, x.came)
 	default:
 		return nil
+	}
+	if len(s.past.late) > 0 {
+		delete(s.past.late, m)
 	}
 	return m
 }

@@ -57,6 +57,7 @@ type runner struct {
 	event    *event.Event
 	device   *device
 	arrival  Arrival
+	came     int64   // when a live event came, or 0 for now
 	learning []*step // the rules whose past a recalled event is for
 	learnsAs Arrival // and which of their pasts
 	states   []state // one for each reading
