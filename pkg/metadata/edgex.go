@@ -17,6 +17,7 @@ type edgexDevice struct {
 	Name           string
 	Description    string
 	ProfileName    string
+	ServiceName    string
 	Labels         []string
 	AdminState     string
 	OperatingState string

@@ -16,7 +16,11 @@ const (
 )
 
 // Topics are those of core-metadata's system events, under the bus's base topic.
-var Topics = []string{"system-events/core-metadata/device/#", "system-events/core-metadata/deviceprofile/#"}
+var Topics = []string{
+	"system-events/core-metadata/device/#",
+	"system-events/core-metadata/deviceprofile/#",
+	"system-events/core-metadata/deviceservice/#", // each leads to a sync
+}
 
 type systemEvent struct {
 	Type, Action string

@@ -108,6 +108,7 @@ const locked = `, "adminState": "LOCKED"`
 type fakeMetadata struct {
 	lock              sync.Mutex
 	devices, profiles []string
+	services          []string
 	maxResultCount    int
 	// intercept may change the lists before a request is served, or answer it and return true.
 	intercept func(http.ResponseWriter, *http.Request) bool
@@ -126,8 +127,11 @@ func (m *fakeMetadata) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	field, all := "devices", m.devices
-	if r.URL.Path == profileListing.path {
+	switch r.URL.Path {
+	case profileListing.path:
 		field, all = "profiles", m.profiles
+	case serviceListing.path:
+		field, all = "services", m.services
 	}
 	offset, _ := strconv.Atoi(r.FormValue("offset"))
 	limit, _ := strconv.Atoi(r.FormValue("limit"))

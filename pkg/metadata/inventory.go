@@ -31,6 +31,8 @@ type inventory struct {
 	profiles  map[string]*profile
 	schedules map[scheduleKey]*schedule
 	unsaved   map[row]bool
+
+	lockedServices map[string]bool
 }
 
 type knownDevice struct {
@@ -48,6 +50,8 @@ func newInventory(s *store.Store, catalog *meaning.Catalog) *inventory {
 		profiles:  map[string]*profile{},
 		schedules: map[scheduleKey]*schedule{},
 		unsaved:   map[row]bool{},
+
+		lockedServices: map[string]bool{},
 	}
 }
 
@@ -57,7 +61,7 @@ func (inv *inventory) putDevice(edgex edgexDevice, since int64) {
 		Name:        edgex.Name,
 		Description: edgex.Description,
 		Profile:     edgex.ProfileName,
-		Locked:      edgex.AdminState == models.Locked,
+		Locked:      edgex.AdminState == models.Locked || inv.lockedServices[edgex.ServiceName],
 		Down:        edgex.OperatingState == models.Down,
 	}
 	if len(edgex.Labels) > 0 { // an empty list would differ from the stored one, which is nil

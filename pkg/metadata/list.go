@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/client"
@@ -29,11 +30,12 @@ type listing struct {
 var (
 	deviceListing  = listing{"/api/v3/device/all", 500}
 	profileListing = listing{"/api/v3/deviceprofile/all", 20}
+	serviceListing = listing{"/api/v3/deviceservice/all", 500}
 )
 
 type page struct {
-	TotalCount        *int
-	Devices, Profiles []json.RawMessage
+	TotalCount                  *int
+	Devices, Profiles, Services []json.RawMessage
 }
 
 // each gives every item to take, which returns its name, and returns the names. Items may come twice.
@@ -93,5 +95,5 @@ func (l *listing) fetch(ctx context.Context, service client.Service, offset int)
 	case *p.TotalCount > maxListed:
 		return nil, 0, fmt.Errorf("there are %d, and the limit is %d", *p.TotalCount, maxListed)
 	}
-	return append(p.Devices, p.Profiles...), *p.TotalCount, nil
+	return slices.Concat(p.Devices, p.Profiles, p.Services), *p.TotalCount, nil
 }

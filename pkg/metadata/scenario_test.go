@@ -177,6 +177,10 @@ func TestRecordedSystemEvents(t *testing.T) {
 func TestRecordedLists(t *testing.T) {
 	replay(t, func(f *fixture, recorded recordedStep) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == serviceListing.path { // the scenario locks none
+				f.server.ServeHTTP(w, r)
+				return
+			}
 			_, _ = w.Write(recorded.Replies[r.URL.RequestURI()])
 		}))
 		defer server.Close()

@@ -1,6 +1,7 @@
 package metadata
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,7 +16,7 @@ const maxProblems = 20
 
 var errEmpty = errors.New("core-metadata lists no device and no profile, as if it had lost its database")
 
-// sync lists the profiles and the devices. What it could read counts even if it fails later,
+// sync lists the profiles, the device services and the devices. What it could read counts even if it fails later,
 // but only a complete list can delete.
 func (f *Follower) sync(ctx context.Context) error {
 	service, err := f.peer.Service(ctx)
@@ -36,11 +37,13 @@ func (f *Follower) sync(ctx context.Context) error {
 		}
 		return name
 	})
+	changedServices, serviceErr := f.syncServices(ctx, service)
 	devices, deviceErr := deviceListing.each(ctx, service, func(text json.RawMessage) string {
 		device, err := parseDevice(text)
 		if err != nil {
 			problems[err.Error()] = true
 		} else {
+			device.Modified = max(device.Modified, changedServices[device.ServiceName])
 			f.inventory.putDevice(device, f.timeOfChange(device, lastSync))
 		}
 		return device.Name
@@ -53,8 +56,8 @@ func (f *Follower) sync(ctx context.Context) error {
 	}
 	f.horizon = began
 	f.deleteMissing(devices, began)
-	if profileErr != nil {
-		return profileErr
+	if err := cmp.Or(profileErr, serviceErr); err != nil {
+		return err
 	}
 	f.inventory.dropProfiles(profiles)
 	f.noteProblems(problems)

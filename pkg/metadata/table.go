@@ -14,6 +14,7 @@ import (
 const (
 	deviceTable  = "metadata-devices"
 	profileTable = "metadata-profiles"
+	serviceTable = "metadata-locked-services"
 	// rowsPerWrite bounds the memory that a write takes, and the time that ingest waits for it.
 	rowsPerWrite = 500
 )
@@ -38,7 +39,8 @@ func (inv *inventory) load() error {
 		stored.Name = name
 		inv.publish(stored.Device, inv.schedule(stored.Profile, stored.AutoEvents))
 	})
-	return errors.Join(profileErr, deviceErr)
+	serviceErr := loadTable(view, serviceTable, func(name string, locked bool) { inv.lockedServices[name] = locked })
+	return errors.Join(profileErr, deviceErr, serviceErr)
 }
 
 func loadTable[T any](view *store.View, table string, take func(name string, value T)) error {
@@ -87,9 +89,12 @@ func (inv *inventory) write(tx *store.Tx, rows []row) error {
 }
 
 func (inv *inventory) valueOf(r row) (value any, exists bool) {
-	if r.table == profileTable {
+	switch r.table {
+	case profileTable:
 		value, exists = inv.profiles[r.name]
 		return value, exists
+	case serviceTable:
+		return true, inv.lockedServices[r.name]
 	}
 	known, exists := inv.devices[r.name]
 	if !exists {
