@@ -22,6 +22,8 @@ type device struct {
 type series struct {
 	resource string
 	watches  []*watch
+	// oldName is the name under which its last renamed reading came, and quotedOldName the same in JSON.
+	oldName, quotedOldName string
 }
 
 // deviceOf matches an event's device against the rules, once.

@@ -59,6 +59,9 @@ func (e *Engine) judgeEvent(in *arrival) {
 	for i := range in.event.Readings {
 		r := &in.event.Readings[i]
 		s := e.seriesOf(d, i, r.Resource)
+		if r.Original != "" {
+			e.followRename(d, s, in, r)
+		}
 		if len(s.watches) == 0 {
 			continue
 		}
@@ -115,7 +118,9 @@ func (e *Engine) Hear(removed *event.Event) {
 	hear(d.watches, nil, removed.Origin)
 	for i := 0; i < len(removed.Readings) && len(d.rules) > 0; i++ {
 		r := &removed.Readings[i]
-		hear(e.seriesOf(d, i, r.Resource).watches, r, r.Origin)
+		s := e.seriesOf(d, i, r.Resource)
+		e.followRename(d, s, in, r)
+		hear(s.watches, r, r.Origin)
 	}
 }
 

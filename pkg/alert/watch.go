@@ -49,7 +49,7 @@ type watch struct {
 	seq uint64
 	// heard is when its subject last spoke. A rule about silence does not wait for it while this is zero.
 	heard time.Time
-	// dismissed is set from when a silent alert is resolved by hand until its subject next reports.
+	// dismissed is set from when a silent alert is resolved by hand, or its resource is renamed, until it next reports.
 	dismissed bool
 	// offBus is set while its readings come by HTTP, so that an outage of the bus hides none.
 	offBus   bool
