@@ -51,6 +51,7 @@ components:
             - required: [received, refused, returned, shed, pending]
               properties:
                 received: &count {$ref: '#/components/schemas/Count'}
+                ignored: *count
                 refused: *count
                 returned: *count
                 shed: *count
