@@ -11,6 +11,8 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/app"
 	"github.com/edgehistorian/app-historian/pkg/auth"
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 )
 
 func tokenCommand() *cli.Command {
@@ -24,6 +26,7 @@ func tokenCommand() *cli.Command {
 			}},
 			durationFlag("expires", "30d", "let the token last for `TIME`"),
 			&cli.StringFlag{Name: "dir", Usage: "the service's data folder `DIR`", DefaultText: "as in the settings"},
+			keyFlag(),
 		},
 		Action: printToken,
 	}
@@ -41,8 +44,20 @@ func printToken(ctx context.Context, c *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	path := settings.Historian.Auth.KeyPath(cmp.Or(c.String("dir"), settings.Historian.Store.Dir))
-	key, created, err := auth.LoadKey(path, nil)
+	dir := cmp.Or(c.String("dir"), settings.Historian.Store.Dir)
+	var storeKey *crypt.Key
+	if settings.Historian.Auth.KeyFile == "" {
+		storeKey, err = loadKey(c, settings)
+		if err != nil {
+			return err
+		}
+		storeKey, err = disk.KeyOf(dir, storeKey)
+		if err != nil {
+			return fmt.Errorf("open %s: %w", dir, err)
+		}
+	}
+	path := settings.Historian.Auth.KeyPath(dir)
+	key, created, err := auth.LoadKey(path, storeKey)
 	if err != nil {
 		return err
 	}

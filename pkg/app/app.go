@@ -33,6 +33,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/rule"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 )
 
 // ServiceKey is the service's name in EdgeX, unless -sk gives another.
@@ -55,6 +56,7 @@ type App struct {
 	guard    *auth.Guard
 	control  *control.Client
 
+	storeKey *crypt.Key // nil for a plain store
 	store    *store.Store
 	query    *query.Engine
 	metadata *metadata.Follower // nil if it is not enabled
@@ -83,8 +85,10 @@ var (
 		(*App).startSDK,
 		(*App).loadSettings,
 		(*App).useSecrets,
+		(*App).loadStoreKey,
 		(*App).chooseAccess,
 		(*App).openStore,
+		(*App).sealOtherFiles,
 		(*App).loadMetadata,
 		(*App).makeBus,
 		(*App).makeQueue,

@@ -14,7 +14,7 @@ import (
 // These steps build the way from the bus to the store and out through the API.
 
 func (a *App) openStore() (err error) {
-	if a.store, err = store.Open(a.settings.Current().Historian.Store, a.log); err != nil {
+	if a.store, err = store.OpenWithKey(a.settings.Current().Historian.Store, a.storeKey, a.log); err != nil {
 		return err
 	}
 	a.onStop(a.store.Close)

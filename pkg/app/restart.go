@@ -44,7 +44,7 @@ func Run(ctx context.Context, flags config.Flags) error {
 // allowFallback lets the settings fall back on the last good ones. Neither kind of new start can repeat itself.
 func (a *App) allowFallback() {
 	s := &a.sources
-	s.LastGoodDir = "Historian.Store.Dir"
+	s.LastGoodDir, s.LastGoodCipher = "Historian.Store.Dir", lastGoodCipher{a}
 	s.FailedStart = os.Getenv(failedStartVariable)
 	if s.FailedStart != "" || os.Getenv(providerBackVariable) != "" {
 		s.Grace = s.Patience // the provider answered a moment ago

@@ -35,7 +35,7 @@ func (a *App) chooseAccess() (err error) {
 	if a.address, err = net.ResolveTCPAddr("tcp", net.JoinHostPort(host, strconv.Itoa(s.Service.Port))); err != nil {
 		return fmt.Errorf("find the address to listen on: %w; see SERVICE_HOST and SERVICE_SERVERBINDADDR", err)
 	}
-	service := auth.Service{Host: s.Service.Host, Address: a.address.IP, DataDir: s.Historian.Store.Dir}
+	service := auth.Service{Host: s.Service.Host, Address: a.address.IP, DataDir: s.Historian.Store.Dir, StoreKey: a.storeKey}
 	if cors := s.Service.CORSConfiguration; cors.EnableCORS {
 		service.Origin = cors.CORSAllowedOrigin
 	}
