@@ -17,6 +17,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/config"
 	"github.com/edgehistorian/app-historian/pkg/importer"
 	"github.com/edgehistorian/app-historian/pkg/store/crypt"
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 )
 
 var delimiters = map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|'}
@@ -78,7 +79,10 @@ func runImport(ctx context.Context, c *cli.Command) (err error) {
 		}
 	}
 	if settings, err := app.LocalSettings(ctx, config.Flags{File: os.DevNull}); err == nil {
-		options.SpareDir = settings.Historian.Store.Dir // in a read-only container, the one folder that takes a file
+		// In a read-only container only the data folder takes a file. An encrypted one takes nothing in clear.
+		if _, err := disk.KeyOf(settings.Historian.Store.Dir, nil); err == nil {
+			options.SpareDir = settings.Historian.Store.Dir
+		}
 	}
 	options.LoadKey = sync.OnceValues(func() (*crypt.Key, error) {
 		_, key, err := locateStore(ctx, c)

@@ -86,7 +86,7 @@ func WriteError(w http.ResponseWriter, status int, message string) {
 func (a *API) failure(r *http.Request, err error) *body {
 	status := statusOf(err)
 	if status == http.StatusInternalServerError {
-		a.log.Errorf("%s %s failed: %v", r.Method, r.URL.EscapedPath(), err)
+		a.log.Errorf("%s %q failed: %v", r.Method, r.URL.EscapedPath(), err)
 	}
 	return newBody(status).text("message", err.Error())
 }

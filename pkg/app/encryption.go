@@ -21,6 +21,9 @@ func (a *App) loadStoreKey() error {
 	if err != nil {
 		return fmt.Errorf("open %s: %w", settings.Dir, err)
 	}
+	if a.storeKey != nil {
+		a.log = discreetLog{a.log}
+	}
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/e2e"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
@@ -57,4 +58,18 @@ func TestTheLastGoodSettingsAreEncryptedAndStillServe(t *testing.T) {
 	p.away.Store(true)
 	require.NoError(t, service.Start())
 	require.Contains(t, fetch(t, service, "config"), "secret-site")
+}
+
+func TestTheLogOfAnEncryptedStoreNamesNoDeviceAndNoValue(t *testing.T) {
+	broker := e2e.StartBroker(t, bus.MQTT)
+	service := e2e.StartOn(t, broker, "HISTORIAN_STORE_KEYFILE="+storetest.KeyFile(t, "store"), "WRITABLE_LOGLEVEL=TRACE")
+	good := someEvents(t, 1)[0]
+	good.Device = "telltale-device"
+	service.Post(good).Expect(http.StatusCreated)
+	service.Call(http.MethodGet, "reading/device/name/telltale-device", "").Expect(http.StatusOK)
+	good.Readings[0].Type = "telltale-type"
+	broker.Send(good)
+	broker.SendRaw([]byte(`{"telltale": `))
+	awaitText(t, service.Log, "became a dead letter")
+	require.NotContains(t, service.Log(), "telltale")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/bus"
 	"github.com/edgehistorian/app-historian/pkg/e2e"
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 	"github.com/edgehistorian/app-historian/pkg/testserver"
 )
 
@@ -112,13 +113,20 @@ func TestADeleteMakesRoomOnAFullDisk(t *testing.T) {
 }
 
 func TestADeleteIsRecordedAfterARestartOnADiskWithNoFreeByte(t *testing.T) {
-	for name, end := range map[string]func(*e2e.Service){"stop": (*e2e.Service).Stop, "kill": (*e2e.Service).Kill} {
+	for name, c := range map[string]struct {
+		end     func(*e2e.Service)
+		keyFile string
+	}{
+		"stop":            {end: (*e2e.Service).Stop},
+		"kill":            {end: (*e2e.Service).Kill},
+		"kill, encrypted": {end: (*e2e.Service).Kill, keyFile: storetest.KeyFile(t, "store")},
+	} {
 		t.Run(name, func(t *testing.T) {
 			disk := smallDisk(t, "64m")
-			service := e2e.Start(t, "HISTORIAN_STORE_DIR="+filepath.Join(disk, "data"))
+			service := e2e.Start(t, "HISTORIAN_STORE_DIR="+filepath.Join(disk, "data"), "HISTORIAN_STORE_KEYFILE="+c.keyFile)
 			events := newNoisyPlant("text", 1).events(5000)
 			require.True(t, importEvents(service, events))
-			end(service)
+			c.end(service)
 
 			free := fillUp(t, disk, 0)
 			require.NoError(t, service.Start())

@@ -197,3 +197,20 @@ func FuzzParts(f *testing.F) {
 		require.Empty(t, bytes.ReplaceAll([]byte(got), []byte("one"), nil))
 	})
 }
+
+func TestNoPowerCutTakesAJournalsLabel(t *testing.T) {
+	raw, files := encrypted(t)
+	journal := storage.FileDesc{Type: storage.TypeJournal, Num: 1}
+	w, err := files.Create(journal)
+	require.NoError(t, err)
+	_, err = w.Write([]byte("a first write, which is not synced"))
+	require.NoError(t, err)
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 30 {
+		after, err := raw.AfterPowerCut(storetest.Scramble, r).Under(key)
+		require.NoError(t, err)
+		file, err := after.Open(journal)
+		require.NoError(t, err)
+		require.False(t, file.(interface{ IsUndecipherable() bool }).IsUndecipherable())
+	}
+}
