@@ -99,7 +99,7 @@ func (c *Client) callDevice(core caller, job *runningJob, i int, body, shown []b
 		result.Called = 0
 		result.end(NotTried, fmt.Errorf("the call cannot be put on record: %w", err))
 	} else {
-		log.Infof("%s sets the command %q of %q to %.1000q (job %s)",
+		log.Infof("%s sets the command %q of %q to %.1000s (job %s)",
 			job.Caller, job.Command, result.Device, shown, job.ID)
 		result.end(core.set(c.calls, result.Device, job.Command, body))
 	}
