@@ -7,8 +7,9 @@ import (
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
 )
 
-// quoted matches what stands in quotes: in double ones as Go writes them, or in single ones as many servers do.
-var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\B'[^']*'`)
+// quoted matches text in double quotes as Go writes them, or in single ones as many servers do.
+// It also matches from the start of a JSON object to the end of the line.
+var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\B'[^']*'|\{".*`)
 
 // discreetLog is the log of an encrypted store. The log often lies on the same card, so it
 // leaves out names and values, which our messages always put in quotes.

@@ -67,9 +67,8 @@ func TestTheLogOfAnEncryptedStoreNamesNoDeviceAndNoValue(t *testing.T) {
 	good.Device = "telltale-device"
 	service.Post(good).Expect(http.StatusCreated)
 	service.Call(http.MethodGet, "reading/device/name/telltale-device", "").Expect(http.StatusOK)
-	good.Readings[0].Type = "telltale-type"
-	broker.Send(good)
-	broker.SendRaw([]byte(`{"telltale": `))
+	bad := bus.Message{Topic: e2e.Topic + "/telltale-device", Payload: []byte(`{"telltale": `)}
+	require.NoError(t, broker.Connect("sender", 1).Publish(t.Context(), bad))
 	awaitText(t, service.Log, "became a dead letter")
 	require.NotContains(t, service.Log(), "telltale")
 }
