@@ -100,11 +100,11 @@ func TestVariantsAreCompared(t *testing.T) {
 	t.Parallel()
 	testserver.Need(t, "mosquitto")
 	binary := e2e.Binary(t)
-	args := []string{"-binary", binary, "-other-binary", binary, "-dir", t.TempDir(),
+	args := []string{"-binary", binary, "-other-binary", binary, "-encrypted", "-dir", t.TempDir(),
 		"-readings", "1k", "-workloads", "A", "-routes", "none"}
 	var out strings.Builder
 	require.NoError(t, run(t.Context(), args, &out))
-	require.Regexp(t, `app-historian \| +`+filepath.Base(binary)+` \| +ratio`, out.String())
+	require.Regexp(t, `encrypted \| +ratio \| +`+filepath.Base(binary)+` \| +ratio`, out.String())
 	require.NotContains(t, out.String(), "Deep offset")
 }
 

@@ -1,9 +1,10 @@
 // Package alert watches readings and the service itself, and tells people of trouble.
 //
-// Readings are judged inside the commit that stores them, and what they change,
-// a notice included, is written in the same batch. So a crash keeps both or
-// neither, and there is nothing to replay. Notices then wait in an outbox for each
-// channel, and arrive at least once.
+// Readings are judged in commit order, once they are on disk. What they change, a notice
+// included, is saved in one batch with the cursor that says how far that has come. After
+// a crash, the events past the saved cursor are read from the store and judged, so none
+// is missed and none counts twice. Notices wait in an outbox for each channel, and
+// arrive at least once.
 package alert
 
 import (
@@ -57,7 +58,7 @@ type Engine struct {
 	started time.Time
 	opened  chan struct{} // an outbox needs a sender
 	crowded chan struct{} // the watches are at their limit
-	// judging is false while there is no enabled rule, and a commit then costs one load.
+	// judging is false while there is no enabled rule.
 	judging atomic.Bool
 	editing sync.Mutex // held through a change of the rules
 
@@ -78,6 +79,7 @@ type Engine struct {
 	history             []pastAlert // oldest first
 	outboxes            []*outbox
 	lastID              uint64
+	failedReads         int // in a row, of events that are yet to be judged
 	counts              Counts
 }
 
@@ -105,7 +107,8 @@ type Status struct {
 	Error string `json:"error,omitempty"`
 }
 
-// New reads the stored state, and judges every commit from then on. Run does all that goes by time.
+// New reads the stored state, and judges the events that it does not reflect yet.
+// Each commit from then on must call Record and Follow. Run does all that goes by time.
 func New(service Service, settings Settings, channels Channels, log logger.LoggingClient) (*Engine, error) {
 	return newEngine(service, settings, channels, log, time.Now)
 }
@@ -128,7 +131,7 @@ func newEngine(service Service, settings Settings, channels Channels, log logger
 	}
 	e.Update(settings, channels)
 	e.followDevices()
-	service.Store.OnCommit(e.onCommit)
+	e.catchUp(service.Store.LastSeq())
 	return e, nil
 }
 
@@ -170,6 +173,9 @@ func (e *Engine) Run(ctx context.Context) {
 // Flush writes what is not yet on disk.
 func (e *Engine) Flush() error {
 	e.lock.Lock()
+	if e.judging.Load() && e.journal.cursor.Judged != e.journal.savedJudged {
+		e.journal.setCursor()
+	}
 	saved := len(e.journal.unsaved) == 0
 	e.lock.Unlock()
 	if saved {

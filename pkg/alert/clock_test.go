@@ -3,6 +3,8 @@ package alert
 import (
 	"testing"
 	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
 // stepsBack returns how far a clock may go back: by 2 minutes, an hour, and to some moments of 1970.
@@ -69,9 +71,7 @@ func TestABacklogOrAnImportOfALiveDeviceIsNoStep(t *testing.T) {
 		r.wait(time.Minute)
 		r.poll(0, 24.0)
 		for range 4 {
-			imported := r.event("oven", behind, 300.0)
-			imported.History = true
-			r.commit(imported)
+			r.commitFrom(event.Provenance{History: true}, r.event("oven", behind, 300.0))
 			r.wait(10 * time.Second)
 		}
 		r.expect()

@@ -42,7 +42,7 @@ func (p *plan) seesNaN(scope *expression.Scope) bool {
 func (e *Engine) judgeCondition(w *watch, in *arrival, r *event.Reading) (v verdict, known bool) {
 	p := w.rule.plan
 	if p.usesPast {
-		e.scope.SetPast(e.stepPast(w, r))
+		e.scope.SetPast(e.stepPast(w, in, r))
 	}
 	if p.usesReadings {
 		e.scope.SetReadings(in.readings())
@@ -98,10 +98,10 @@ func isNear(w *watch, ev *event.Event, r *event.Reading) bool {
 }
 
 // stepPast returns what the series was before this reading, and then takes the reading in.
-func (e *Engine) stepPast(w *watch, r *event.Reading) expression.Memory {
+func (e *Engine) stepPast(w *watch, in *arrival, r *event.Reading) expression.Memory {
 	if w.past == nil {
 		w.past = &expression.Memory{}
-		for _, row := range e.recallBefore(w, r) {
+		for _, row := range e.recallBefore(w, in, r) {
 			var scope expression.Scope
 			scope.Set(row.Event, row.Reading)
 			memorize(w.past, &scope, row.Reading.Origin)

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
 const hot = `{"name": "hot", "device": "oven*", "resource": "temp", "when": "value > 250"}`
@@ -80,9 +82,9 @@ func TestTheLastValueStandsUntilTheNext(t *testing.T) {
 func TestHistorySetsNothingOff(t *testing.T) {
 	r := newRig(t, hot, `{"name": "quiet", "device": "old-*", "silent": "1m"}`)
 	imported, flagged := r.event("oven", 0, 300.0), r.event("oven", 0, 300.0)
-	imported.History = true
 	flagged.Readings[0].Flag("implausible")
-	r.commit(imported, flagged, r.event("oven", time.Hour, 300.0), r.event("old-1", time.Hour, 1))
+	r.commitFrom(event.Provenance{History: true}, imported)
+	r.commit(flagged, r.event("oven", time.Hour, 300.0), r.event("old-1", time.Hour, 1))
 	r.send(20.0)
 	r.commit(r.event("oven", time.Minute, 300.0))
 	r.cutPower(time.Second)
@@ -146,9 +148,8 @@ func TestSilence(t *testing.T) {
 	r.send(1)
 	r.expect("resolved oven")
 
-	posted := r.event("poster", 0, 1)
-	posted.OffBus, r.busDown = true, true
-	r.commit(posted)
+	r.busDown = true
+	r.commitFrom(event.Provenance{OffBus: true}, r.event("poster", 0, 1))
 	r.wait(time.Minute)
 	r.expect("firing poster")
 	alerts, _ := r.Alerts(Filter{State: Firing}, 0, 1)

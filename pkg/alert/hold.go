@@ -18,7 +18,7 @@ func (e *Engine) rhythmOf(w *watch, until int64) meaning.Rhythm {
 	if series.Sampling == meaning.OnChange {
 		return series.RhythmAfter(nil, false)
 	}
-	rows := e.recall(w, event.Span{Start: event.Always.Start, End: until}, meaning.RhythmReach+1)
+	rows := e.recall(w, event.Span{Start: event.Always.Start, End: until}, e.journal.cursor.Judged, meaning.RhythmReach+1)
 	slices.Reverse(rows)
 	// Of a state it matters only whether it repeats, so each text stands as a number of its own.
 	samples, texts, isState := make([]meaning.Sample, len(rows)), map[string]float64{}, false

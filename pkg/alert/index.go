@@ -82,6 +82,7 @@ func (e *Engine) appendWatch(list []*watch, r *liveRule, s subject) []*watch {
 // arrival is an event in a commit.
 type arrival struct {
 	event          *event.Event
+	from           event.Provenance
 	now            time.Time
 	wall, lateness int64
 	values         map[string]any
@@ -91,8 +92,7 @@ type arrival struct {
 // wholeEvent stands for the place of a reading where a watch is about a device.
 const wholeEvent = -1
 
-func (e *Engine) newArrival() *arrival {
-	now := e.now()
+func (e *Engine) newArrival(now time.Time) *arrival {
 	return &arrival{now: now, wall: now.UnixNano(), lateness: int64(e.settings.MaxLateness)}
 }
 

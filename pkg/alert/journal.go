@@ -21,10 +21,12 @@ const (
 	historyTable = "alert-history" // by number, in order of resolving
 	outboxTable  = "alert-outbox"  // by number
 	journalTable = "alert-journal" // the number of the last change written
+	cursorTable  = "alert-cursor"  // how far events have been judged
 )
 
 const (
 	lastChangeKey = "last"
+	cursorKey     = "cursor"
 	// savePause lets a storm of changes share fsyncs.
 	savePause = 100 * time.Millisecond
 	// saveRetry is the pause after a write that failed.
@@ -39,7 +41,7 @@ type change struct {
 }
 
 // journal carries changes from memory, which is always ahead, to the store. They
-// ride in the commit that caused them, or else in a write of their own. While the
+// ride in the next commit, or else in a write of their own. While the
 // store fails they wait here, and alerting goes on.
 type journal struct {
 	store *store.Store
@@ -53,13 +55,29 @@ type journal struct {
 	last, saved uint64
 	progress    chan struct{} // closed when saved moves
 	failure     error
+
+	cursor cursor
+	// savedJudged is the cursor's place as last written, and cursorSaved when that was.
+	savedJudged uint64
+	cursorSaved time.Time
+	// isRepeatable is set while events are judged. A start after a crash
+	// would make those changes again, so they are worth no write of their own.
+	isRepeatable bool
 }
 
 // set records a value, which must not change afterwards.
 func (j *journal) set(table, key string, value any) {
 	j.last++
 	j.unsaved[place{table, key}] = change{j.last, value}
-	pause.Wake(j.wake)
+	if !j.isRepeatable {
+		pause.Wake(j.wake)
+	}
+}
+
+// setCursor has the next write save the cursor as it is then, even if nothing else has changed.
+func (j *journal) setCursor() {
+	j.last++
+	j.unsaved[place{cursorTable, cursorKey}] = change{j.last, &j.cursor}
 }
 
 func (j *journal) remove(table, key string) { j.set(table, key, nil) }
@@ -73,6 +91,8 @@ func (j *journal) writeIn(t *store.Tx) {
 	if len(j.unsaved) == 0 {
 		return
 	}
+	j.unsaved[place{cursorTable, cursorKey}] = change{j.last, &j.cursor}
+	j.savedJudged, j.cursorSaved = j.cursor.Judged, time.Now()
 	for at, c := range j.unsaved {
 		if c.value == nil {
 			t.Remove(at.table, at.key)
@@ -119,6 +139,7 @@ func (j *journal) save() error {
 	err := j.store.Update(func(t *store.Tx) error {
 		j.lock.Lock()
 		defer j.lock.Unlock()
+		j.cursor.cutAt(t.LastSeq())
 		written = j.last
 		j.writeIn(t)
 		return nil
@@ -150,7 +171,7 @@ func (j *journal) run(ctx context.Context) {
 	}
 }
 
-// await waits until a change is on disk, or until ctx ends.
+// await has a change written, and waits until it is on disk or ctx ends.
 func (j *journal) await(ctx context.Context, number uint64) {
 	for ctx.Err() == nil {
 		j.lock.Lock()
@@ -159,6 +180,7 @@ func (j *journal) await(ctx context.Context, number uint64) {
 		if saved >= number {
 			return
 		}
+		pause.Wake(j.wake)
 		select {
 		case <-progress:
 		case <-ctx.Done():

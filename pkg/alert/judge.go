@@ -7,32 +7,10 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/query"
-	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
 // recalledReadings is how many stored readings give a watch its memory after a start.
 const recalledReadings = 64
-
-// onCommit judges the events of a commit, and adds what they change to its batch. If the
-// commit fails, its events come again, and the batch gets what they changed the first time.
-func (e *Engine) onCommit(t *store.Tx, events []*event.Event, outcomes []store.Outcome) {
-	if !e.judging.Load() {
-		return
-	}
-	e.lock.Lock()
-	defer e.lock.Unlock()
-	in := e.newArrival()
-	for i, ev := range events {
-		if outcomes[i] != store.Stored || ev.Judged {
-			continue
-		}
-		in.event, in.values, in.kept = ev, nil, nil
-		ev.Judged = true
-		e.judgeArrival(in)
-	}
-	e.scope.Set(nil, nil) // or it would keep the whole message
-	e.journal.writeIn(t)
-}
 
 // judgeArrival lets an event that causes a panic cost no other its alerts.
 func (e *Engine) judgeArrival(in *arrival) {
@@ -41,9 +19,9 @@ func (e *Engine) judgeArrival(in *arrival) {
 			e.log.Errorf("An event of %.200q was stored, but not checked for all alerts: %v", in.event.Device, cause)
 		}
 	}()
-	if !in.event.History {
+	if !in.from.History {
 		e.judgeEvent(in)
-	} else if in.event.Missed && e.spells > 0 {
+	} else if in.from.Missed && e.spells > 0 {
 		e.judgeMissed(in)
 	}
 }
@@ -96,14 +74,14 @@ func (e *Engine) judgeMissed(in *arrival) {
 
 // Hear is told of live readings that rules have kept out of the store. They
 // show that their series are not silent, and that the stored values still hold.
-func (e *Engine) Hear(removed *event.Event) {
+func (e *Engine) Hear(removed *event.Event, from event.Provenance) {
 	if !e.judging.Load() {
 		return
 	}
 	e.lock.Lock()
 	defer e.lock.Unlock()
-	in := e.newArrival()
-	in.event = removed
+	in := e.newArrival(e.now())
+	in.event, in.from = removed, from
 	hear := func(watches []*watch, r *event.Reading, origin int64) {
 		for _, w := range watches {
 			_, late := w.clock.place(origin, in)
@@ -151,7 +129,7 @@ func (e *Engine) judgeSubject(w *watch, in *arrival, place int) (late bool) {
 }
 
 func (w *watch) hearValue(in *arrival) {
-	w.heard, w.offBus = in.now, in.event.OffBus
+	w.heard, w.offBus = in.now, in.from.OffBus
 	if w.spell != nil {
 		w.spell.overdue = false
 	}
@@ -172,7 +150,7 @@ func (e *Engine) judgeReading(w *watch, in *arrival, r *event.Reading, at int64,
 	case !isJudged(r):
 		e.lapse(w)
 	case w.rule.band != nil:
-		v, move, known = e.judgeTrend(w, r, at)
+		v, move, known = e.judgeTrend(w, in, r, at)
 	default:
 		v, known = e.judgeCondition(w, in, r)
 	}
@@ -180,7 +158,7 @@ func (e *Engine) judgeReading(w *watch, in *arrival, r *event.Reading, at int64,
 		return
 	}
 	changes := (v == bad) != (w.spell != nil)
-	if changes && !w.recalled && at < w.rule.since.UnixNano() && e.isSuperseded(w, r, at, in.wall) {
+	if changes && !w.recalled && at < w.rule.since.UnixNano() && e.isSuperseded(w, in, r, at) {
 		return
 	}
 	if late && v == bad {
@@ -224,7 +202,7 @@ func (s *spell) note(r *event.Reading) {
 	}
 }
 
-func (e *Engine) judgeTrend(w *watch, r *event.Reading, at int64) (v verdict, move float64, known bool) {
+func (e *Engine) judgeTrend(w *watch, in *arrival, r *event.Reading, at int64) (v verdict, move float64, known bool) {
 	value, isNumber := r.Number()
 	if !isNumber {
 		e.lapse(w)
@@ -232,7 +210,7 @@ func (e *Engine) judgeTrend(w *watch, r *event.Reading, at int64) (v verdict, mo
 	}
 	if w.trend == nil {
 		w.trend = &trend{}
-		for _, row := range e.recallBefore(w, r) {
+		for _, row := range e.recallBefore(w, in, r) {
 			if past, ok := row.Reading.Number(); ok {
 				w.trend.add(w.rule.plan, point{at - (likelyTime(r.Origin) - likelyTime(row.Reading.Origin)), past.Float64()})
 			}
@@ -243,11 +221,11 @@ func (e *Engine) judgeTrend(w *watch, r *event.Reading, at int64) (v verdict, mo
 }
 
 // isSuperseded looks, once, for a newer reading that was stored before the rule was saved or the service started.
-func (e *Engine) isSuperseded(w *watch, r *event.Reading, at, wall int64) bool {
+func (e *Engine) isSuperseded(w *watch, in *arrival, r *event.Reading, at int64) bool {
 	if w.recalled = true; at != r.Origin {
 		return false
 	}
-	newer := e.recall(w, event.Span{Start: at + 1, End: wall}, 1)
+	newer := e.recall(w, event.Span{Start: at + 1, End: in.wall}, in.event.Seq-1, 1)
 	if len(newer) > 0 {
 		w.clock = clock{newest: newer[0].Reading.Origin, origin: newer[0].Reading.Origin}
 	}
@@ -255,20 +233,27 @@ func (e *Engine) isSuperseded(w *watch, r *event.Reading, at, wall int64) bool {
 }
 
 // recallBefore returns the good readings that led up to one, oldest first.
-func (e *Engine) recallBefore(w *watch, r *event.Reading) []query.Row {
-	rows := e.recall(w, event.Span{Start: event.Always.Start, End: r.Origin}, recalledReadings)
+func (e *Engine) recallBefore(w *watch, in *arrival, r *event.Reading) []query.Row {
+	rows := e.recall(w, event.Span{Start: event.Always.Start, End: r.Origin}, in.event.Seq-1, recalledReadings)
 	slices.Reverse(rows)
 	return slices.DeleteFunc(rows, func(row query.Row) bool { return !isJudged(row.Reading) })
 }
 
 func isJudged(r *event.Reading) bool { return r.Flags == "" && r.Kind != event.Null }
 
-// recall returns a series' newest readings from before this commit. An alert can do without them.
-func (e *Engine) recall(w *watch, span event.Span, limit int) []query.Row {
+// recall returns a series' newest readings among those stored up to a sequence. An alert can do without them.
+func (e *Engine) recall(w *watch, span event.Span, through uint64, limit int) []query.Row {
+	const mostAsked = 1 << 14
 	filter := event.Filter{Devices: []string{w.Device}, Resources: []string{w.Resource}, Span: span}
-	result, err := e.service.Query.Readings(context.Background(), filter, query.Page{Limit: limit, SkipCount: true})
-	if err != nil {
-		w.rule.noteError(err)
+	for asked := limit + 1; ; asked *= 8 {
+		result, err := e.service.Query.Readings(context.Background(), filter, query.Page{Limit: asked, SkipCount: true})
+		if err != nil {
+			w.rule.noteError(err)
+		}
+		isAll := len(result.Items) < asked
+		rows := slices.DeleteFunc(result.Items, func(row query.Row) bool { return row.Event.Seq > through })
+		if len(rows) >= limit || isAll || asked >= mostAsked {
+			return rows[:min(len(rows), limit)]
+		}
 	}
-	return result.Items
 }

@@ -89,7 +89,7 @@ func (e *Engine) judgeStored(r *liveRule, s subject, row query.Row) {
 	w := r.watches[s]
 	isNew := w == nil || w.seq == 0 && w.spell == nil
 	switch {
-	case !isJudged(reading):
+	case !isJudged(reading), row.Event.Seq > e.journal.cursor.Judged: // the latter is about to be judged
 		return
 	case isNew && e.wasLive(row):
 		w = e.watchOf(r, s)

@@ -16,6 +16,7 @@ func (e *Engine) load() error {
 	}
 	defer view.Close()
 	j := &e.journal
+	j.cursor.Judged = view.LastSeq() // if none is saved, what is stored has been judged
 	// After a repair, a key may be ahead of the journal's own record.
 	noteKey := func(key string) {
 		number, _ := strconv.ParseUint(key, 16, 64)
@@ -29,6 +30,7 @@ func (e *Engine) load() error {
 				j.last = number
 			}
 		}),
+		load(j, view, cursorTable, func(_ string, saved cursor) { j.cursor = saved }),
 		load(j, view, rulesTable, func(_ string, spec Rule) { e.loadRule(spec) }),
 		load(j, view, watchesTable, func(_ string, saved savedWatch) { e.loadWatch(saved) }),
 		load(j, view, historyTable, func(key string, a Alert) {
@@ -49,7 +51,8 @@ func (e *Engine) load() error {
 			return err
 		}
 	}
-	j.saved = j.last
+	j.cursor.cutAt(view.LastSeq())
+	j.saved, j.savedJudged = j.last, j.cursor.Judged
 	e.reindex()
 	return nil
 }

@@ -50,6 +50,7 @@ func TestAValueJustBelowTheThresholdResolvesWithNoFurtherReading(t *testing.T) {
 	for _, values := range [][]any{{95.0, 79.0}, {95.0, 95.0, 95.0, 95.0, 79.0}} {
 		r := newRig(t, `{"name": "hot", "when": "value > 80"}`)
 		r.send(values...)
+		require.NoError(t, r.Flush())
 		r.cutPower(time.Second)
 		r.wait(settling - 2*time.Second)
 		r.expect("firing oven 95")
@@ -183,9 +184,7 @@ func TestACaughtUpReadingEndsAnAlertButBeginsNone(t *testing.T) {
 	r.send(300.0)
 	r.cutPower(time.Hour)
 	catchUp := func(device string, age time.Duration, value float64) {
-		missed := r.event(device, age, value)
-		missed.History, missed.Missed = true, true
-		r.commit(missed)
+		r.commitFrom(event.Provenance{History: true, Missed: true}, r.event(device, age, value))
 	}
 	catchUp("oven", 2*time.Hour, 19.0)
 	catchUp("oven-2", time.Minute, 300.0)
@@ -198,7 +197,7 @@ func TestAValueThatARuleThinsOutStillHolds(t *testing.T) {
 	r.configure(meaning.Device{Name: "oven"}, meaning.Polled)
 	r.send(300.0)
 	for range 60 {
-		r.Hear(r.event("oven", 0, 300.0))
+		r.Hear(r.event("oven", 0, 300.0), event.Provenance{})
 		r.wait(time.Second)
 	}
 	r.expect("firing oven 300")

@@ -78,6 +78,7 @@ func TestOutboxIsBoundedAndFollowsTheSettings(t *testing.T) {
 	require.LessOrEqual(t, kept.WaitingBytes, r.settings.OutboxSize)
 	require.EqualValues(t, 50-kept.Waiting, kept.Dropped)
 
+	require.NoError(t, r.Flush())
 	r.channels = nil
 	r.cutPower(0)
 	stop := r.run()
@@ -111,9 +112,10 @@ func TestNoticesGoOutWhileTheDiskFails(t *testing.T) {
 	r := newRig(t, hot)
 	r.useChannels(Channels{"ops": webhook(hook)})
 	r.run()
+	stored, err := r.commitUnjudged(event.Provenance{}, []*event.Event{r.event("oven", 0, 300.0)})
+	require.NoError(t, err)
 	r.disk.Before(func(storetest.Op) error { return errors.New("input/output error") })
-	_, err := r.store.Commit([]*event.Event{r.event("oven", 0, 300.0)})
-	require.Error(t, err)
+	r.Follow(stored)
 	hook.Await(1)
 	require.NotEmpty(t, r.Status().Error)
 	r.disk.Before(nil)

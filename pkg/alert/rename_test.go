@@ -26,7 +26,7 @@ func TestARenamedResourceIsNotSilent(t *testing.T) {
 				r.configure(meaning.Device{Name: "oven"}, meaning.Polled)
 				take := func(e *event.Event) { r.commit(e) }
 				if fate == "dropped" {
-					take = func(e *event.Event) { r.Hear(e) }
+					take = func(e *event.Event) { r.Hear(e, event.Provenance{}) }
 				}
 				r.sendRenamed(15, take)
 				r.cutPower(time.Second)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -114,9 +115,33 @@ func (r *rig) event(device string, age time.Duration, value any) *event.Event {
 	}}
 }
 
-func (r *rig) commit(events ...*event.Event) {
-	_, err := r.store.Commit(events)
-	require.NoError(r.t, err)
+func (r *rig) commit(events ...*event.Event) { r.commitFrom(event.Provenance{}, events...) }
+
+func (r *rig) commitFrom(from event.Provenance, events ...*event.Event) {
+	require.NoError(r.t, r.tryCommit(from, events))
+}
+
+func (r *rig) tryCommit(from event.Provenance, events []*event.Event) error {
+	stored, err := r.commitUnjudged(from, events)
+	if err == nil {
+		r.Follow(stored)
+	}
+	return err
+}
+
+// commitUnjudged does what the pipeline does, up to the moment at which the commit is on disk.
+func (r *rig) commitUnjudged(from event.Provenance, events []*event.Event) (stored []*event.Event, err error) {
+	all := slices.Repeat([]event.Provenance{from}, len(events))
+	_, err = r.store.CommitWith(events, all, func(tx *store.Tx, outcomes []store.Outcome) error {
+		for i, e := range events {
+			if outcomes[i] == store.Stored {
+				stored = append(stored, e)
+			}
+		}
+		r.Record(tx, stored, all[:len(stored)])
+		return nil
+	})
+	return stored, err
 }
 
 // send commits oven's values, a second apart.
@@ -177,12 +202,13 @@ func BenchmarkJudge(b *testing.B) {
 		}
 		events = append(events, e)
 	}
-	outcomes := make([]store.Outcome, len(events))
+	var seq uint64
 	for b.Loop() {
 		for _, e := range events {
-			e.Judged = false
+			seq++
+			e.Seq = seq
 		}
-		r.onCommit(nil, events, outcomes)
+		r.Follow(events)
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(events)*10), "ns/reading")
 }

@@ -36,7 +36,7 @@ func (e *Engine) hear(w *watch, in *arrival, r *event.Reading, late bool) {
 	if late && (w.heard.IsZero() || w.spell != nil) {
 		return
 	}
-	e.expect(w, in.now, in.event.OffBus)
+	e.expect(w, in.now, in.from.OffBus)
 	if w.spell == nil {
 		return
 	}

@@ -45,8 +45,9 @@ func TestAlertsCostNoSyncOfTheirOwn(t *testing.T) {
 	r := newRig(t, hot, `{"name": "quiet", "silent": "1d"}`)
 	before := r.store.Stats().Syncs
 	r.send(20.0, 260.0, 270.0, 20.0, 260.0)
-	r.wait(time.Hour)
 	require.EqualValues(t, 5, r.store.Stats().Syncs-before)
+	r.wait(time.Hour)
+	require.EqualValues(t, 6, r.store.Stats().Syncs-before, "no commit has come for the last change")
 	changes := r.journal.last
 	r.send(261.0, 262.0)
 	require.Equal(t, changes, r.journal.last, "nothing has changed, so nothing is written")
@@ -70,6 +71,39 @@ func TestMemoryOfASeriesComesBackFromTheStore(t *testing.T) {
 	r.cutPower(time.Second)
 	r.send(1)
 	r.expect("firing oven 1")
+}
+
+func TestACrashBeforeJudgingLosesNoNoticeAndMakesNoneUp(t *testing.T) {
+	r := newRig(t, hot, `{"name": "leap", "device": "kiln", "when": "value > previous + 10"}`)
+	unjudged := func(from event.Provenance, events ...*event.Event) {
+		_, err := r.commitUnjudged(from, events)
+		require.NoError(t, err)
+	}
+	unjudged(event.Provenance{History: true, OffBus: true}, r.event("oven-imported", 0, 300.0))
+	unjudged(event.Provenance{}, r.event("oven", 0, 300.0), r.event("kiln", time.Second, 20.0))
+	unjudged(event.Provenance{History: true, Missed: true}, r.event("oven-missed", 0, 300.0))
+	unjudged(event.Provenance{OffBus: true}, r.event("oven-posted", 0, 300.0))
+	unjudged(event.Provenance{}, r.event("kiln", 0, 40.0), r.event("oven", -time.Millisecond, 20.0))
+	r.expect()
+	r.cutPower(3 * time.Hour)
+	r.expect("firing oven 300", "firing oven-posted 300", "firing kiln 40", "resolved oven 20")
+	for range 2 { // first with none of that saved, and then with all of it
+		r.cutPower(time.Second)
+		r.expect()
+		require.NoError(t, r.Flush())
+	}
+}
+
+func TestAnImportThatDidNotLandHidesNoLaterEvent(t *testing.T) {
+	r := newRig(t, hot)
+	imported := []*event.Event{r.event("oven", 0, 20.0)}
+	_, err := r.store.CommitWith(imported, []event.Provenance{{}}, func(tx *store.Tx, _ []store.Outcome) error {
+		r.Record(tx, imported, []event.Provenance{{History: true}})
+		return errors.New("no space left on device")
+	})
+	require.Error(t, err)
+	r.send(300.0)
+	r.expect("firing oven 300")
 }
 
 func TestHistoryIsBounded(t *testing.T) {
@@ -122,7 +156,11 @@ func TestAgainstAModel(t *testing.T) {
 					if dice == 5 {
 						r.failCommit(events, []string{"write", "sync"}[random.IntN(2)], random.IntN(2) == 0)
 					}
-					r.eventually(func() bool { _, err := r.store.Commit(events); return err == nil })
+					if dice == 6 {
+						r.eventually(func() bool { _, err := r.commitUnjudged(event.Provenance{}, events); return err == nil })
+						r.cutPower(0)
+					}
+					r.eventually(func() bool { return r.tryCommit(event.Provenance{}, events) == nil })
 				}
 				var got []string
 				for _, p := range r.findOutbox(busChannel).queue {
@@ -145,13 +183,9 @@ func (r *rig) failCommit(events []*event.Event, operation string, cut bool) {
 		}
 		return nil
 	})
-	_, err := r.store.Commit(events)
-	require.Error(r.t, err)
+	require.Error(r.t, r.tryCommit(event.Provenance{}, events))
 	if cut {
 		r.cutPower(0)
-		for _, e := range events {
-			e.Judged = false // as when the broker sends it again
-		}
 	}
 	failing.Store(false)
 }

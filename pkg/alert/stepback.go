@@ -45,7 +45,7 @@ func (e *Engine) holdBack(w *watch, in *arrival, place int, at, stamped int64) {
 	t, came := w.trial, meaning.Arrival{Origin: stamped, Received: in.wall}
 	t.arrivals = appendLatest(t.arrivals, came)
 	if own := e.keepEvent(in); own != nil {
-		held := heldReading{arrival{event: own, now: in.now, wall: in.wall, lateness: in.lateness}, place, came}
+		held := heldReading{arrival{event: own, from: in.from, now: in.now, wall: in.wall, lateness: in.lateness}, place, came}
 		t.held = appendLatest(t.held, held)
 	}
 	if _, waiting := e.trials[w]; !waiting {

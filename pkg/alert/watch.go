@@ -145,7 +145,7 @@ func (e *Engine) save(w *watch) {
 	e.journal.set(watchesTable, w.key(), saved)
 }
 
-// noteProgress saves a step short of firing or resolving where that is free: inside a commit.
+// noteProgress saves a step short of firing or resolving where that is cheap: with the next commit.
 func (e *Engine) noteProgress(w *watch) {
 	if w.rule.probe == nil {
 		e.save(w)

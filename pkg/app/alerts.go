@@ -38,6 +38,7 @@ func (a *App) startAlerts() (err error) {
 		return err
 	}
 	a.settings.Follow(func(s *Settings) { a.alerts.Update(s.Historian.Alerts, s.Historian.Channels) }, "Historian.Alerts", "Historian.Channels")
+	a.pipeline.SetFollower(a.alerts)
 	a.pipeline.OnRemoved(a.alerts.Hear)
 	a.background(a.alerts.Run)
 	a.onStop(func() error { _ = a.alerts.Flush(); return nil }) // it logs a failure

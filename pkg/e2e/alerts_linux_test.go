@@ -22,7 +22,7 @@ func TestAlertsTellOfAFullDisk(t *testing.T) {
 	free := fillUp(t, disk, 0)
 	awaitHealthz(s, http.StatusServiceUnavailable)
 	broker.Send(ovenAt(300))
-	hook.Await(3)
+	hook.Await(2) // the reading is judged once it is stored
 	free()
 	s.AwaitEvents(1)
 	var told []string

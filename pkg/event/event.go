@@ -25,17 +25,6 @@ type Event struct {
 	// Archived is not empty once the whole event is in the archive, and the store holds
 	// only its readings that have yet to expire. The store sets it.
 	Archived string
-	// Restored says that the event comes from an archive or an export of ours, and so has been through rules.
-	// Held says that this store has held it, so the commit takes its readings out of the rollups
-	// that count them. An importer sets them, and ResentTag sets Held. They are not stored.
-	Restored, Held bool
-	// History says that the event is not live, such as an import, and OffBus that it did
-	// not come over the message bus. The pipeline sets them for alerts. They are not stored.
-	History, OffBus bool
-	// Missed says that the event is History because a catch-up has fetched it. It is not stored.
-	Missed bool
-	// Judged says that alerts have seen the event, in a commit that may have failed. It is not stored.
-	Judged bool
 }
 
 // Reading is one value of one resource.

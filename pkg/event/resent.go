@@ -6,10 +6,11 @@ import "strings"
 // A hub that has rolled the event up can then keep from counting it twice.
 const ResentTag = `"historianResent":true,`
 
-// TakeResentTag turns that tag, which is not stored, into Held.
-func (e *Event) TakeResentTag() {
-	if others, ok := strings.CutPrefix(e.Tags, "{"+ResentTag); ok {
+// TakeResentTag removes that tag, which is not stored, and reports whether it was there.
+func (e *Event) TakeResentTag() bool {
+	others, ok := strings.CutPrefix(e.Tags, "{"+ResentTag)
+	if ok {
 		e.Tags = "{" + others
-		e.Held = true
 	}
+	return ok
 }

@@ -97,11 +97,11 @@ func (b *buckets) isEcho(e *event.Event) bool {
 
 // mark notes the buckets that an event falls in. One is due shortly after it ends or, if the
 // device's clock says otherwise, between no time and one interval after the event came.
-func (b *buckets) mark(e *event.Event) {
+func (b *buckets) mark(e *event.Event, resent bool) {
 	if b.isEcho(e) {
 		return
 	}
-	b.resending = b.resending || e.Held
+	b.resending = b.resending || resent
 	for i := range e.Readings {
 		r := &e.Readings[i]
 		if class, _ := event.ClassOf(r.Type); class == event.Other {
@@ -263,6 +263,7 @@ func (b *buckets) workOut(ctx context.Context, filter event.Filter, to *batch) e
 			switch bucket := b.interval.At(e.Origin); {
 			case len(e.Readings) == 0:
 			case !holes.Overlaps(bucket) && !coarse.Overlaps(bucket):
+				to.resending = b.resending
 				b.add(to, e)
 			default:
 				to.setAside(to.senderOf(e, b.shared.Gateway, len(e.Readings)), e.Source, e.Origin,
@@ -284,7 +285,6 @@ func (b *buckets) holesOf(g *query.Group) (store.Holes, error) {
 
 func (b *buckets) eventOf(g *query.Group, bucket *query.Bucket) *event.Event {
 	e := &event.Event{Device: g.Device, Profile: bucketProfile, Source: g.Resource + "_" + b.label, Origin: bucket.Start}
-	e.Held = b.resending
 	e.Readings = make([]event.Reading, 0, len(b.functions))
 	for i, function := range b.functions {
 		n, ok := function.Of(bucket)

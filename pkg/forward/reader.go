@@ -90,7 +90,10 @@ func (r *reader) run(ctx context.Context, out chan<- *batch) error {
 // fill may leave the batch empty. It reports whether another may be ready.
 func (r *reader) fill(ctx context.Context, b *batch) (more bool, err error) {
 	if r.buckets == nil {
-		more, err = r.read(func(e *event.Event) { r.add(b, e) })
+		more, err = r.read(func(e *event.Event) {
+			b.resending = r.earlier.has(e.Seq)
+			r.add(b, e)
+		})
 	} else {
 		more, err = r.readBuckets(ctx, b)
 	}
@@ -128,7 +131,6 @@ func (r *reader) read(visit func(*event.Event)) (more bool, err error) {
 		err = r.viewing(r.sweep.Next(), r.sweep.After, func(view *store.View) error {
 			return r.sweep.Step(view, func(e *event.Event) {
 				r.reached = max(r.reached, e.Received)
-				e.Held = r.earlier.has(e.Seq)
 				if r.settings.narrow(e) {
 					visit(e)
 				}
@@ -169,8 +171,9 @@ func (r *reader) viewing(devices []string, after uint64, read func(*store.View) 
 
 // readBuckets adds the next buckets that are due, and reports whether there may be more.
 func (r *reader) readBuckets(ctx context.Context, b *batch) (more bool, err error) {
+	mark := func(e *event.Event) { r.buckets.mark(e, r.earlier.has(e.Seq)) }
 	if more = r.buckets.isCrowded(); !more {
-		if more, err = r.read(r.buckets.mark); err != nil {
+		if more, err = r.read(mark); err != nil {
 			return false, err
 		}
 	}

@@ -86,6 +86,7 @@ type batch struct {
 	last       *sender
 	whole      request // of all the records, if it has been prepared
 	isCopy     bool    // its memory is not the reader's
+	resending  bool    // the event that is being added has been sent to the target before
 
 	through uint64
 	reached int64 // when the last event up to through was received, or 0
@@ -146,7 +147,7 @@ func (l *link) addWhole(b *batch, e *event.Event) {
 			tagged.Tags += "}"
 		}
 	}
-	if e.Held {
+	if b.resending {
 		tagged.Tags = "{" + event.ResentTag + tagged.Tags[1:]
 	}
 	b.add(append(wire.AppendEvent(b.data, &tagged, false), '\n'), b.senderOf(e, l.gatewayOf(e), len(e.Readings)), "", e.Origin)

@@ -19,7 +19,7 @@ func TestBatchesHoldFewDevicesInOrderAndKeepAnOriginTogether(t *testing.T) {
 	batchOf, newest := map[place]int{}, map[string]int64{}
 	batches, total := 0, 0
 	b := batcher{devices: map[string]int{}, send: func(lines []byte) error {
-		events, excerpts, err := decodeBatch(bytes.Clone(lines), false)
+		events, excerpts, err := decodeBatch(bytes.Clone(lines))
 		require.NoError(t, err)
 		require.NotContains(t, excerpts, false)
 		batches, total = batches+1, total+len(events)

@@ -15,7 +15,7 @@ import (
 // dropKnown takes out the readings that the store has under another event's id, where the pipeline would not find them.
 // An excerpt's may be in any event. A whole event's may be only in a table's row or an excerpt,
 // since two whole events are two however alike they are.
-func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, rules *rule.Engine, events []*event.Event, excerpts []bool) (dropped int64, err error) {
+func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, rules *rule.Engine, events []*event.Event, excerpts []bool, restored bool) (dropped int64, err error) {
 	if len(events) == 0 {
 		return 0, nil
 	}
@@ -42,7 +42,7 @@ func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, rules 
 		}
 	}
 	moved := map[string][]*event.Event{}
-	if !events[0].Restored && slices.ContainsFunc(rules.List(), movesReadings) {
+	if !restored && slices.ContainsFunc(rules.List(), movesReadings) {
 		for _, e := range rules.Preview(events) {
 			moved[e.Device] = append(moved[e.Device], e)
 		}

@@ -23,7 +23,7 @@ const (
 
 // Past says where a batch has been.
 type Past struct {
-	// Restored is as in event.Event.
+	// Restored says that the batch is from an archive or an export of ours, and so has been through rules.
 	Restored bool
 	// From is the store that a batch comes from: its name, "here", "elsewhere" or "unknown".
 	// Empty is "unknown" for a restored batch, and "elsewhere" for a new one.
@@ -44,12 +44,12 @@ func (s *Source) past() Past {
 	return Past{s.restored, cmp.Or(s.from, fromUnknown)}
 }
 
-// settle marks the events that this store has held, and refuses them if that is open and matters.
+// wasHeld reports whether to take it that this store has held the batch.
+func (p Past) wasHeld() bool { return p.From == fromHere || p.Restored && p.From != fromElsewhere }
+
+// settle refuses the events if it is open whether this store has held them, and that matters.
 // Another store's name leaves it open, as its archive may have been imported here, and have expired, before.
 func (p Past) settle(s *store.Store, rules *rule.Engine, events []*event.Event) error {
-	for _, e := range events {
-		e.Held = p.From == fromHere || p.Restored && p.From != fromElsewhere
-	}
 	if !p.Restored && p.From != fromUnknown || p.From == fromHere || p.From == fromElsewhere {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (p Past) settle(s *store.Store, rules *rule.Engine, events []*event.Event) 
 			return events
 		}
 		return rules.Preview(events)
-	}, p.From)
+	}, p.Restored, p.From)
 	if err != nil || e == nil {
 		return err
 	}

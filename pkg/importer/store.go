@@ -40,11 +40,11 @@ func (t *Tally) add(o Tally) {
 // through the pipeline as history, or none of it if a line cannot be decoded.
 // Calls must take turns.
 func Store(ctx context.Context, s *store.Store, engine *query.Engine, rules *rule.Engine, queue *ingest.Queue, lines []byte, past Past) (Tally, error) {
-	events, excerpts, err := decodeBatch(lines, past.Restored)
+	events, excerpts, err := decodeBatch(lines)
 	if err != nil {
 		return Tally{}, fmt.Errorf("%w: %w", ingest.ErrInvalid, err)
 	}
-	known, err := dropKnown(ctx, s, engine, rules, events, excerpts)
+	known, err := dropKnown(ctx, s, engine, rules, events, excerpts, past.Restored)
 	if err != nil {
 		return Tally{}, err
 	}
@@ -52,13 +52,15 @@ func Store(ctx context.Context, s *store.Store, engine *query.Engine, rules *rul
 	if err := past.settle(s, rules, events); err != nil {
 		return Tally{}, err
 	}
-	result, err := queue.Submit(ctx, ingest.Batch{Source: "import", History: true, CountReadings: true, Events: events})
+	result, err := queue.Submit(ctx, ingest.Batch{
+		Source: "import", History: true, Restored: past.Restored, Held: past.wasHeld(), CountReadings: true, Events: events,
+	})
 	result.Duplicates += known
 	return Tally(result), err
 }
 
 // decodeBatch also tells which of the events are excerpts.
-func decodeBatch(lines []byte, restored bool) (events []*event.Event, excerpts []bool, err error) {
+func decodeBatch(lines []byte) (events []*event.Event, excerpts []bool, err error) {
 	number, readings := 0, 0
 	for line := range bytes.Lines(lines) {
 		if number++; len(bytes.TrimSpace(line)) == 0 {
@@ -72,7 +74,6 @@ func decodeBatch(lines []byte, restored bool) (events []*event.Event, excerpts [
 			return nil, nil, fmt.Errorf("line %d: a batch holds at most %d events and %d readings; the import command sends a file of any size",
 				number, MaxBatchEvents, MaxBatchReadings)
 		}
-		e.Restored = restored
 		events, excerpts = append(events, e), append(excerpts, wire.CutExcerpt(e))
 	}
 	return events, excerpts, nil

@@ -136,7 +136,7 @@ func TestSubmitTakesMoreThanTheQueueHolds(t *testing.T) {
 	settings.GroupSize, settings.QueueSize = 20_000, 20_000
 	f := start(t, settings)
 	var history []bool
-	f.onCommit(func(e *event.Event) { history = append(history, e.History) })
+	f.onCommit(func(_ *event.Event, from event.Provenance) { history = append(history, from.History) })
 	events := []*event.Event{{Device: "no-readings"}, pump(1)}
 	for n := range 300 {
 		events = append(events, pump(n+1))
@@ -186,7 +186,7 @@ func TestAPanicCostsOnlyItsMessage(t *testing.T) {
 	f := start(t, patient())
 	f.pipeline.SetRules(markOrPanic)
 	var units string
-	f.onCommit(func(e *event.Event) { units += e.Readings[0].Units })
+	f.onCommit(func(e *event.Event, _ event.Provenance) { units += e.Readings[0].Units })
 	f.Receive(bus.Message{Payload: []byte("junk")})
 	for n := range 100 {
 		f.Receive(atQoS1(n + 1))
@@ -215,11 +215,13 @@ func TestAPanicBesideAnEchoDoesNotStoreIt(t *testing.T) {
 
 type allergicStore struct{ *store.Store }
 
-func (s allergicStore) Commit(events []*event.Event) ([]store.Outcome, error) {
+func (s allergicStore) CommitWith(
+	events []*event.Event, from []event.Provenance, also func(*store.Tx, []store.Outcome) error,
+) ([]store.Outcome, error) {
 	if slices.ContainsFunc(events, func(e *event.Event) bool { return e.ID == pump(2).ID }) {
 		panic("bug")
 	}
-	return s.Store.Commit(events)
+	return s.Store.CommitWith(events, from, also)
 }
 
 func TestAPanicInTheStoreCostsOnlyItsEvent(t *testing.T) {

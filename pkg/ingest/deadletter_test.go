@@ -57,7 +57,7 @@ func TestReplayStoresWhatNowPassesAndKeepsTheRest(t *testing.T) {
 
 	f.pipeline.SetRules(nil)
 	live := false
-	f.onCommit(func(e *event.Event) { live = live || !e.History })
+	f.onCommit(func(_ *event.Event, from event.Provenance) { live = live || !from.History })
 	result, err := f.ReplayDeadLetters(t.Context(), before[7].ID, before[3].ID)
 	require.NoError(t, err)
 	require.Equal(t, ingest.Result{Stored: 2}, result)

@@ -59,16 +59,22 @@ type disk struct {
 	failing atomic.Bool
 	hang    sync.Mutex
 	commits atomic.Int64 // begun
+	see     func(*event.Event, event.Provenance)
 }
 
-func (d *disk) Commit(events []*event.Event) ([]store.Outcome, error) {
+func (d *disk) CommitWith(
+	events []*event.Event, from []event.Provenance, also func(*store.Tx, []store.Outcome) error,
+) ([]store.Outcome, error) {
 	d.commits.Add(1)
 	d.hang.Lock()
 	defer d.hang.Unlock()
 	if d.failing.Load() {
 		return nil, errors.New("no space left on device")
 	}
-	return d.Store.Commit(events)
+	for i := 0; d.see != nil && i < len(events); i++ {
+		d.see(events[i], from[i])
+	}
+	return d.Store.CommitWith(events, from, also)
 }
 
 // broker records what the queue asks of the bus.
@@ -147,10 +153,8 @@ func (f *fixture) letters() []pipeline.Letter {
 }
 
 // onCommit shows each event that reaches the store.
-func (f *fixture) onCommit(see func(*event.Event)) {
-	f.disk.OnCommit(func(_ *store.Tx, events []*event.Event, _ []store.Outcome) {
-		for _, e := range events {
-			see(e)
-		}
-	})
+func (f *fixture) onCommit(see func(*event.Event, event.Provenance)) {
+	f.disk.hang.Lock()
+	defer f.disk.hang.Unlock()
+	f.disk.see = see
 }

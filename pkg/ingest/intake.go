@@ -139,6 +139,8 @@ type Batch struct {
 	Source string
 	// History is set unless the events are happening now.
 	History bool
+	// Restored and Held are as in pipeline.Input.
+	Restored, Held bool
 	// CountReadings makes the Result count readings instead of events.
 	CountReadings bool
 	// Events are not changed, and must not change while they are queued, which may outlast an error.
@@ -172,7 +174,9 @@ func (r *Result) add(fate pipeline.Fate, n int64) {
 func (q *Queue) Submit(ctx context.Context, batch Batch) (Result, error) {
 	entries := make([]*entry, len(batch.Events))
 	for i, ready := range batch.Events {
-		entries[i] = newEntry(pipeline.Input{Topic: batch.Source, Ready: ready, History: batch.History})
+		entries[i] = newEntry(pipeline.Input{
+			Topic: batch.Source, Ready: ready, History: batch.History, Restored: batch.Restored, Held: batch.Held,
+		})
 	}
 	var result Result
 	if err := q.send(ctx, entries); err != nil {

@@ -118,27 +118,6 @@ func (d *discards) has(m mark) bool {
 	return newer || older
 }
 
-// commit stores the events, and in the same batch any marks that wait and the listener's record.
-func (d *discards) commit(s Store, events []*event.Event, listener Listener) ([]store.Outcome, error) {
-	marks := d.takeUnsaved()
-	if marks == nil && listener == nil {
-		return s.Commit(events)
-	}
-	outcomes, err := d.store.CommitWith(events, func(tx *store.Tx) error {
-		if listener != nil {
-			listener.Record(tx)
-		}
-		if marks == nil {
-			return nil
-		}
-		return d.log.AppendIn(tx, marks)
-	})
-	if err != nil {
-		d.giveBack(marks)
-	}
-	return outcomes, err
-}
-
 func (d *discards) takeUnsaved() []byte {
 	d.lock.Lock()
 	defer d.lock.Unlock()

@@ -31,7 +31,11 @@ type fixture struct {
 
 type intercepted struct{ *fixture }
 
-func (i intercepted) Commit(events []*event.Event) ([]store.Outcome, error) { return i.commit(events) }
+func (i intercepted) CommitWith(
+	events []*event.Event, _ []event.Provenance, _ func(*store.Tx, []store.Outcome) error,
+) ([]store.Outcome, error) {
+	return i.commit(events)
+}
 
 func (i intercepted) Contains(events []*event.Event) ([]bool, error) { return i.store.Contains(events) }
 

@@ -65,6 +65,10 @@ type Input struct {
 	History bool
 	// Missed marks history that was on the bus while we were not listening. Rules judge it once, as they do live data.
 	Missed bool
+	// Restored marks history from an archive or an export of ours, which has been through rules.
+	Restored bool
+	// Held marks history that this store has held before, and that its rollups may count.
+	Held bool
 	// Heard is when a message came over the bus, in Unix nanoseconds. It is 0 for all else.
 	Heard int64
 	// Durable marks a bus message that the broker keeps until it is acknowledged.
@@ -72,8 +76,6 @@ type Input struct {
 	// Replayed is the dead letter that the input comes from, or nil. If it fails again, no second copy is made.
 	Replayed *Letter
 }
-
-func (input *Input) isOffBus() bool { return input.Posted != nil || input.Ready != nil }
 
 // isJudgedOnce is false for imports and replays: whoever repeats one means the rules to judge it anew.
 func (input *Input) isJudgedOnce() bool { return !input.History || input.Missed }
@@ -91,9 +93,19 @@ type Item struct {
 	ReadingsDropped, ReadingsDeadLettered int
 
 	unsaved   [][]byte // dead letters that Sink has yet to write
+	resent    bool     // a forwarder says that it has sent the event before
 	attempted bool     // a commit that held the event failed, and may have landed
 	ruled     bool     // the rules have seen the event, and must not see it again
 	discarded bool     // it is live or missed, and the rules took it out whole
+}
+
+func (item *Item) provenance() event.Provenance {
+	return event.Provenance{
+		History: item.History,
+		Missed:  item.Missed,
+		OffBus:  item.Posted != nil || item.Ready != nil,
+		Held:    item.Held || item.resent,
+	}
 }
 
 // Settled reports whether the item's fate is decided and on disk.

@@ -32,10 +32,11 @@ type Pipeline struct {
 	log     logger.LoggingClient
 
 	rules    atomic.Pointer[func(*Item)]
-	removed  func(*event.Event)
+	removed  func(*event.Event, event.Provenance)
 	discards discards
 	clocks   clockWatch
 	listener Listener // may be nil
+	follower Follower // may be nil
 
 	tokens atomic.Uint64
 	lent   sync.Map // token to *Group

@@ -26,7 +26,7 @@ func (p *Pipeline) UseRules(rules *rule.Engine, s *store.Store) error {
 			return
 		}
 		if p.removed != nil && !item.History {
-			p.removed(removedPart(item, verdicts))
+			p.removed(removedPart(item, verdicts), item.provenance())
 		}
 		item.Sift(func(*event.Reading) (bool, error) {
 			verdict := verdicts[0]
@@ -39,6 +39,8 @@ func (p *Pipeline) UseRules(rules *rule.Engine, s *store.Store) error {
 
 func applyRules(rules *rule.Engine, item *Item) []rule.Verdict {
 	switch {
+	case item.Restored:
+		return nil
 	case item.Replayed != nil:
 		return rules.Replay(item.Event, item.Replayed.Reason, item.Replayed.Context)
 	case item.Missed:
@@ -51,11 +53,11 @@ func applyRules(rules *rule.Engine, item *Item) []rule.Verdict {
 
 // OnRemoved has a function told of the live readings that the rules of UseRules take out, in an event
 // of their own that it must not keep. Call it before any event.
-func (p *Pipeline) OnRemoved(tell func(*event.Event)) { p.removed = tell }
+func (p *Pipeline) OnRemoved(tell func(*event.Event, event.Provenance)) { p.removed = tell }
 
 func removedPart(item *Item, verdicts []rule.Verdict) *event.Event {
 	part := *item.Event
-	part.Readings, part.OffBus = nil, item.isOffBus()
+	part.Readings = nil
 	for i, verdict := range verdicts {
 		if verdict.Remove {
 			r := item.Event.Readings[i]

@@ -92,17 +92,16 @@ func (p *Pipeline) saveLetters(items []*Item) error {
 
 func (p *Pipeline) commit(all []*Item) error {
 	items, events := make([]*Item, 0, len(all)), make([]*event.Event, 0, len(all))
+	from := make([]event.Provenance, 0, len(all))
 	for _, item := range all {
 		if item.Fate == Pending {
-			item.Event.History, item.Event.OffBus = item.History, item.isOffBus()
-			item.Event.Missed = item.Missed
-			items, events = append(items, item), append(events, item.Event)
+			items, events, from = append(items, item), append(events, item.Event), append(from, item.provenance())
 		}
 	}
 	if len(events) == 0 {
 		return nil
 	}
-	outcomes, err := p.discards.commit(p.store, events, p.listener)
+	outcomes, err := p.commitEvents(events, from)
 	if err != nil {
 		for _, item := range items {
 			item.attempted = true

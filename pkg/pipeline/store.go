@@ -8,7 +8,9 @@ import (
 // Store is what the pipeline needs of *store.Store.
 type Store interface {
 	Contains(events []*event.Event) ([]bool, error)
-	Commit(events []*event.Event) ([]store.Outcome, error)
+	CommitWith(
+		events []*event.Event, from []event.Provenance, also func(*store.Tx, []store.Outcome) error,
+	) ([]store.Outcome, error)
 }
 
 // Log is what the pipeline needs of *store.Log.

@@ -24,7 +24,7 @@ func (p *Pipeline) Validate(ctx interfaces.AppFunctionContext, data any) (bool, 
 			if item.Decode(); item.Fate != Pending {
 				continue
 			}
-			item.Event.TakeResentTag()
+			item.resent = item.Event.TakeResentTag() || item.resent
 			if err := validate(item.Event, item.Posted); err != nil {
 				item.Reject(err)
 			}

@@ -151,9 +151,10 @@ func TestAnImportedArchiveIsNeverCountedTwice(t *testing.T) {
 					var again []*event.Event
 					for _, e := range events[from:min(from+r.IntN(2500), len(events))] {
 						again = append(again, new(*e))
-						again[len(again)-1].Held = true
 					}
-					g.commit(again...)
+					held := slices.Repeat([]event.Provenance{{Held: true}}, len(again))
+					_, err := g.store.CommitWith(again, held, func(*store.Tx, []store.Outcome) error { return nil })
+					require.NoError(t, err)
 					requireTotals(t, want, g.everything(), false)
 				}
 				g.step()

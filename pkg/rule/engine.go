@@ -98,7 +98,7 @@ func (g *Engine) Apply(e *event.Event, arrival Arrival) (verdicts []Verdict) {
 // withRunner calls use unless no rule can apply to the event.
 func (g *Engine) withRunner(e *event.Event, use func(*runner)) {
 	g.settleDoubt()
-	if !g.active.Load() || e.Restored {
+	if !g.active.Load() {
 		return
 	}
 	g.running.Lock()

@@ -70,13 +70,15 @@ func (r *rig) restart() {
 
 func (r *rig) Contains(events []*event.Event) ([]bool, error) { return r.store.Contains(events) }
 
-func (r *rig) Commit(events []*event.Event) ([]store.Outcome, error) {
+func (r *rig) CommitWith(
+	events []*event.Event, from []event.Provenance, also func(*store.Tx, []store.Outcome) error,
+) ([]store.Outcome, error) {
 	if r.beforeCommit != nil {
 		if err := r.beforeCommit(events); err != nil {
 			return nil, err
 		}
 	}
-	return r.store.Commit(events)
+	return r.store.CommitWith(events, from, also)
 }
 
 // at makes an event some seconds after the epoch, from readings written as "resource Type value".

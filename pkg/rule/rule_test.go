@@ -184,9 +184,8 @@ func TestWhatRulesHaveChangedIsNotChangedAgain(t *testing.T) {
 	require.Equal(t, "100 2 120", second.values())
 	require.Equal(t, first.stored(), second.stored())
 
-	restored := temp(1, "212")
-	restored.Restored = true
-	second.process(groupOf(pipeline.Input{History: true}, restored, temp(2, "32")))
+	second.process(groupOf(pipeline.Input{History: true, Restored: true}, temp(1, "212")))
+	second.process(groupOf(pipeline.Input{History: true}, temp(2, "32")))
 	require.Equal(t, "100 2 120 212 0", second.values())
 }
 

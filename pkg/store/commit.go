@@ -22,20 +22,20 @@ const (
 // it stores. Each needs a device, an id and a reading. After an error, some or
 // all may have landed: commit them again.
 func (s *Store) Commit(events []*event.Event) ([]Outcome, error) {
-	return s.CommitWith(events, func(*Tx) error { return nil })
+	return s.CommitWith(events, make([]event.Provenance, len(events)), func(*Tx, []Outcome) error { return nil })
 }
 
-// CommitWith is Commit with a change to tables or logs in the same batch.
-func (s *Store) CommitWith(events []*event.Event, also func(*Tx) error) ([]Outcome, error) {
+// CommitWith is Commit for events that may not be live: from says how each came. also is called
+// once the events have their outcomes and sequences, and may change tables or logs in the same batch.
+func (s *Store) CommitWith(
+	events []*event.Event, from []event.Provenance, also func(*Tx, []Outcome) error,
+) ([]Outcome, error) {
 	var outcomes []Outcome
 	behind := false
 	s.waitForPurge()
 	err := s.Update(func(t *Tx) (err error) {
-		if err := also(t); err != nil {
-			return err
-		}
-		if outcomes, err = t.Commit(events); err == nil && s.onCommit != nil {
-			s.onCommit(t, events, outcomes)
+		if outcomes, err = t.Commit(events, from); err == nil {
+			err = also(t, outcomes)
 		}
 		for _, stream := range t.edited {
 			behind = behind || stream.tail.isBehind() && !s.backlog.isAside(stream.id())
@@ -45,7 +45,7 @@ func (s *Store) CommitWith(events []*event.Event, also func(*Tx) error) ([]Outco
 	if err != nil {
 		return nil, err
 	}
-	s.budget.noteCommit(events, outcomes)
+	s.budget.noteCommit(events, from, outcomes)
 	s.wakeMerger()
 	if behind {
 		// Slow the writer to the merger's pace. The events are safe whatever comes of this.
@@ -55,16 +55,8 @@ func (s *Store) CommitWith(events []*event.Event, also func(*Tx) error) ([]Outco
 	return outcomes, nil
 }
 
-// OnCommit sets the one function that sees each Commit before it is written, and may add
-// to its tables. It runs under the writer lock, so it may read the store but not write to it.
-func (s *Store) OnCommit(observe func(*Tx, []*event.Event, []Outcome)) {
-	s.writer.Lock()
-	defer s.writer.Unlock()
-	s.onCommit = observe
-}
-
 // Commit is Store.Commit as part of a larger change. A Tx may call it once.
-func (t *Tx) Commit(events []*event.Event) ([]Outcome, error) {
+func (t *Tx) Commit(events []*event.Event, from []event.Provenance) ([]Outcome, error) {
 	for _, e := range events {
 		if e.Device == "" || e.ID == "" || len(e.Readings) == 0 || len(e.Readings) > block.MaxReadings/2 {
 			return nil, fmt.Errorf("%w: id %q, device %q, %d readings", ErrUnfit, e.ID, e.Device, len(e.Readings))
@@ -101,7 +93,7 @@ func (t *Tx) Commit(events []*event.Event) ([]Outcome, error) {
 			return nil, err
 		}
 	}
-	return outcomes, t.takeBack(events, outcomes)
+	return outcomes, t.takeBack(events, from, outcomes)
 }
 
 // appendEvents writes events, which are in commit order, in as few blocks as hold them.

@@ -112,13 +112,14 @@ func TestDaysLeftFollowTheGrowth(t *testing.T) {
 func TestDaysLeftLeaveOutImportsAndBacklogs(t *testing.T) {
 	var b budget
 	b.noteSize(0)
-	old := func(age time.Duration, history bool, readings int) *event.Event {
-		return &event.Event{Origin: time.Now().Add(-age).UnixNano(), History: history, Readings: make([]event.Reading, readings)}
+	old := func(age time.Duration, readings int) *event.Event {
+		return &event.Event{Origin: time.Now().Add(-age).UnixNano(), Readings: make([]event.Reading, readings)}
 	}
 	const year = 365 * 24 * time.Hour
-	live, fromAGateway, wrongClock := old(0, false, 50), old(0, true, 30), old(9*year, false, 20)
-	imported, backlog := old(year, true, 9000), old(time.Hour, false, 900)
-	b.noteCommit([]*event.Event{live, fromAGateway, wrongClock, imported, backlog, live}, []Outcome{5: Duplicate})
+	live, fromAGateway, wrongClock := old(0, 50), old(0, 30), old(9*year, 20)
+	imported, backlog := old(year, 9000), old(time.Hour, 900)
+	from := []event.Provenance{1: {History: true}, 3: {History: true}, 5: {}}
+	b.noteCommit([]*event.Event{live, fromAGateway, wrongClock, imported, backlog, live}, from, []Outcome{5: Duplicate})
 	then, now := b.noteSize(10_000)
 	now.at = then.at.Add(12 * time.Hour)
 	require.InDelta(t, 5, *daysLeft(1000, then, now), 1e-9)

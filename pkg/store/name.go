@@ -27,7 +27,9 @@ func (t *Tx) Name() (string, error) {
 // fit by time and value; any other by time, as rules may have changed it then in another way than now.
 // from names the store that the events come from: those of this one are beyond doubt, and give nil.
 // events is called only if there are rollups.
-func (s *Store) FindRolledUp(events func() []*event.Event, from string) (*event.Event, *event.Reading, error) {
+func (s *Store) FindRolledUp(
+	events func() []*event.Event, restored bool, from string,
+) (*event.Event, *event.Reading, error) {
 	v, err := s.acquire(nil)
 	if err != nil {
 		return nil, nil, err
@@ -41,11 +43,11 @@ func (s *Store) FindRolledUp(events func() []*event.Event, from string) (*event.
 		return nil, nil, err
 	}
 	trial, edits := &Tx{version: *v}, rollupEdits{}
+	fits := (*rollupEdit).spans
+	if restored {
+		fits = (*rollupEdit).takeBack
+	}
 	for _, e := range events() {
-		fits := (*rollupEdit).spans
-		if e.Restored {
-			fits = (*rollupEdit).takeBack
-		}
 		for i := range e.Readings {
 			edit, err := edits.of(trial, e.Device, e.Readings[i].Resource)
 			if err != nil {

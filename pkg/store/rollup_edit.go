@@ -205,13 +205,13 @@ func (t *Tx) rollUp(h *harvest) error {
 }
 
 // takeBack takes the held events among those just stored out of the rollups that count them.
-func (t *Tx) takeBack(events []*event.Event, outcomes []Outcome) error {
+func (t *Tx) takeBack(events []*event.Event, from []event.Provenance, outcomes []Outcome) error {
 	if t.rollupBytes == 0 {
 		return nil
 	}
 	edits := rollupEdits{}
 	for i, e := range events {
-		for j := 0; e.Held && outcomes[i] == Stored && j < len(e.Readings); j++ {
+		for j := 0; from[i].Held && outcomes[i] == Stored && j < len(e.Readings); j++ {
 			edit, err := edits.of(t, e.Device, e.Readings[j].Resource)
 			if err == nil {
 				_, err = edit.takeBack(&e.Readings[j])

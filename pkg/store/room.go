@@ -281,7 +281,7 @@ func (b *budget) noteSize(bytes int64) (then, now sizeAt) {
 }
 
 // noteCommit puts a live event that is older than any backlog down to its device's clock.
-func (b *budget) noteCommit(events []*event.Event, outcomes []Outcome) {
+func (b *budget) noteCommit(events []*event.Event, from []event.Provenance, outcomes []Outcome) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if len(b.sizes) == 0 {
@@ -293,7 +293,7 @@ func (b *budget) noteCommit(events []*event.Event, outcomes []Outcome) {
 			continue
 		}
 		b.taken.all += int64(len(e.Readings))
-		if at := event.LikelyTime(e.Origin); at < since && (e.History || at > since-int64(longestBacklog)) {
+		if at := event.LikelyTime(e.Origin); at < since && (from[i].History || at > since-int64(longestBacklog)) {
 			b.taken.past += int64(len(e.Readings))
 		}
 	}

@@ -19,7 +19,6 @@ import (
 	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/storage"
 
-	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 	"github.com/edgehistorian/app-historian/pkg/store/disk"
@@ -104,7 +103,6 @@ type Store struct {
 	batch         leveldb.Batch
 	encoder       block.Encoder
 	backlog       backlog
-	onCommit      func(*Tx, []*event.Event, []Outcome)
 	nextReopen    time.Time
 	reopenDelay   *backoff.ExponentialBackOff
 	beyondMending storage.FileDesc // see mend
