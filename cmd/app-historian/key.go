@@ -51,7 +51,7 @@ func loadKey(c *cli.Command, local *app.Settings) (*crypt.Key, error) {
 	settings.PreviousKeyFile = cmp.Or(c.String("previous-key-file"), settings.PreviousKeyFile)
 	key, err := settings.LoadKey(local.Writable.Secret)
 	if err != nil && settings.SecretName != "" {
-		return nil, fmt.Errorf("%w. Commands ask no secret store or provider: put the key in a file, and give --key-file", err)
+		return nil, fmt.Errorf("%w. Commands ask no secret store: put the key in a file, and give --key-file", err)
 	} else if key == nil {
 		return nil, err
 	}

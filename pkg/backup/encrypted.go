@@ -61,7 +61,8 @@ func decrypt(backup io.Reader, key *crypt.Key) (io.Reader, *crypt.Key, error) {
 		}
 	}
 	if errors.Is(err, crypt.ErrWrongKey) {
-		return nil, nil, fmt.Errorf("%w. If the backup is from before a rotation, add --previous-key-file or --keys-of", err)
+		const hint = "If the backup is from before a rotation, add --previous-key-file or --keys-of"
+		return nil, nil, fmt.Errorf("%w. %s", err, hint)
 	} else if err != nil {
 		return nil, nil, err
 	}
@@ -78,7 +79,7 @@ type damageMarker struct{ io.Reader }
 
 func (r damageMarker) Read(data []byte) (int, error) {
 	n, err := r.Reader.Read(data)
-	if err == nil || err == io.EOF || errors.Is(err, ErrDamaged) { //nolint:errorlint // a wrapped EOF is an early end
+	if err == nil || err == io.EOF || errors.Is(err, ErrDamaged) { // a wrapped EOF is an early end
 		return n, err
 	}
 	return n, fmt.Errorf("%w: %w", ErrDamaged, err)

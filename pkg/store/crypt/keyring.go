@@ -171,7 +171,8 @@ func findKeyring(folder Folder, key *Key) (*Keyring, error) {
 		return nil, err
 	}
 	const sample = 8
-	if slices.ContainsFunc(all[:min(len(all), sample)], func(fd storage.FileDesc) bool { return startsWithLabel(folder, fd) }) {
+	isEncrypted := func(fd storage.FileDesc) bool { return startsWithLabel(folder, fd) }
+	if slices.ContainsFunc(all[:min(len(all), sample)], isEncrypted) {
 		return nil, fmt.Errorf("the store is encrypted, and its file %s is missing; put it back, or restore a backup",
 			KeyringFile)
 	}

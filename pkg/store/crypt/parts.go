@@ -91,7 +91,7 @@ func (r *partsReader) nextPart() error {
 func (r *partsReader) Read(data []byte) (int, error) {
 	for {
 		n, err := r.part.Read(data)
-		if err != io.EOF { //nolint:errorlint // a wrapped one is a part that is cut short
+		if err != io.EOF { // a wrapped one is a part that is cut short
 			return n, err
 		}
 		if n > 0 {

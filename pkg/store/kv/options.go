@@ -19,7 +19,8 @@ func Options(tableSize int64, pageSize int) *opt.Options {
 		// LevelDB's pool doubles a buffer for a block above this size, so it is exactly that of one page's.
 		// It also keeps a table's index under four times that, from where it would get a whole table's buffer.
 		BlockSize: pageSize + pageOverhead,
-		// LevelDB gives a removed table's number to the next one, which would then be read from the old one's cached blocks.
+		// LevelDB gives a removed table's number to the next one, which would then be read from
+		// the old one's cached blocks.
 		BlockCacheEvictRemoved: true,
 		// A failed large-batch transaction keeps the write lock for good, and
 		// compacting after seeks would make queries wear the flash.
@@ -34,7 +35,8 @@ func FitToMemory(options *opt.Options) *opt.Options {
 	const largest, largestOutput = 2 << 20, 1 << 20
 	if options.WriteBuffer > largest {
 		tables := opt.DefaultCompactionL0Trigger * options.WriteBuffer / largest
-		options.CompactionL0Trigger, options.WriteL0SlowdownTrigger, options.WriteL0PauseTrigger = tables, tables+4, tables+8
+		options.CompactionL0Trigger = tables
+		options.WriteL0SlowdownTrigger, options.WriteL0PauseTrigger = tables+4, tables+8
 		options.WriteBuffer = largest
 	}
 	options.CompactionTableSize = min(options.CompactionTableSize, largestOutput)

@@ -12,7 +12,7 @@ import (
 var (
 	// ErrNotFound is a key that has no record.
 	ErrNotFound = errors.New("not found")
-	// ErrEnough, returned by a visit, ends a scan without failing it.
+	// ErrEnough ends a scan without failing it, when a visit returns it.
 	ErrEnough = errors.New("enough")
 )
 
