@@ -19,11 +19,14 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/crypt"
+	"github.com/edgehistorian/app-historian/pkg/store/disk"
 )
 
 const (
 	kind      = "app-historian backup of "
 	firstLine = kind + store.Format + "\n"
+	// earlierFirstLine starts a backup whose records are migrated once they are restored.
+	earlierFirstLine = kind + disk.EarlierFormat + "\n"
 	// largestField is far above any record, and stops a damaged length from taking all memory.
 	largestField = 1 << 28
 	bufferSize   = 64 << 10
@@ -120,7 +123,7 @@ func read(file io.Reader, visit func(key, value []byte) error) error {
 			return err
 		}
 		return errors.New("this is not an app-historian backup")
-	} else if string(line) != firstLine {
+	} else if string(line) != firstLine && string(line) != earlierFirstLine {
 		return fmt.Errorf("%w: the backup holds %.60q and this release reads %q", store.ErrFormat, strings.TrimSpace(format), store.Format)
 	}
 	r.sum.Write(line)

@@ -9,7 +9,7 @@ import (
 )
 
 // A stream that the merger cannot read is set aside, so that the others go on. It still takes commits,
-// which stay in its tail. The open segment stays open meanwhile, and a delete of its data stays a marker.
+// which stay in the commit log. That is not trimmed meanwhile, the open segment stays open, and a delete of its data stays a marker.
 
 // retryAsideAfter is when the merger tries again the streams that it has set aside.
 const retryAsideAfter = 10 * time.Minute
@@ -89,7 +89,6 @@ func (s *Store) setAside(failure streamError) {
 	}
 	b.aside = append(slices.Clip(b.aside), failure)
 	delete(b.full, failure.id)
-	delete(b.scattered, failure.id)
 }
 
 // retryAside gives the merger back the streams that it has set aside. It needs the writer lock.
@@ -97,7 +96,7 @@ func (s *Store) retryAside() {
 	aside := s.backlog.aside
 	s.backlog.aside = nil
 	if len(aside) > 0 {
-		s.backlog.closingThrough, s.backlog.closing = 0, nil // a closing may have passed over them
+		s.backlog.stopClosing() // a closing may have passed over them
 	}
 	for _, failure := range aside {
 		if stream := s.catalog.get(failure.id); stream != nil {
@@ -106,7 +105,7 @@ func (s *Store) retryAside() {
 	}
 }
 
-// asideTailBytes is the part of the tail that cannot be folded. It needs the writer lock.
+// asideTailBytes is the part of the tails that cannot be folded. It needs the writer lock.
 func (s *Store) asideTailBytes() (bytes int64) {
 	for _, failure := range s.backlog.aside {
 		if stream := s.catalog.get(failure.id); stream != nil {

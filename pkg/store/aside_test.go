@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/commitlog"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 )
 
 // plant is a store of three devices, named 0, 1 and 2, that send a number at each tick.
@@ -62,20 +64,25 @@ func (p *plant) stream(device int) *Stream {
 	return view.Streams[0]
 }
 
-// spoil overwrites the body of a device's first block with rubbish, under a checksum that holds.
+// spoil takes a page from a device's first block or, if it has none, garbles its first entry under a checksum that holds.
 func (p *plant) spoil(device int) {
 	stream := p.stream(device)
 	require.NoError(p.t, p.Update(func(t *Tx) error {
-		var first Ref
-		err := t.eachStored(stream, event.At(int64(time.Second)), func(ref Ref) error {
-			first = ref
-			return nil
-		})
-		if first.number == 0 {
-			t.batch.Put(first.shelfKey(), append(first.Append(nil, false), bytes.Repeat([]byte{0xff}, first.Size)...))
-		} else {
-			t.batch.Delete(pageKey(first.number, 0))
+		if len(stream.shelves) > 0 {
+			return t.eachLarge(stream, event.At(int64(time.Second)), func(first Ref) error {
+				t.batch.Delete(pageKey(first.number, 0))
+				return nil
+			})
 		}
+		_, at := stream.tail.first()
+		data, err := t.get(layout.LogKey(at.page()))
+		require.NoError(p.t, err)
+		page, err := commitlog.ReadPage(data)
+		require.NoError(p.t, err)
+		entry, err := page.EntryAt(at.offset())
+		data = bytes.Clone(data)
+		copy(data[at.offset()+entry.Size-2:], "\xff\xff")
+		t.batch.Put(layout.LogKey(at.page()), data)
 		return err
 	}))
 }
@@ -85,7 +92,7 @@ func (p *plant) expireAll(rollups bool) error {
 	return p.Expire(p.t.Context(), Expiry{Cutoff: cutoff, Rollups: rollups})
 }
 
-func TestAnUnreadableSmallBlockStopsOnlyItsStreamFromMerging(t *testing.T) {
+func TestAnUnreadableEntryStopsOnlyItsStreamFromMerging(t *testing.T) {
 	p := newPlant(t)
 	p.send(10)
 	p.spoil(1)

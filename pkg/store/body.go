@@ -4,12 +4,13 @@ import (
 	"errors"
 
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
 // pageSize is how a large block's body is cut into records, so that a query
 // reads little more than the sections it needs.
-const pageSize = 8 << 10
+const pageSize = layout.PageSize
 
 // Open starts reading a block, through the cache if the view uses it.
 func (s snapshot) Open(ref Ref) (*block.Block, error) {

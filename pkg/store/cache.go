@@ -36,6 +36,8 @@ type cacheKey struct {
 
 	stream streamKey
 	class  byte
+	// These name a recent block of the stream, and a page of the commit log.
+	firstSeq, lastSeq, logPage uint64
 }
 
 type cacheEntry struct {

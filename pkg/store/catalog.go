@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 )
 
@@ -14,7 +15,7 @@ type catalog struct {
 	names            *atomic.Pointer[[]string]
 	streams, series  int
 	events, readings int64
-	tailBytes        int64
+	tails            tailTotals
 	ends             ends
 }
 
@@ -28,10 +29,24 @@ type streamID struct {
 	lane   uint32
 }
 
-func (s *Stream) id() streamID { return streamID{s.Device, s.key.lane()} }
+func (s *Stream) id() streamID { return streamID{s.Device, s.key.Lane()} }
+
+// compare gives the catalog's order.
+func (id streamID) compare(other streamID) int {
+	return cmp.Or(strings.Compare(id.device, other.device), cmp.Compare(id.lane, other.lane))
+}
+
+// findStream searches streams that are in the catalog's order. It returns nil for an unknown one.
+func findStream(streams []*Stream, id streamID) *Stream {
+	at, ok := slices.BinarySearchFunc(streams, id, func(s *Stream, id streamID) int { return s.id().compare(id) })
+	if !ok {
+		return nil
+	}
+	return streams[at]
+}
 
 func findLane(streams []*Stream, lane uint32) (int, bool) {
-	return slices.BinarySearchFunc(streams, lane, func(s *Stream, lane uint32) int { return cmp.Compare(s.key.lane(), lane) })
+	return slices.BinarySearchFunc(streams, lane, func(s *Stream, lane uint32) int { return cmp.Compare(s.key.Lane(), lane) })
 }
 
 // get returns nil for an unknown stream.
@@ -46,7 +61,7 @@ func (c *catalog) get(id streamID) *Stream {
 // put adds or replaces a stream, or removes it if it is empty.
 func (c *catalog) put(stream *Stream) {
 	streams, before := c.devices[stream.Device], len(c.devices)
-	at, known := findLane(streams, stream.key.lane())
+	at, known := findLane(streams, stream.key.Lane())
 	if known {
 		c.count(streams[at], -1)
 		c.ends.remove(streams[at])
@@ -73,7 +88,23 @@ func (c *catalog) count(s *Stream, sign int) {
 	c.series += sign * len(s.totals.Series)
 	c.events += int64(sign) * s.totals.Events
 	c.readings += int64(sign) * s.totals.Readings
-	c.tailBytes += int64(sign) * s.tail.bytes
+	c.tails.count(&s.tail, int64(sign))
+}
+
+// tailTotals sums up the tails that are not empty.
+type tailTotals struct {
+	streams, entries, bytes int64
+	items                   int64 // events and readings
+}
+
+func (all *tailTotals) count(t *tail, sign int64) {
+	if t.isEmpty() {
+		return
+	}
+	all.streams += sign
+	all.entries += sign * int64(t.entries)
+	all.bytes += sign * t.bytes
+	all.items += sign * int64(t.events+t.readings)
 }
 
 // of lists the streams of some devices, or of all if none is named, in order of device.

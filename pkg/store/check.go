@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 )
 
 // Check reads the whole store and returns an ErrDamaged for each thing
@@ -29,10 +31,8 @@ func (s *Store) problems(ctx context.Context) ([]error, error) {
 	}
 	defer view.Close()
 	c := checker{View: view, want: map[byte]int{}, segmentBytes: map[uint64]int64{}}
-	for _, stream := range view.Streams {
-		if err := c.checkStream(ctx, stream); err != nil {
-			c.note(fmt.Errorf("device %q: %w", stream.Device, err))
-		}
+	for streams := range slices.Chunk(view.Streams, stepStreams) {
+		c.checkStreams(ctx, streams)
 	}
 	// The sums mean nothing unless every block was counted.
 	if len(c.found) == 0 {
@@ -62,38 +62,74 @@ func (c *checker) note(problem error) {
 	}
 }
 
-func (c *checker) checkStream(ctx context.Context, stream *Stream) error {
-	counted := stream.emptied()
-	var seqs []event.Span // of each block; the merger keeps them apart
-	err := c.eachStored(stream, event.Always, func(ref Ref) error {
-		counted.add(ref)
-		seqs = append(seqs, event.Span{Start: int64(ref.FirstSeq), End: int64(ref.LastSeq)})
-		if err := c.checkBlock(ref); err != nil {
-			if !errors.Is(err, ErrDamaged) {
-				err = damaged(ref.shelfKey(), err)
+var errWrongTotals = errors.New("the stream's totals differ from its blocks")
+
+// recount is what a stream's blocks add up to.
+type recount struct {
+	*Stream
+	seqs []event.Span // of each block; the merger keeps them apart
+	err  error
+}
+
+// checkStreams takes neighbouring streams together, as they share pages of the commit log.
+func (c *checker) checkStreams(ctx context.Context, streams []*Stream) {
+	recounts := map[*Stream]*recount{}
+	for _, stream := range streams {
+		counted := &recount{Stream: stream.emptied()}
+		recounts[stream] = counted
+		counted.err = c.eachLarge(stream, event.Always, func(ref Ref) error {
+			counted.add(ref)
+			counted.seqs = append(counted.seqs, seqsOf(ref.Header))
+			if err := c.checkBlock(ref); err != nil {
+				if !errors.Is(err, ErrDamaged) {
+					err = damaged(ref.shelfKey(), err)
+				}
+				c.note(fmt.Errorf("device %q, %s: %w", ref.Device, describeSpan(ref.Span()), err))
 			}
-			c.note(fmt.Errorf("device %q, %s: %w", ref.Device, describeSpan(ref.Span()), err))
+			return ctx.Err()
+		})
+	}
+	all := recentFilter{event.Always, 0, math.MaxUint64}
+	c.note(c.eachRecent(streams, all, func(stream *Stream, ref Ref, err error) error {
+		counted := recounts[stream]
+		if err == nil && ref.FirstSeq <= c.openSegment().after {
+			err = damaged(stream.recordKey(), errors.New("the tail holds events of a closed segment"))
+		}
+		counted.err = cmp.Or(counted.err, err)
+		if err == nil {
+			counted.totals.add(ref.Header)
+			counted.lastSeq = max(counted.lastSeq, ref.LastSeq)
+			counted.seqs = append(counted.seqs, seqsOf(ref.Header))
 		}
 		return ctx.Err()
-	})
-	if err != nil {
-		return err
+	}))
+	for _, stream := range streams {
+		if err := cmp.Or(recounts[stream].err, c.compare(stream, recounts[stream])); err != nil {
+			c.note(fmt.Errorf("device %q: %w", stream.Device, err))
+		}
 	}
+}
+
+func (c *checker) compare(stream *Stream, counted *recount) error {
+	seqs := counted.seqs
 	slices.SortFunc(seqs, func(a, b event.Span) int { return cmp.Compare(a.Start, b.Start) })
 	for i := 1; i < len(seqs); i++ {
 		if seqs[i].Overlaps(seqs[i-1]) {
-			return damaged(streamRecordKey(stream.key), errors.New("two blocks hold the same stretch of commits"))
+			return damaged(stream.recordKey(), errors.New("two blocks hold the same stretch of commits"))
 		}
 	}
 	a, b := &counted.totals, &stream.totals
 	sameSeries := slices.EqualFunc(a.Series, b.Series, func(x, y Series) bool {
 		return x.Resource == y.Resource && x.Count == y.Count && x.Span == y.Span
 	})
-	sameShelves := len(counted.shelves) == len(stream.shelves) &&
-		!slices.ContainsFunc(counted.shelves, func(sh shelf) bool { return !slices.Contains(stream.shelves, sh) })
-	if !sameSeries || !sameShelves || a.Events != b.Events || a.EventSpan != b.EventSpan || counted.tail != stream.tail ||
-		counted.lastSeq != stream.lastSeq || stream.lastSeq > c.lastSeq || stream.key != streamKeyOf(stream.Device, stream.key.lane()) {
-		return damaged(streamRecordKey(stream.key), errors.New("the stream's totals differ from its blocks"))
+	isUncovered := func(needed shelf) bool {
+		at, ok := slices.BinarySearchFunc(stream.shelves, needed.class, byClass)
+		return !ok || !stream.shelves[at].span.Covers(needed.span) || stream.shelves[at].width < needed.width
+	}
+	sameTotals := a.Events == b.Events && a.EventSpan == b.EventSpan && a.Readings == b.Readings && a.ReadingSpan == b.ReadingSpan
+	if !sameSeries || !sameTotals || slices.ContainsFunc(counted.shelves, isUncovered) || counted.lastSeq != stream.lastSeq ||
+		stream.lastSeq > c.lastSeq || stream.key != layout.StreamKeyOf(stream.Device, stream.key.Lane()) {
+		return damaged(stream.recordKey(), errWrongTotals)
 	}
 	return nil
 }
@@ -105,14 +141,6 @@ func (c *checker) checkBlock(ref Ref) error {
 		return err
 	}
 	events := pointersTo(nil, decoded)
-	if ref.number == 0 {
-		c.want[prefixTail]++
-		if ref.FirstSeq <= c.openSegment().after {
-			return errors.New("a small block holds events of a closed segment")
-		}
-		again, _ := c.encoder.Small(events)
-		return ref.Agrees(again)
-	}
 	c.want[prefixIndex]++
 	c.want[prefixDirectory]++
 	c.want[prefixData] += (ref.Size + pageSize - 1) / pageSize
@@ -152,7 +180,8 @@ func (c *checker) checkRecords(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, prefix := range []byte{prefixData, prefixDirectory, prefixIndex, prefixTail} {
+	c.want[layout.Log] = len(c.pageSizes)
+	for _, prefix := range []byte{prefixData, prefixDirectory, prefixIndex, layout.Log} {
 		if have[prefix] != c.want[prefix] {
 			c.note(damaged([]byte{prefix}, fmt.Errorf("there are %d records of this kind, and the streams account for %d", have[prefix], c.want[prefix])))
 		}

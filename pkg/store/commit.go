@@ -2,10 +2,12 @@ package store
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 )
 
 // Outcome is what Commit did with an event.
@@ -37,8 +39,9 @@ func (s *Store) CommitWith(
 		if outcomes, err = t.Commit(events, from); err == nil {
 			err = also(t, outcomes)
 		}
+		behind = s.logIsOverfull()
 		for _, stream := range t.edited {
-			behind = behind || stream.tail.isBehind() && !s.backlog.isAside(stream.id())
+			behind = behind || stream.tail.fills(mostBlocksBehind) && !s.backlog.isAside(stream.id())
 		}
 		return err
 	})
@@ -88,40 +91,79 @@ func (t *Tx) Commit(events []*event.Event, from []event.Provenance) ([]Outcome, 
 			order = append(order, id)
 		}
 	}
+	slices.SortFunc(order, streamID.compare)
+	defer t.store.pages.Take() // if the change fails, its last page is no part of the next
 	for _, id := range order {
 		if err := t.appendEvents(t.edit(id), groups[id]); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w: %w", ErrUnfit, err)
 		}
 	}
+	t.endPage()
 	return outcomes, t.takeBack(events, from, outcomes)
 }
 
-// appendEvents writes events, which are in commit order, in as few blocks as hold them.
+// appendEvents writes events, which are in commit order, a block's worth at a time.
 func (t *Tx) appendEvents(stream *Stream, events []*event.Event) error {
-	stream.arrived(events[len(events)-1])
-	stream.noteGap(events)
 	for len(events) > 0 {
 		var chunk load
 		for chunk.events < len(events) && !chunk.fills(1) {
 			e := events[chunk.events]
 			chunk.add(1, len(e.Readings), e.Size())
 		}
-		// A block that needs no merge skips the tail, unless it would overtake one there or a closing segment.
-		if (chunk.fills(1) || hasImage(events[0])) && stream.tail.blocks == 0 && t.store.backlog.closingThrough == 0 {
-			large, err := t.putLarge(stream.key, t.nextBlock, events[:chunk.events])
-			if err != nil {
-				return fmt.Errorf("%w: %w", ErrUnfit, err)
-			}
-			t.nextBlock++
-			stream.add(large)
-			t.putStream(stream)
-		} else {
-			stream.add(t.putSmall(stream.key, events[:chunk.events]))
-			t.unsettled += int64(len(t.scratch))
+		// A block that needs no merge skips the log, unless it would overtake the tail or a closing.
+		write := t.appendToLog
+		if (chunk.fills(1) || hasImage(events[0])) && stream.tail.isEmpty() && !t.store.backlog.isClosing() {
+			write = t.appendBlock
+		}
+		if err := write(stream, events[:chunk.events]); err != nil {
+			return err
 		}
 		events = events[chunk.events:]
 	}
 	return nil
+}
+
+func (t *Tx) appendBlock(stream *Stream, events []*event.Event) error {
+	stream.arrived(events[len(events)-1])
+	stream.gap = 0
+	large, err := t.putLarge(stream.key, t.nextBlock, events)
+	if err != nil {
+		return err
+	}
+	t.nextBlock++
+	stream.add(large)
+	t.putStream(stream)
+	return nil
+}
+
+func (t *Tx) appendToLog(stream *Stream, events []*event.Event) error {
+	pages := &t.store.pages
+	for len(events) > 0 {
+		entry, offset, err := pages.Add(stream.key.Lane(), events, t.lastSeq)
+		if err != nil {
+			return err
+		}
+		// The stream learns of the entry just as it would at a start.
+		outline, err := t.store.decoder.Outline(&entry)
+		if err != nil {
+			return err
+		}
+		stream.addEntry(&entry, outline, placeIn(t.logEnd, offset))
+		events = events[entry.Events:]
+		if pages.IsFull() {
+			t.endPage()
+		}
+	}
+	return nil
+}
+
+func (t *Tx) endPage() {
+	page := t.store.pages.Take()
+	if len(page) > 0 {
+		t.batch.Put(layout.LogKey(t.logEnd), page)
+		t.logEnd++
+		t.addPage(page)
+	}
 }
 
 // seriesQuota holds a commit to Settings.MaxSeries.

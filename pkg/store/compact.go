@@ -17,11 +17,11 @@ import (
 // do for a long time. This file asks it to, where that pays.
 
 // dirtySegment returns a segment with garbage worth freeing, or nil. Freeing
-// rewrites the live blocks among the dead ones, and the whole tail too.
+// rewrites the live blocks among the dead ones.
 func (s *Store) dirtySegment(level effort) *segment {
 	least := s.withinLimit(s.settings.SegmentSize, segmentsInQuota) / 16
 	if level >= whileIdle {
-		least = min(least, leastUnsettled)
+		least = min(least, leastGarbage)
 	}
 	for i := range s.current.segments {
 		g := &s.current.segments[i]
@@ -135,7 +135,7 @@ func (s *Store) freeGarbage(level effort) error {
 		}); err != nil {
 			return err
 		} else if dirty == nil {
-			return s.freeRollups(level)
+			return errors.Join(s.freeLog(level), s.freeRollups(level))
 		} else if !s.waitForViews(dirty.dirtiedBy) {
 			return nil
 		}
@@ -175,7 +175,7 @@ func (t *Tx) blocksPerCompaction(g *segment) uint64 {
 
 // hasDirtyRollups asks for garbage in proportion to the rollups, which freeing it rewrites.
 func (s *Store) hasDirtyRollups(level effort) bool {
-	least := s.withinLimit(leastUnsettled, tablesInQuota)
+	least := s.withinLimit(leastGarbage, tablesInQuota)
 	if level == everything {
 		least = 1
 	}
@@ -199,79 +199,4 @@ func (s *Store) freeRollups(level effort) error {
 		return err
 	}
 	return s.Update(func(t *Tx) error { t.rollupGarbage -= garbage; return nil })
-}
-
-// tidyTail leaves each stream at most one small block, and frees what the tail has shed.
-// On a full disk that rewrites the whole tail, so it waits for a change in proportion.
-func (s *Store) tidyTail(always bool) error {
-	var streams []*Stream
-	var unsettled int64
-	err := s.Update(func(t *Tx) error {
-		if s.isFull() && t.unsettled < s.catalog.tailBytes/8 {
-			return nil
-		}
-		if always || s.isUnsettled() {
-			streams, unsettled = s.catalog.of(nil), t.unsettled
-		}
-		return nil
-	})
-	for err == nil && len(streams) > 0 && !s.isFull() {
-		var done int
-		err = s.updateOthers(func(t *Tx) error {
-			done = 0
-			if s.backlog.closingThrough > 0 {
-				return t.foldForClosing()
-			}
-			for ; done < len(streams) && !t.isLarge(); done++ {
-				if err := t.tidy(t.stream(streams[done].id())); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		streams = streams[done:]
-	}
-	if err != nil || unsettled == 0 {
-		return err
-	}
-	if s.isFull() {
-		if err := s.touchTail(); err != nil {
-			return err
-		}
-	}
-	if err := s.compact(prefixed(prefixTail)); err != nil {
-		return err
-	}
-	return s.Update(func(t *Tx) error { t.unsettled -= unsettled; return nil })
-}
-
-// touchTail deletes a key that no record has from each table of the tail, so
-// that all are rewritten. On a full disk no commit comes to do that.
-func (s *Store) touchTail() error {
-	var change uint64
-	err := s.Update(func(t *Tx) error {
-		change = s.current.changes
-		t.batch.Delete([]byte{prefixTail})
-		keys, err := ldb.FirstKeys(s.files)
-		for _, key := range keys {
-			if key[0] == prefixTail {
-				t.batch.Delete(append(key, 0))
-			}
-		}
-		return err
-	})
-	s.waitForViews(change) // what a View still holds goes the next time
-	return err
-}
-
-func (t *Tx) tidy(stream *Stream) error {
-	switch {
-	case stream == nil || t.store.backlog.isAside(stream.id()):
-		return nil
-	case stream.tail.events+stream.tail.readings >= leastFolded || stream.tail.weight >= fullWeight/8:
-		return t.fold(stream, stream.lastSeq)
-	case stream.tail.blocks > 1:
-		return t.gather(stream, 0)
-	}
-	return nil
 }

@@ -150,7 +150,9 @@ func (s specimen) examine(t *testing.T, name string, data []byte) (lost storetes
 
 func requireListed(t *testing.T, lost storetest.Model, report store.Repaired) {
 	for _, e := range lost {
-		require.True(t, slices.ContainsFunc(report.Lost, func(l store.Loss) bool { return l.Device == e.Device && l.Span.Has(e.Origin) }),
+		require.True(t, slices.ContainsFunc(report.Lost, func(l store.Loss) bool {
+			return (l.Device == e.Device || l.Device == "") && l.Span.Has(e.Origin)
+		}),
 			"event %d of %q at %d is not in %+v", e.Seq, e.Device, e.Origin, report.Lost)
 	}
 }

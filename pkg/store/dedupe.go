@@ -85,16 +85,16 @@ func (v *version) contains(late []lateEvents, events []*event.Event) ([]bool, er
 	return known, nil
 }
 
-// noteGap keeps Stream.gap for events about to be added. A device's resources
+// noteGap keeps Stream.gap for the origins of events about to be added. A device's resources
 // are often polled together and arrive shuffled, each a little late for its
 // siblings' streams; the gap spares reading all of those.
-func (s *Stream) noteGap(events []*event.Event) {
+func (s *Stream) noteGap(origins []int64) {
 	newest := s.totals.EventSpan.End
-	for _, e := range events {
-		if e.Origin > newest {
-			s.gap, newest = uint64(e.Origin-newest), e.Origin
-		} else if e.Origin < newest {
-			s.gap = min(s.gap, uint64(newest-e.Origin))
+	for _, origin := range origins {
+		if origin > newest {
+			s.gap, newest = uint64(origin-newest), origin
+		} else if origin < newest {
+			s.gap = min(s.gap, uint64(newest-origin))
 		}
 	}
 }

@@ -2,11 +2,11 @@ package store
 
 import (
 	"context"
-	"iter"
 	"maps"
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/block"
 )
 
 // Deletion says what to delete, among the events committed so far. An event goes with its last reading.
@@ -41,25 +41,33 @@ func (s *Store) DeleteEvent(ctx context.Context, id string) error {
 // Delete hides the data from every later View. A small deletion is carried out
 // at once; the merger finishes a large one.
 func (s *Store) Delete(deletions ...Deletion) error {
-	retried := false
-	err := s.updateOthers(func(t *Tx) error {
-		if !retried {
-			s.retryAside() // the delete may take what could not be read
-			retried = true
-		}
+	err := s.Update(func(t *Tx) error {
+		s.retryAside() // the delete may take what could not be read
 		for _, d := range deletions {
 			t.Delete(d)
 			if err := t.noteDelete(d); err != nil {
 				return err
 			}
 		}
-		if s.isFull() {
-			return nil // the markers alone may be all that fits
-		}
-		return t.reclaim()
+		return nil
 	})
+	if err == nil {
+		s.carryOutSmallDeletes()
+	}
 	s.wakeMerger()
 	return err
+}
+
+// carryOutSmallDeletes takes the steps that a small deletion needs. If one fails, the merger tries again.
+func (s *Store) carryOutSmallDeletes() {
+	steps := 3 // to fold, to rewrite and to remove the markers
+	_ = s.repeat(func(t *Tx) (bool, error) {
+		steps--
+		if s.isFull() || !t.isDeleting() {
+			return false, nil
+		}
+		return steps > 0, t.reclaim()
+	})
 }
 
 // Delete commits a marker as part of a larger change. The merger carries it out.
@@ -75,7 +83,8 @@ func (t *Tx) Delete(d Deletion) {
 	touches := m.rollups
 	for _, stream := range t.store.catalog.of(d.Devices) {
 		if m.mayTouch(stream) {
-			t.edit(stream.id()).marked, touches = true, true
+			stream = t.edit(stream.id())
+			stream.marked, stream.cleared, touches = true, nil, true
 		}
 	}
 	if touches {
@@ -87,14 +96,8 @@ func (t *Tx) Delete(d Deletion) {
 
 // reclaim carries out one batch of the markers' work, and removes them when none is left.
 func (t *Tx) reclaim() error {
-	streams := 0
-	for id := range t.markedStreams() {
-		if streams++; streams > stepStreams || t.hasRewrittenEnough() {
-			return nil
-		}
-		if err := t.reclaimStream(t.stream(id)); err != nil || t.stream(id).marked {
-			return blame(id, err)
-		}
+	if streams := t.markedStreams(); len(streams) > 0 {
+		return t.reclaimStreams(streams)
 	}
 	rollupsAside := t.store.backlog.isAside(allRollups)
 	if !rollupsAside {
@@ -119,68 +122,105 @@ func (t *Tx) reclaim() error {
 	return nil
 }
 
-// markedStreams visits the marked streams that are not set aside. It copies no more than this change has edited.
-func (t *Tx) markedStreams() iter.Seq[streamID] {
+// markedStreams returns a step's worth of the marked streams that are not set aside, in the catalog's order.
+func (t *Tx) markedStreams() (streams []*Stream) {
 	b := &t.store.backlog
-	var fresh []streamID
-	for id, stream := range t.edited {
-		if stream.marked && !b.marked[id] {
-			fresh = append(fresh, id)
+	isWorkable := func(id streamID) bool { return b.marked[id] && !b.isAside(id) }
+	for len(b.markedQueue) > 0 && !isWorkable(b.markedQueue[0]) {
+		b.markedQueue = b.markedQueue[1:]
+	}
+	if len(b.markedQueue) == 0 {
+		b.markedQueue = slices.SortedFunc(maps.Keys(b.marked), streamID.compare)
+	}
+	for i := 0; i < len(b.markedQueue) && len(streams) < stepStreams; i++ {
+		if isWorkable(b.markedQueue[i]) {
+			streams = append(streams, t.stream(b.markedQueue[i]))
 		}
 	}
-	return func(yield func(streamID) bool) {
-		for _, ids := range []iter.Seq[streamID]{slices.Values(fresh), maps.Keys(b.marked)} {
-			for id := range ids {
-				if !b.isAside(id) && !yield(id) {
-					return
-				}
+	return streams
+}
+
+// reclaimStreams folds the tails that the markers reach or, if there are none, rewrites blocks.
+func (t *Tx) reclaimStreams(streams []*Stream) error {
+	var unfolded []*Stream
+	for _, stream := range streams {
+		if slices.ContainsFunc(t.markers, func(m marker) bool { return m.mayTouchTail(stream) }) {
+			unfolded = append(unfolded, stream)
+		}
+	}
+	if len(unfolded) > 0 {
+		return t.foldForRemoval(unfolded)
+	}
+	var work deleteWork
+	for i := 0; i < len(streams) && !work.isEnough(t); i++ {
+		if err := t.reclaimStream(t.edit(streams[i].id()), &work); err != nil {
+			return blame(streams[i].id(), err)
+		}
+	}
+	return nil
+}
+
+// deleteWork is what one step has read. It bounds the time for which the step holds the writer lock.
+type deleteWork struct{ headers, decoded int }
+
+func (w *deleteWork) isEnough(t *Tx) bool {
+	const mostHeaders, mostDecoded = 4096, 16 << 20
+	return w.headers >= mostHeaders || w.decoded >= mostDecoded || t.hasWrittenEnough()
+}
+
+// shelfPlace is a place among all the large blocks of a stream.
+type shelfPlace struct {
+	class byte
+	at    Position
+}
+
+// reclaimStream drops or rewrites a stream's marked blocks, from where the last step left off, until the work is enough.
+func (t *Tx) reclaimStream(stream *Stream, work *deleteWork) error {
+	span := event.Never
+	for i := range t.markers {
+		if t.markers[i].mayTouch(stream) {
+			span = span.Union(t.markers[i].Span)
+		}
+	}
+	change, from := t.beginRewrite(stream), stream.cleared
+	stream.marked, stream.cleared = false, nil
+	for _, sh := range stream.shelves {
+		if !sh.span.Overlaps(span) || stream.marked || from != nil && sh.class < from.class {
+			continue
+		}
+		wanted := sh.placesOf(span)
+		if from != nil && sh.class == from.class && wanted.low.Before(from.at) {
+			wanted.low = from.at
+		}
+		err := t.eachOnShelf(stream, &sh, wanted, Ascending, func(l listedRef) error {
+			if work.isEnough(t) {
+				stream.marked, stream.cleared = true, &shelfPlace{sh.class, l.at}
+				return errEnough
 			}
-		}
-	}
-}
-
-// hasRewrittenEnough ends a step sooner on a small disk, where the working room must hold it twice over beside a compaction.
-func (t *Tx) hasRewrittenEnough() bool {
-	return int64(len(t.batch.Dump())) >= min(stepBytes, 2*t.store.budget.tableSize)
-}
-
-// reclaimStream drops or rewrites a stream's marked blocks until the batch is large, and counts the stream anew.
-func (t *Tx) reclaimStream(stream *Stream) error {
-	next, before := stream.emptied(), t.batch.Len()
-	err := t.eachStored(stream, event.Always, func(ref Ref) error {
-		if t.hasRewrittenEnough() {
-			next.marked = true
-			next.add(ref)
-			return nil
-		}
-		left, changed, err := t.survivors(ref)
+			work.headers++
+			if t.needsDecoding(l.Header) {
+				work.decoded += l.Weight + l.Readings*readingOverhead
+			}
+			left, changed, err := t.survivors(l.Ref)
+			if err != nil || !changed {
+				return err
+			}
+			return change.replace(l.Ref, left)
+		})
 		if err != nil {
 			return err
 		}
-		if changed {
-			if ref, err = t.replace(ref, left); err != nil || left == nil {
-				return err
-			}
-		}
-		next.add(ref)
-		return nil
-	})
-	if t.edited[next.id()] = next; t.batch.Len() > before {
-		t.putStream(next)
 	}
-	return err
+	if change.gone.Events == 0 {
+		return nil
+	}
+	return change.finish()
 }
 
-// replace rewrites a block in its place with the events that are left of it, if any.
-func (t *Tx) replace(ref Ref, left []*event.Event) (Ref, error) {
-	if t.drop(ref); ref.number == 0 {
-		t.unsettled += int64(ref.Size)
-	}
-	switch {
-	case left == nil:
-		return Ref{}, nil
-	case ref.number == 0:
-		return t.putSmall(ref.stream, left), nil
-	}
-	return t.putLarge(ref.stream, ref.number, left)
+// needsDecoding reports whether the markers may cover a part of a block, and do not surely cover all.
+func (v *version) needsDecoding(h *block.Header) bool {
+	return !v.isDeleted(h) && slices.ContainsFunc(v.markers, func(m marker) bool {
+		some, _ := m.reach(h)
+		return some
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
@@ -14,12 +15,10 @@ import (
 const rebuiltSegmentSize = 64 << 20
 
 func (b *rebuilder) putDerived() error {
-	for key, stream := range b.streams {
-		if stream.totals.Events > 0 {
-			b.batch.Put(streamRecordKey(key), stream.encode())
-		} else {
-			b.batch.Delete(streamRecordKey(key))
-		}
+	for _, stream := range b.streams {
+		// The record of a stream without events keeps its old entries in the log from coming back.
+		stream.lastSeq = max(stream.lastSeq, stream.lastInLog)
+		b.batch.Put(stream.recordKey(), stream.encode())
 		if err := b.flush(stepBytes); err != nil {
 			return err
 		}
@@ -30,7 +29,7 @@ func (b *rebuilder) putDerived() error {
 	for _, g := range b.cutSegments() {
 		b.batch.Put(g.key(), g.encode())
 	}
-	b.batch.Put([]byte{prefixMeta}, b.encode())
+	b.batch.Put([]byte{layout.Counter}, b.encode())
 	return nil
 }
 

@@ -112,6 +112,9 @@ func (s *Store) Expire(ctx context.Context, x Expiry) error {
 	view.Close()
 	// A device's streams often share series, whose rollups are then written once.
 	slices.SortFunc(due, func(a, b streamID) int { return cmp.Compare(a.device, b.device) })
+	if err := s.foldDue(due, &x); err != nil {
+		return err
+	}
 	// A step that meets unreadable data while it writes is tried with half as many streams, down to the one at fault.
 	for width := len(due); len(due) > 0; {
 		width = min(width, len(due))
@@ -135,6 +138,42 @@ func (s *Store) Expire(ctx context.Context, x Expiry) error {
 }
 
 var errStepUnreadable = errors.New("the removal failed")
+
+// foldDue folds the tails that the cutoffs may reach, as only large blocks are rewritten.
+func (s *Store) foldDue(due []streamID, x *Expiry) error {
+	lastSeq := s.LastSeq() // what arrives from now on waits for the next expiry
+	defer s.wakeMerger()
+	return s.repeat(func(t *Tx) (bool, error) {
+		var streams []*Stream
+		for rest := due; len(rest) > 0 && len(streams) < stepStreams; rest = rest[1:] {
+			stream := t.stream(rest[0])
+			if stream != nil && stream.tail.startsBy(lastSeq) && x.reachesTail(stream) {
+				failure := s.backlog.aside.find(rest[0])
+				x.unreadable = cmp.Or(x.unreadable, failure)
+				if failure == nil {
+					streams = append(streams, stream)
+				}
+			}
+			if len(streams) == 0 {
+				due = rest[1:]
+			}
+		}
+		if len(streams) == 0 {
+			return false, nil
+		}
+		return true, t.foldForRemoval(streams)
+	})
+}
+
+func (x *Expiry) reachesTail(stream *Stream) bool {
+	blocks := stream.recentBlocks()
+	return slices.ContainsFunc(stream.totals.Series, func(series Series) bool {
+		cutoff := x.Cutoff(stream.Device, series.Resource)
+		return series.Span.Start <= cutoff.Origin && slices.ContainsFunc(blocks, func(b recentBlock) bool {
+			return b.firstSeq <= cutoff.Seq && b.span.Start <= cutoff.Origin
+		})
+	})
+}
 
 // reach gives the origins at which a stream may have readings to expire.
 func (x *Expiry) reach(stream *Stream) (span event.Span, ok bool) {
@@ -267,7 +306,7 @@ func (p *expiryStep) read(s *Store, due []streamID) (rest []streamID, err error)
 // archive may be slow, and so is not written during the scan.
 func (p *expiryStep) candidates(v *version, stream *Stream, span event.Span) (refs []Ref, err error) {
 	sure := 0
-	err = v.eachStored(stream, span, func(ref Ref) error {
+	err = v.eachLarge(stream, span, func(ref Ref) error {
 		some, all := p.reachBlock(ref.Header)
 		if some {
 			refs = append(refs, ref)
@@ -379,27 +418,31 @@ func (p *expiryStep) write(t *Tx) error {
 	return t.rollUp(&p.harvest)
 }
 
-// writeStream replaces the victims, which are in commit order, and counts the stream anew.
+// writeStream replaces the victims, unless one has changed since it was read.
 func (p *expiryStep) writeStream(t *Tx, stream *Stream, victims []victim) error {
 	if stream == nil || stream.marked {
 		return errOvertaken
 	}
-	next, found := stream.emptied(), 0
-	err := t.eachStored(stream, event.Always, func(ref Ref) (err error) {
-		at, ok := slices.BinarySearchFunc(victims, ref.LastSeq, func(v victim, seq uint64) int { return cmp.Compare(v.ref.LastSeq, seq) })
-		if ok && victims[at].ref.FirstSeq == ref.FirstSeq && victims[at].ref.Readings == ref.Readings {
-			found, p.Bytes = found+1, p.Bytes+int64(ref.Size)
-			if ref, err = t.replace(ref, victims[at].left); err != nil || victims[at].left == nil {
-				return err
-			}
-			p.Bytes -= int64(ref.Size)
+	change := t.beginRewrite(t.edit(stream.id()))
+	for _, v := range victims {
+		key := v.ref.shelfKey()
+		value, err := t.get(key)
+		if errors.Is(err, ErrNotFound) {
+			return errOvertaken
+		} else if err != nil {
+			return err
 		}
-		next.add(ref)
-		return nil
-	})
-	if err == nil && found < len(victims) {
-		return errOvertaken
+		stored, err := readRef(key, value)
+		if err != nil {
+			return err
+		}
+		if stored.number != v.ref.number || stored.Readings != v.ref.Readings {
+			return errOvertaken
+		}
+		if err := change.replace(stored, v.left); err != nil {
+			return err
+		}
 	}
-	t.putStream(next)
-	return err
+	p.Bytes += change.freed
+	return change.finish()
 }

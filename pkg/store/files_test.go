@@ -64,6 +64,7 @@ func TestTheFolderSizeFollowsLevelDBWithoutAListing(t *testing.T) {
 	for origin := range int64(3) {
 		_, err := s.Commit([]*event.Event{plainEvent(0, origin, rand.Text())})
 		require.NoError(t, err)
+		require.NoError(t, s.DeleteReadings(event.Filter{Span: event.Always}))
 		require.NoError(t, s.Settle())
 	}
 	require.Positive(t, s.files.Removed.Load())

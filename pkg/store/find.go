@@ -38,7 +38,7 @@ func (v *View) Find(ctx context.Context, id string) (*event.Event, error) {
 		}
 		return search(ref)
 	}
-	if err := v.eachInTail(nil, 0, math.MaxUint64, visit); err != nil {
+	if err := v.eachRecentWithID(id, visit); err != nil {
 		return nil, err
 	}
 	for i := len(v.segments) - 1; i >= 0; i-- {
@@ -50,23 +50,4 @@ func (v *View) Find(ctx context.Context, id string) (*event.Event, error) {
 		}
 	}
 	return nil, ErrNotFound
-}
-
-// eachInTail visits the small blocks that may hold a sequence in (after, through], as they are stored. A nil wanted is all streams.
-func (v *View) eachInTail(wanted func(streamKey) bool, after, through uint64, visit func(Ref) error) error {
-	for _, stream := range v.Streams {
-		if stream.tail.blocks == 0 || stream.lastSeq <= after || stream.tail.firstSeq > through || wanted != nil && !wanted(stream.key) {
-			continue
-		}
-		refs, err := v.tailOf(stream, after)
-		for i := 0; i < len(refs) && err == nil; i++ {
-			if refs[i].FirstSeq <= through {
-				err = visit(refs[i])
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

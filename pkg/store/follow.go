@@ -25,7 +25,7 @@ func (v *View) FirstAfter(after uint64) (first *event.Event, err error) {
 	for stride := 1; first == nil && err == nil && after < v.lastSeq; stride = min(16*stride, 1<<24) {
 		s := v.newStretch(after, stride)
 		after = s.through
-		err = v.eachInStretch(s, nil, func(ref Ref) error {
+		err = v.eachInStretch(s, func(ref Ref) error {
 			err := v.eachBetween(ref, s.after, s.through, block.Parts{NoEventIDs: true, NoReadingIDs: true}, func(run []event.Event) {
 				for i := range run {
 					if run[i].Seq <= s.through {
@@ -70,9 +70,8 @@ func (s *stretch) share(p *part) int64 {
 	return int64(float64(min(s.through, p.last)-max(s.after+1, p.first)+1) / float64(p.last-p.first+1) * float64(p.bytes))
 }
 
-// add takes in a block, and shortens the stretch to the limit.
-func (s *stretch) add(ref Ref, to *lot, limit int64) {
-	p := part{to, ref.FirstSeq, ref.LastSeq, int64(ref.Weight + ref.Readings*readingOverhead)}
+// add takes in a part, and shortens the stretch to the limit.
+func (s *stretch) add(p part, limit int64) {
 	s.parts, s.bytes = append(s.parts, p), s.bytes+s.share(&p)
 	for s.bytes > limit {
 		if !s.shorten() {
@@ -94,8 +93,8 @@ func (s *stretch) shorten() bool {
 	return true
 }
 
-// eachInStretch visits the stretch's blocks, of some streams or, if that is nil, of all. visit may shorten it.
-func (v *View) eachInStretch(s *stretch, wanted func(streamKey) bool, visit func(Ref) error) (err error) {
+// eachInStretch visits the stretch's blocks. visit may shorten it.
+func (v *View) eachInStretch(s *stretch, visit func(Ref) error) (err error) {
 	if s.through == s.after {
 		return nil
 	}
@@ -106,12 +105,12 @@ func (v *View) eachInStretch(s *stretch, wanted func(streamKey) bool, visit func
 		return nil
 	})
 	for i := 0; i < len(v.segments) && err == nil; i++ {
-		err = v.eachInSegmentOf(wanted, i, s.after, s.through, collect)
+		err = v.eachInSegment(i, s.after, s.through, collect)
 	}
 	if err != nil {
 		return err
 	}
-	return v.eachInTail(wanted, s.after, s.through, collect)
+	return v.eachRecent(v.Streams, recentFilter{event.Always, s.after, s.through}, orFail(collect))
 }
 
 // readingsAtOnce is about how many readings are decoded in one run.

@@ -5,30 +5,35 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/commitlog"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
-// meta is the store's counters. Every batch writes them.
+// meta is the store's counters; see layout.Counters.
 type meta struct {
-	lastSeq   uint64
-	nextBlock uint64
-	foldedSeq uint64 // no large block holds a later event
-	unsettled int64  // bytes that entered or left the tail since it was last tidied
-	// rollupGarbage is the bytes of rollups replaced or dropped since they were last compacted.
-	rollupBytes, rollupGarbage int64
+	lastSeq, nextBlock, foldedSeq uint64
+	logStart, logEnd              uint64
+	logGarbage                    int64
+	rollupBytes, rollupGarbage    int64
+}
+
+func metaFrom(c layout.Counters) meta {
+	return meta{c.LastSeq, c.NextBlock, c.FoldedSeq, c.LogStart, c.LogEnd, c.LogGarbage, c.RollupBytes, c.RollupGarbage}
 }
 
 func (m meta) encode() []byte {
-	dst := record.AppendCount(record.AppendCount(nil, m.lastSeq), m.nextBlock)
-	dst = record.AppendCount(record.AppendCount(dst, m.foldedSeq), m.unsettled)
-	return record.AppendCount(record.AppendCount(dst, m.rollupBytes), m.rollupGarbage)
+	return layout.Counters{
+		LastSeq: m.lastSeq, NextBlock: m.nextBlock, FoldedSeq: m.foldedSeq, LogStart: m.logStart, LogEnd: m.logEnd,
+		LogGarbage: m.logGarbage, RollupBytes: m.rollupBytes, RollupGarbage: m.rollupGarbage,
+	}.Encode()
 }
 
 // version is the store after one batch, apart from its catalog. It never changes.
 type version struct {
 	snapshot
 	meta
+	commitLog
 	segments []segment
 	markers  []marker
 	users    *atomic.Int32
@@ -65,9 +70,13 @@ func (s *Store) load(readOnly bool) error {
 	if !readOnly {
 		s.files.JournalBytes.Store(0)
 	}
-	v := &version{meta: meta{nextBlock: 1}}
-	var streams map[streamKey]*Stream
-	if err = v.pin(db); err == nil {
+	v := &version{meta: metaFrom(layout.NewCounters())}
+	var streams map[streamID]*loadedStream
+	err = s.upgrade(db)
+	if err == nil {
+		err = v.pin(db)
+	}
+	if err == nil {
 		streams, err = v.read()
 	}
 	if err != nil {
@@ -82,9 +91,14 @@ func (s *Store) load(readOnly bool) error {
 	s.committed = make(chan struct{})
 	s.current, s.catalog, s.backlog = v, newCatalog(), newBacklog()
 	for _, stream := range streams {
-		s.catalog.put(stream)
-		s.backlog.note(stream)
+		if stream.totals.Events == 0 {
+			s.backlog.noteEmptied(stream.Stream, v.logEnd)
+			continue
+		}
+		s.catalog.put(stream.Stream)
+		s.backlog.note(stream.Stream)
 	}
+	s.backlog.folded += v.logBytes - s.catalog.tails.bytes
 	s.pending, s.aside = s.countPending(), nil
 	if !readOnly {
 		s.failure = nil
@@ -120,77 +134,82 @@ func (s snapshot) each(prefix byte, parse func(key []byte, r *record.Reader)) er
 	})
 }
 
+// loadedStream is a stream while the commit log is replayed.
+type loadedStream struct {
+	*Stream
+	foldedSeq uint64 // see layout.StreamRecord
+}
+
 // read fills v from its snapshot and returns the streams.
-func (v *version) read() (map[streamKey]*Stream, error) {
-	streams := map[streamKey]*Stream{}
+func (v *version) read() (map[streamID]*loadedStream, error) {
+	streams := map[streamID]*loadedStream{}
 	err := errors.Join(
-		v.each(prefixMeta, func(_ []byte, r *record.Reader) {
-			v.meta = meta{r.Uint(), r.Uint(), r.Uint(), int64(r.Uint()), int64(r.Uint()), int64(r.Uint())}
-		}),
+		v.each(layout.Counter, func(_ []byte, r *record.Reader) { v.meta = metaFrom(layout.ReadCounters(r)) }),
 		v.each(prefixSegment, func(key []byte, r *record.Reader) { v.segments = append(v.segments, readSegment(key, r)) }),
 		v.each(prefixMarker, func(key []byte, r *record.Reader) { v.markers = append(v.markers, readMarker(key, r)) }),
-		v.each(prefixStream, func(key []byte, r *record.Reader) { streams[streamIn(key)] = readStream(streamIn(key), r) }),
+		v.each(layout.Stream, func(key []byte, r *record.Reader) {
+			stored := layout.ReadStreamRecord(r)
+			stream := streamFrom(streamIn(key), &stored)
+			streams[stream.id()] = &loadedStream{stream, stored.FoldedSeq}
+		}),
 	)
 	if err == nil {
-		err = v.replayTail(streams)
+		err = v.replayLog(streams)
 	}
 	if len(v.segments) == 0 {
 		v.segments = []segment{{firstBlock: 1, through: stillOpen}}
 	}
 	for _, stream := range streams {
 		for i := range v.markers {
-			stream.marked = stream.marked || v.markers[i].mayTouch(stream)
+			stream.marked = stream.marked || v.markers[i].mayTouch(stream.Stream)
 		}
 	}
 	return streams, err
 }
 
-// replayTail adds the blocks committed since each stream's record was written.
-// A commit writes no stream record, as that would double its size.
-func (v *version) replayTail(streams map[streamKey]*Stream) error {
-	var stream *Stream
-	var recorded uint64
-	var newestKey, newestValue []byte
-	finish := func() error {
-		if stream == nil || stream.lastSeq == recorded {
+var errPageMissing = errors.New("a page of the commit log is missing")
+
+// replayLog gives the streams their tails, and counts the entries that came after each stream's record was written.
+func (v *version) replayLog(streams map[streamID]*loadedStream) error {
+	var decoder commitlog.Decoder
+	next := v.logStart
+	replay := func(entry *commitlog.Entry, offset int) error {
+		stream := streams[streamID{entry.Device, entry.Lane}]
+		if stream == nil {
+			stream = &loadedStream{Stream: newStream(layout.StreamKeyOf(entry.Device, entry.Lane), entry.Device)}
+			streams[stream.id()] = stream
+		}
+		if entry.LastSeq <= stream.foldedSeq {
 			return nil
 		}
-		newest, err := refInto(newestKey, newestValue)
-		if err != nil {
-			return err
+		if entry.FirstSeq <= stream.tail.newest.lastSeq {
+			return errors.New("a stream's entries are out of order")
 		}
-		events, err := v.decode(newest, block.Parts{Columns: make([]bool, len(newest.Columns)), NoEventIDs: true, NoReadingIDs: true})
-		for i := range events {
-			if events[i].Seq == stream.lastSeq {
-				stream.arrived(&events[i])
-			}
+		outline, err := decoder.Outline(entry)
+		if err == nil {
+			stream.addEntry(entry, outline, placeIn(next, offset))
 		}
 		return err
 	}
-	once := v.snapshot
-	once.passing = true
-	err := once.scan(prefixed(prefixTail), false, func(key, value []byte) error {
-		if stream == nil || stream.key != streamIn(key) {
-			if err := finish(); err != nil {
-				return err
-			}
-			if stream = streams[streamIn(key)]; stream == nil {
-				stream = newStream(streamIn(key), "")
-				streams[stream.key] = stream
-			}
-			recorded = stream.lastSeq
+	err := v.scanLog(v.logStart, func(number uint64, data []byte) error {
+		if number != next {
+			return damaged(layout.LogKey(next), errPageMissing)
 		}
-		if _, lastSeq := splitShelfKey(key); lastSeq <= recorded {
-			return nil
+		page, err := commitlog.ReadPage(data)
+		if err == nil {
+			err = page.Each(replay)
 		}
-		ref, err := refInto(key, value)
 		if err != nil {
-			return err
+			return damaged(layout.LogKey(number), err)
 		}
-		if stream.add(ref); ref.LastSeq == stream.lastSeq {
-			newestKey, newestValue = append(newestKey[:0], key...), append(newestValue[:0], value...)
-		}
+		v.lastSeq = max(v.lastSeq, page.LastSeq())
+		v.addPage(data)
+		next++
 		return nil
 	})
-	return errors.Join(err, finish())
+	if err == nil && next < v.logEnd {
+		return damaged(layout.LogKey(next), errPageMissing)
+	}
+	v.logEnd = next
+	return err
 }

@@ -29,10 +29,10 @@ type Repaired struct {
 
 // Loss is a number of events, somewhere within a span of origins.
 type Loss struct {
-	Device string
+	Device string // empty if the name is lost too
 	Span   event.Span
 	Events int64
-	// Rollups, in place of Events, counts readings that had been rolled up. Device is empty if its name is lost too.
+	// Rollups, in place of Events, counts readings that had been rolled up.
 	Rollups int64
 }
 
@@ -43,9 +43,10 @@ func isName(text string) bool {
 	return text != "" && len(text) < 1<<10 && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
-// tracesIn finds what look like block headers in bytes that failed their
+// tracesIn finds what look like block headers and entries of the commit log in bytes that failed their
 // checksum. They are never trusted as data, but they tell whose events were there.
 func tracesIn(data []byte) (traces []*block.Header) {
+	traces = tracesOfPages(data)
 	for at := range data {
 		const longestHeader = 64 << 10
 		rest := data[at:min(len(data), at+longestHeader)]
@@ -96,9 +97,15 @@ func (b *rebuilder) settleLosses(seen []*block.Header) []Loss {
 	for _, stream := range b.streams {
 		byDevice[stream.Device] = append(byDevice[stream.Device], stream)
 	}
-	// A large block comes before the small ones that were folded into it.
+	// A large block comes before the entries that were folded into it.
 	slices.SortFunc(seen, func(x, y *block.Header) int { return cmp.Compare(y.Events, x.Events) })
 	for _, h := range seen {
+		if h.Device == "" {
+			if h.LastSeq >= min(b.tailSeq, b.foldedSeq+1) { // or else the page had been folded
+				b.lost = append(b.lost, Loss{Span: h.EventSpan, Events: int64(h.Events)})
+			}
+			continue
+		}
 		// A trace's first name may be the one that took the damage.
 		resource := h.Columns[max(0, slices.IndexFunc(h.Columns, func(c block.Column) bool { return isName(c.Resource) }))].Resource
 		at := slices.IndexFunc(byDevice[h.Device], func(s *rebuiltStream) bool { return s.resources[resource] })

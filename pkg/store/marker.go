@@ -125,3 +125,29 @@ func (v *version) live(visit func(Ref) error) func(Ref) error {
 		return visit(ref)
 	}
 }
+
+// isDeleted reports whether a marker surely covers all that a header describes.
+func (v *version) isDeleted(h *block.Header) bool {
+	for i := range v.markers {
+		if _, all := v.markers[i].reach(h); all {
+			return true
+		}
+	}
+	return false
+}
+
+// isAllDeleted reports whether a marker covers the whole of a stream.
+func (v *version) isAllDeleted(stream *Stream) bool {
+	return stream.marked && slices.ContainsFunc(v.markers, func(m marker) bool {
+		count, span := m.InTotals(&stream.totals)
+		isWhole := m.WholeEvents || count == stream.totals.Readings
+		return isWhole && m.Covers(span) && m.firstSeq <= 1 && stream.lastSeq <= m.lastSeq && admits(m.Devices, stream.Device)
+	})
+}
+
+// mayTouchTail reports whether the marker may cover some of the stream's entries in the commit log.
+func (m *marker) mayTouchTail(stream *Stream) bool {
+	return m.mayTouch(stream) && slices.ContainsFunc(stream.recentBlocks(), func(b recentBlock) bool {
+		return b.firstSeq <= m.lastSeq && b.lastSeq >= m.firstSeq && b.span.Overlaps(m.Span)
+	})
+}

@@ -1,11 +1,11 @@
 package store
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/commitlog"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 )
 
 // The size of a full block. Longer ones pack little better, and cost more to
@@ -17,18 +17,13 @@ const (
 	leastEvents      = 32
 	fullWideReadings = 32768
 	fullWeight       = 2 << 20
+	// fullCommits folds a stream sooner if it comes a little at a time, as a reader of its tail fetches a page for each commit.
+	fullCommits = 1024
 
 	// leastImage is the size from which a binary value gains nothing from a merge.
 	leastImage = 32 << 10
 	// mostBlocksBehind is how many merges a stream may be behind before commits wait for the merger.
 	mostBlocksBehind = 3
-	// gatherBlocks is how many tiny blocks are gathered into one, which stays
-	// in the tail. It keeps a slow stream's tail short while a block fills.
-	gatherBlocks = 32
-	// tinyReadings is the average below which blocks are tiny.
-	tinyReadings = 16
-	// leastFolded is the fewest events and readings worth a large block when the store is idle.
-	leastFolded = 1024
 )
 
 // load measures events against the size of a block.
@@ -47,91 +42,83 @@ func (l *load) fills(blocks int) bool {
 		l.readings >= blocks*fullWideReadings || l.weight >= int64(blocks)*fullWeight
 }
 
+func (t *tail) isFull() bool { return t.fills(1) || t.commits >= fullCommits }
+
 // hasImage reports whether the event is worth a large block by itself.
 func hasImage(e *event.Event) bool {
-	return slices.ContainsFunc(e.Readings, func(r event.Reading) bool { return r.Kind == event.Binary && len(r.Value) >= leastImage })
+	return slices.ContainsFunc(e.Readings, func(r event.Reading) bool {
+		return r.Kind == event.Binary && len(r.Value) >= leastImage
+	})
 }
 
-func (t *tail) needsGathering() bool {
-	return t.loose >= gatherBlocks && t.looseReadings < t.loose*tinyReadings
-}
-
-func (t *tail) isBehind() bool {
-	return t.fills(mostBlocksBehind) || t.needsGathering() && t.loose >= mostBlocksBehind*gatherBlocks
-}
-
-// sortedTail returns a stream's small blocks in commit order.
-func (t *Tx) sortedTail(stream *Stream) ([]Ref, error) {
-	// A short tail shares LevelDB's blocks with its neighbours, which will want them next.
-	from := t.snapshot
-	from.passing = stream.tail.bytes >= 64<<10
-	refs, err := from.tailOf(stream, 0)
-	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.LastSeq, b.LastSeq) })
-	return refs, err
-}
-
-// join drops small blocks, and makes one block of their events.
-func (t *Tx) join(refs []Ref, large bool) (*block.Header, []byte, error) {
-	parts := make([]block.Part, len(refs))
-	for i, ref := range refs {
-		parts[i] = block.Part{Header: ref.Header, Body: ref.body}
-		t.drop(ref)
+// foldSome folds one block's worth, up to a sequence, of as many of the leading streams as make one step.
+// Each must have a tail that starts by that sequence, and must not have been edited by t.
+func (t *Tx) foldSome(streams []*Stream, through uint64) error {
+	if through > t.store.backlog.closingThrough {
+		t.store.backlog.stopClosing() // it starts again from a later sequence
 	}
-	return t.store.encoder.Join(parts, large)
-}
-
-// fold moves the oldest of a stream's tail, up to a sequence, into one large block.
-func (t *Tx) fold(stream *Stream, through uint64) error {
-	return blame(stream.id(), t.foldTail(stream, through))
-}
-
-func (t *Tx) foldTail(stream *Stream, through uint64) error {
-	refs, err := t.sortedTail(stream)
-	if err != nil {
-		return err
+	var reads []logRead
+	var memory int64
+	for _, stream := range streams {
+		read := logRead{stream: stream, places: stream.places()}
+		reads, memory = append(reads, read), memory+read.memory()
+		if memory >= logBatchBytes || len(reads) >= stepStreams {
+			break
+		}
 	}
+	t.readLog(reads)
+	defer t.store.decoder.Reset()
+	for i := range reads {
+		if err := t.fold(&reads[i], through); err != nil || t.hasWrittenEnough() {
+			return blame(reads[i].stream.id(), err)
+		}
+	}
+	return nil
+}
+
+// fold moves the oldest of a stream's tail, all of which has been read, into one large block.
+// It leaves out the entries that a marker covers whole.
+func (t *Tx) fold(read *logRead, through uint64) error {
+	if read.err != nil {
+		return read.err
+	}
+	stream := t.edit(read.stream.id())
+	stream.tail = tail{}
+	change := t.beginRewrite(stream)
+	var folded []commitlog.Entry
 	var taken load
-	count := 0
-	for ; count < len(refs) && refs[count].LastSeq <= through && !taken.fills(1); count++ {
-		taken.add(refs[count].Events, refs[count].Readings, refs[count].Weight)
+	for i := range read.entries {
+		entry := &read.entries[i]
+		stays := entry.LastSeq > through || taken.fills(1)
+		if stays || stream.marked {
+			outline, err := t.store.decoder.Outline(entry)
+			if err != nil {
+				return damaged(layout.LogKey(read.places[i].page()), err)
+			}
+			if stays {
+				stream.tail.add(entry, outline.Span(), read.places[i])
+				continue
+			}
+			if t.isDeleted(&outline.Header) {
+				change.gone.add(&outline.Header)
+				continue
+			}
+		}
+		folded = append(folded, *entry)
+		taken.add(entry.Events, entry.Readings, entry.Weight)
 	}
-	if count == 0 {
-		return damaged(streamRecordKey(stream.key), errTailMissing)
+	if len(folded) > 0 {
+		events, err := t.store.decoder.Events(folded)
+		if err != nil {
+			return damaged(stream.recordKey(), err)
+		}
+		large, err := t.putLarge(stream.key, t.nextBlock, events)
+		if err != nil {
+			return err
+		}
+		t.nextBlock++
+		stream.shelve(large)
+		change.written = append(change.written, large.Header)
 	}
-	header, body, err := t.join(refs[:count], true)
-	if err != nil {
-		return err
-	}
-	large := t.putLargeBlock(stream.key, t.nextBlock, header, body)
-	t.nextBlock++
-	stream = t.edit(stream.id())
-	stream.shelve(large)
-	stream.setTail(refs[count:])
-	t.putStream(stream)
-	return nil
-}
-
-// gather makes one small block of those in a stream's tail that follow a sequence.
-func (t *Tx) gather(stream *Stream, after uint64) error {
-	return blame(stream.id(), t.gatherTail(stream, after))
-}
-
-func (t *Tx) gatherTail(stream *Stream, after uint64) error {
-	refs, err := t.sortedTail(stream)
-	if err != nil {
-		return err
-	}
-	kept := slices.IndexFunc(refs, func(ref Ref) bool { return ref.LastSeq > after })
-	if kept < 0 {
-		return damaged(streamRecordKey(stream.key), errTailMissing)
-	}
-	header, body, err := t.join(refs[kept:], false)
-	if err != nil {
-		return err
-	}
-	stream = t.edit(stream.id())
-	stream.tail.gatheredSeq = stream.lastSeq
-	stream.setTail(append(refs[:kept], t.putSmallBlock(stream.key, header, body)))
-	t.putStream(stream)
-	return nil
+	return change.finish()
 }

@@ -1,7 +1,8 @@
 package store
 
 import (
-	"errors"
+	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -11,46 +12,51 @@ import (
 )
 
 const (
-	// idleAfter is the silence after which the merger tidies the tail.
+	// idleAfter is the silence after which the merger folds the commit log, if that is worth it.
 	idleAfter = 2 * time.Second
-	// Gathers wait for gatherEvery, or for gatherStreams of their kind, so that
-	// they share a sync, which spares the flash.
-	gatherEvery   = 15 * time.Second
-	gatherStreams = 32
-	// leastUnsettled is the least change to the tail that is worth tidying.
-	leastUnsettled = 512 << 10
+	// leastGarbage is the fewest bytes that an idle store takes the trouble to free.
+	leastGarbage = 512 << 10
 	// stepBytes and stepStreams bound one batch of the merger, and so the time that a commit waits for it.
 	stepBytes   = 512 << 10
 	stepStreams = 256
 )
 
-var errTailMissing = errors.New("the stream's tail is missing")
-
 // effort is how much the merger takes on.
 type effort uint8
 
 const (
-	foldsOnly  effort = iota // full blocks, full segments and many gathers
+	foldsOnly  effort = iota // full blocks and a full log
 	urgent                   // and deletes
-	routine                  // and all gathers
-	whileIdle                // and tidying the tail, if enough has changed
+	whileIdle                // and the whole log, if it makes good blocks
 	everything               // and all that could make the store smaller
 )
 
 // backlog is the merger's work. The writer lock guards it.
 type backlog struct {
-	full, scattered, marked map[streamID]bool
+	full, marked map[streamID]bool
+	// markedQueue is the marked streams as they once were, in the catalog's order, in which they share pages of the log.
+	markedQueue []streamID
 
-	// While a segment closes, no later event is folded.
+	// While the log is being closed, all of it up to closingThrough is folded, and no later event.
 	closingThrough uint64
 	closing        []streamID
+
+	// folded is the bytes that have left tails since the log was last trimmed.
+	folded int64
+	// mustTrim says that the log is to be trimmed as far as it can be, however little that is.
+	mustTrim bool
+	// hasRemoved says that the log may hold readings which were deleted or have expired.
+	hasRemoved bool
+	// emptied has the streams that have lost all their events, and where the log ended then.
+	// Such a stream's record stays while the log has any of its entries, which would otherwise come back at the next start.
+	emptied map[streamID]uint64
 
 	aside      asideList
 	asideSince time.Time
 }
 
 func newBacklog() backlog {
-	return backlog{full: map[streamID]bool{}, scattered: map[streamID]bool{}, marked: map[streamID]bool{}}
+	return backlog{full: map[streamID]bool{}, marked: map[streamID]bool{}, emptied: map[streamID]uint64{}}
 }
 
 func (b *backlog) note(stream *Stream) {
@@ -61,28 +67,32 @@ func (b *backlog) note(stream *Stream) {
 			delete(set, stream.id())
 		}
 	}
-	full, workable := stream.tail.fills(1), !b.isAside(stream.id())
-	keep(b.full, workable && full)
-	keep(b.scattered, workable && !full && stream.tail.needsGathering())
+	keep(b.full, stream.tail.isFull() && !b.isAside(stream.id()))
 	keep(b.marked, stream.marked)
 }
+
+// noteEmptied has the stream's record removed once the log is trimmed up to its present end.
+func (b *backlog) noteEmptied(stream *Stream, logEnd uint64) {
+	b.emptied[stream.id()] = logEnd
+	b.folded++
+}
+
+func (b *backlog) isClosing() bool { return b.closingThrough > 0 }
+func (b *backlog) stopClosing()    { b.closingThrough, b.closing = 0, nil }
 
 // countPending needs the writer lock.
 func (s *Store) countPending() int {
 	b := &s.backlog
-	count := len(b.full) + len(b.scattered) + len(b.marked) + len(b.closing) + len(s.current.markers)
-	for _, due := range [...]bool{s.segmentIsFull(), s.isUnsettled(), s.dirtySegment(whileIdle) != nil, s.hasDirtyRollups(whileIdle)} {
+	count := len(b.full) + len(b.marked) + len(b.closing) + len(s.current.markers)
+	for _, due := range [...]bool{
+		b.isClosing(), s.logIsFull(), s.isWorthFolding(whileIdle), s.shouldTrimLog(whileIdle),
+		s.hasDirtyLog(whileIdle), s.dirtySegment(whileIdle) != nil, s.hasDirtyRollups(whileIdle),
+	} {
 		if due {
 			count++
 		}
 	}
 	return count
-}
-
-// isUnsettled asks for a change in proportion to the tail, so that a slow
-// sensor does not make the merger rewrite the tail at every pause.
-func (s *Store) isUnsettled() bool {
-	return s.current.unsettled >= max(leastUnsettled, s.catalog.tailBytes/2)
 }
 
 func (s *Store) wakeMerger() {
@@ -93,7 +103,6 @@ func (s *Store) runMerger() {
 	idle, retry := time.NewTimer(idleAfter), backoff.NewExponentialBackOff()
 	defer idle.Stop()
 	retry.MaxInterval = 10 * time.Second
-	gathered := time.Now()
 	var failing bool
 	for {
 		level := urgent
@@ -107,15 +116,13 @@ func (s *Store) runMerger() {
 				continue
 			}
 			idle.Reset(idleAfter)
-			if time.Since(gathered) >= gatherEvery {
-				level, gathered = routine, time.Now()
-			}
 		}
 		err := s.maintain(level)
 		if err != nil && !failing && !s.isClosed() {
 			s.log.Errorf("Merging failed, and is tried again until it succeeds: %v", err)
 		}
-		if failing = err != nil; failing {
+		failing = err != nil
+		if failing {
 			idle.Reset(retry.NextBackOff())
 		} else {
 			retry.Reset()
@@ -141,89 +148,50 @@ func (s *Store) maintain(level effort) error {
 	if err := s.mergeAll(level); err != nil {
 		return err
 	}
-	if err := s.freeGarbage(level); err != nil {
-		return err
-	}
-	if level >= whileIdle {
-		return s.tidyTail(level == everything)
-	}
-	return nil
+	return s.freeGarbage(level)
 }
 
 // mergeAll takes steps until no work of that level is left.
-func (s *Store) mergeAll(level effort) (err error) {
-	for more := true; more && err == nil; {
+func (s *Store) mergeAll(level effort) error {
+	return s.repeat(func(t *Tx) (bool, error) { return t.mergeStep(level) })
+}
+
+// repeat makes one change after the other, until step reports that it has found no work.
+func (s *Store) repeat(step func(*Tx) (found bool, err error)) (err error) {
+	for found := true; found && err == nil; {
 		err = s.updateOthers(func(t *Tx) (err error) {
-			more, err = t.mergeStep(level)
+			found, err = step(t)
 			return err
 		})
 	}
 	return err
 }
 
-func (t *Tx) isLarge() bool { return len(t.batch.Dump()) >= stepBytes || len(t.edited) >= stepStreams }
+// hasWrittenEnough ends a step. That is sooner on a small disk, where the working room must hold it twice over beside a compaction.
+func (t *Tx) hasWrittenEnough() bool {
+	return int64(len(t.batch.Dump())) >= min(stepBytes, 2*t.store.budget.tableSize)
+}
 
 // mergeStep does one batch of work, and reports whether it found any.
 func (t *Tx) mergeStep(level effort) (bool, error) {
-	b := &t.store.backlog
+	s, b := t.store, &t.store.backlog
 	if len(b.aside) > 0 && time.Since(b.asideSince) >= retryAsideAfter {
-		t.store.retryAside()
+		s.retryAside()
 	}
 	switch {
 	case level >= urgent && t.isDeleting() && !t.mustFreeFirst():
 		return true, t.reclaim()
-	case t.store.isFull():
-		return false, nil // a fold takes room before it frees any
-	case b.closingThrough > 0 || t.store.segmentIsFull() && t.lastSeq > t.openSegment().after:
+	case s.shouldTrimLog(level):
+		t.trimLog(level)
+		return true, nil
+	case (b.isClosing() || s.logIsFull() || s.isWorthFolding(level)) && t.hasRoomToFoldLog():
 		return true, t.foldForClosing()
-	case len(b.full) > 0:
-		return true, t.eachOf(b.full, func(stream *Stream) error { return t.fold(stream, stream.lastSeq) })
-	case len(b.scattered) >= gatherStreams || level >= routine && len(b.scattered) > 0:
-		return true, t.eachOf(b.scattered, func(stream *Stream) error { return t.gather(stream, stream.tail.gatheredSeq) })
+	case len(b.full) > 0 && !s.isFull(): // a fold takes room before it frees any
+		var streams []*Stream
+		for _, id := range slices.SortedFunc(maps.Keys(b.full), streamID.compare) {
+			streams = append(streams, t.stream(id))
+		}
+		return true, t.foldSome(streams, math.MaxUint64)
 	}
 	return false, nil
-}
-
-// eachOf works on streams of the set until the batch is large.
-func (t *Tx) eachOf(set map[streamID]bool, work func(*Stream) error) error {
-	for id := range set {
-		if err := work(t.stream(id)); err != nil || t.isLarge() {
-			return err
-		}
-	}
-	return nil
-}
-
-// foldForClosing folds all that the tail held when the segment filled, and then closes the segment.
-func (t *Tx) foldForClosing() error {
-	b := &t.store.backlog
-	if b.closingThrough == 0 {
-		b.closingThrough = t.lastSeq
-		for _, stream := range t.store.catalog.of(nil) {
-			b.closing = append(b.closing, stream.id())
-		}
-	}
-	// A stream leaves the list only once it is seen to be done, as this batch may yet fail.
-	isDone := func(id streamID) bool {
-		stream := t.stream(id)
-		return stream == nil || stream.tail.blocks == 0 || stream.tail.firstSeq > b.closingThrough
-	}
-	isPassed := func(id streamID) bool { return isDone(id) || b.isAside(id) }
-	for len(b.closing) > 0 && isPassed(b.closing[0]) {
-		b.closing = b.closing[1:]
-	}
-	if len(b.closing) == 0 {
-		if !slices.ContainsFunc(b.aside, func(failure streamError) bool { return !isDone(failure.id) }) {
-			t.closeSegment(b.closingThrough)
-		}
-		b.closingThrough, b.closing = 0, nil
-	}
-	for _, id := range b.closing {
-		if !isPassed(id) {
-			if err := t.fold(t.stream(id), b.closingThrough); err != nil || t.isLarge() {
-				return err
-			}
-		}
-	}
-	return nil
 }

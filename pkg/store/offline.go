@@ -70,7 +70,9 @@ func verify(ctx context.Context, files *disk.Folder) ([]error, error) {
 		return in.Problems, nil
 	}
 	s, err := loadReadOnly(files)
-	if errors.Is(err, ErrDamaged) {
+	if errors.Is(err, errNotMigrated) {
+		return in.Problems, nil // its checksums hold, and it can be migrated
+	} else if errors.Is(err, ErrDamaged) {
 		return append(in.Problems, err), nil
 	} else if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/syndtr/goleveldb/leveldb/util"
 
 	"github.com/edgehistorian/app-historian/pkg/store/disk"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 )
 
 // The store does not enforce a quota: retention does, with Expire and Free.
@@ -118,11 +119,12 @@ type Footprint struct {
 
 // Footprint leaves out what goes by itself: the tables that a compaction is writing or has replaced, and the spare.
 func (s *Store) Footprint() (f Footprint, err error) {
-	v, err := s.acquire(func(c *catalog) { f.Blocks = c.tailBytes })
+	v, err := s.acquire(nil)
 	if err != nil {
 		return f, err
 	}
 	defer v.release()
+	f.Blocks, f.Garbage = v.logBytes, v.logGarbage
 	for i := range v.segments {
 		f.Blocks, f.Garbage = f.Blocks+v.segments[i].bytes, f.Garbage+v.segments[i].garbage
 	}
@@ -156,8 +158,9 @@ func (v *View) cutSegment(i int, bytes int64) (uint64, error) {
 		stretches = append(stretches, stretch{float64(firstSeq - 1), float64(lastSeq - firstSeq + 1), float64(bytes)})
 	}
 	for _, stream := range v.Streams {
-		if stream.tail.blocks > 0 {
-			add(stream.tail.firstSeq, stream.lastSeq, stream.tail.bytes)
+		if !stream.tail.isEmpty() {
+			firstSeq, _ := stream.tail.first()
+			add(firstSeq, stream.lastSeq, stream.tail.bytes)
 		}
 	}
 	err := v.eachInSegment(i, 0, math.MaxUint64, func(ref Ref) error {
@@ -181,7 +184,7 @@ func (s *Store) Free() (left Footprint, exact bool, err error) {
 	defer s.merging.Unlock()
 	var change uint64
 	// LevelDB gets round to the directory and the index by itself, as each new block passes through them.
-	keys := &util.Range{Start: []byte{prefixStream}, Limit: []byte{prefixRolled}}
+	keys := &util.Range{Start: []byte{layout.Stream}, Limit: []byte{prefixRolled}}
 	if s.wasPinned {
 		keys.Start = []byte{prefixDirectory}
 	}
@@ -196,7 +199,7 @@ func (s *Store) Free() (left Footprint, exact bool, err error) {
 		err = s.compact(keys)
 	}
 	if err == nil && exact && s.wasPinned {
-		err = s.rewrite(keys)
+		err = s.compactAgain(keys)
 	}
 	if s.wasPinned = !exact || s.wasPinned && err != nil; err == nil {
 		left, err = s.Footprint()
@@ -211,9 +214,9 @@ func (s *Store) FreeRemoved() error {
 	return s.freeGarbage(everything)
 }
 
-// rewrite frees what a View held in LevelDB's last level, which is rewritten only under
+// compactAgain frees what a View held in LevelDB's last level, which is rewritten only under
 // something new. The range must just have been compacted, so that its two ends come down together.
-func (s *Store) rewrite(keys *util.Range) error {
+func (s *Store) compactAgain(keys *util.Range) error {
 	err := s.Update(func(t *Tx) error {
 		t.batch.Delete(keys.Start)
 		t.batch.Delete(keys.Limit)

@@ -16,6 +16,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 	"github.com/edgehistorian/app-historian/pkg/store/disk"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
@@ -44,9 +45,12 @@ type rebuiltStream struct {
 	held      stretches
 	resources map[string]bool
 	// What its old record said, and how many of those events are neither kept nor named as lost.
-	recordedSeq  uint64
-	recordedSpan event.Span
-	unaccounted  int64
+	recordedSeq, foldedSeq uint64
+	recordedSpan           event.Span
+	unaccounted            int64
+	// lastInLog is the last sequence among its entries, and orphans the events of those that no block or tail has.
+	lastInLog uint64
+	orphans   int64
 }
 
 func (s *rebuiltStream) account(h *block.Header, events int) {
@@ -70,12 +74,15 @@ func rebuild(ctx context.Context, files *disk.Folder, traces []*block.Header, re
 		}
 	}()
 	b := &rebuilder{Tx: &Tx{store: s, batch: new(leveldb.Batch)}, ctx: ctx, streams: map[streamKey]*rebuiltStream{}, tailSeq: math.MaxUint64, seen: traces}
-	b.nextBlock, b.segments = 1, []segment{{through: stillOpen}}
+	b.meta, b.segments = metaFrom(layout.NewCounters()), []segment{{through: stillOpen}}
+	if err := s.migrate(db, func(h *block.Header) { b.seen = append(b.seen, h) }); err != nil {
+		return err
+	}
 	if err := b.pin(db); err != nil {
 		return err
 	}
 	defer b.release()
-	for _, step := range []func() error{b.takeOldRecords, b.keepLargeBlocks, b.keepTail, b.recountLogs, b.recountRollups, b.putDerived} {
+	for _, step := range []func() error{b.takeOldRecords, b.keepLargeBlocks, b.keepLog, b.recountLogs, b.recountRollups, b.putDerived} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -109,7 +116,12 @@ func (b *rebuilder) streamOf(key streamKey, device string) *rebuiltStream {
 // takeOldRecords reads the derived records for what they hint at. putDerived replaces them.
 func (b *rebuilder) takeOldRecords() error {
 	return errors.Join(
-		b.eachSound(prefixMeta, func(_ []byte, r *record.Reader) { b.lastSeq, b.nextBlock = r.Uint(), max(1, r.Uint()) }),
+		b.eachSound(layout.Counter, func(_ []byte, r *record.Reader) {
+			old := layout.ReadCounters(r)
+			if r.Err() == nil {
+				b.lastSeq, b.nextBlock, b.logStart = old.LastSeq, max(1, old.NextBlock), old.LogStart
+			}
+		}),
 		b.eachSound(prefixMarker, func(key []byte, r *record.Reader) { b.lastSeq = max(b.lastSeq, readMarker(key, r).lastSeq) }),
 		b.eachSound(prefixSegment, func(key []byte, r *record.Reader) {
 			if g := readSegment(key, r); r.Err() == nil {
@@ -117,12 +129,12 @@ func (b *rebuilder) takeOldRecords() error {
 				b.purged, b.lastSeq, b.nextBlock = b.oldBounds[0].after, max(b.lastSeq, g.after), max(b.nextBlock, g.firstBlock)
 			}
 		}),
-		b.eachSound(prefixStream, func(key []byte, r *record.Reader) {
-			if old := readStream(streamIn(key), r); r.Err() == nil {
-				s := b.streamOf(old.key, old.Device)
-				s.recordedSeq, s.recordedSpan, s.unaccounted = old.lastSeq, old.totals.EventSpan, old.totals.Events
-				b.lastSeq = max(b.lastSeq, old.lastSeq)
-				for _, series := range old.totals.Series {
+		b.eachSound(layout.Stream, func(key []byte, r *record.Reader) {
+			if old := layout.ReadStreamRecord(r); r.Err() == nil {
+				s := b.streamOf(streamIn(key), old.Device)
+				s.recordedSeq, s.foldedSeq, s.recordedSpan, s.unaccounted = old.LastSeq, old.FoldedSeq, old.EventSpan, old.Events
+				b.lastSeq = max(b.lastSeq, old.LastSeq)
+				for _, series := range old.Series {
 					s.resources[series.Resource] = true
 				}
 			}
@@ -271,51 +283,6 @@ func (b *rebuilder) count(ref Ref, events []*event.Event) {
 			stream.arrived(e)
 		}
 	}
-	if b.lastSeq = max(b.lastSeq, ref.LastSeq); ref.number == 0 {
-		b.tailSeq = min(b.tailSeq, ref.FirstSeq)
-	} else {
-		b.foldedSeq = max(b.foldedSeq, ref.LastSeq)
-		b.large = append(b.large, keptBlock{ref.number, ref.FirstSeq, ref.LastSeq, int64(ref.Size)})
-	}
-}
-
-func (b *rebuilder) keepTail() error {
-	var refs []Ref // of one stream
-	err := b.scan(prefixed(prefixTail), false, func(key, value []byte) (err error) {
-		if len(refs) > 0 && refs[0].stream != streamIn(key) {
-			err, refs = b.keepSmall(refs), nil
-		}
-		if ref, unreadable := readRef(key, value); unreadable == nil {
-			refs = append(refs, ref)
-		} else {
-			b.batch.Delete(key)
-		}
-		return err
-	})
-	return errors.Join(err, b.keepSmall(refs))
-}
-
-// keepSmall drops the small blocks whose events a larger one holds.
-func (b *rebuilder) keepSmall(refs []Ref) error {
-	slices.SortFunc(refs, func(x, y Ref) int {
-		return cmp.Or(cmp.Compare(x.FirstSeq, y.FirstSeq), cmp.Compare(y.LastSeq, x.LastSeq))
-	})
-	for _, ref := range refs {
-		stream := b.streamOf(ref.stream, ref.Device)
-		events, _ := b.yield(ref)
-		switch {
-		case len(events) == 0 || ref.LastSeq <= b.purged || !stream.held.claim(ref.Header):
-			b.batch.Delete(ref.shelfKey())
-			b.seen = append(b.seen, ref.Header)
-		case ref.LastSeq < stream.lastSeq: // the tail may hold only what follows the large blocks
-			b.batch.Delete(ref.shelfKey())
-			b.nextBlock++
-			if err := b.putAnew(ref.stream, b.nextBlock-1, events); err != nil {
-				return err
-			}
-		default:
-			b.count(ref, events)
-		}
-	}
-	return b.flush(stepBytes)
+	b.lastSeq, b.foldedSeq = max(b.lastSeq, ref.LastSeq), max(b.foldedSeq, ref.LastSeq)
+	b.large = append(b.large, keptBlock{ref.number, ref.FirstSeq, ref.LastSeq, int64(ref.Size)})
 }

@@ -113,6 +113,9 @@ func restore(ctx context.Context, f *disk.Folder, key *crypt.Key, fill func(put 
 	if err == nil {
 		err = flush()
 	}
+	if err == nil {
+		err = s.migrate(db, nil)
+	}
 	if err := errors.Join(err, db.Shut(ErrClosed)); err != nil {
 		return err
 	}

@@ -18,9 +18,6 @@ type Ref struct {
 }
 
 func (r Ref) class() byte {
-	if r.number == 0 {
-		return tailClass
-	}
 	return classOf(r.Span())
 }
 
@@ -42,7 +39,7 @@ func (r Ref) labelKey() []byte {
 	return pageKey(r.number, labelPage)
 }
 
-// readRef parses a tail, index, directory or label record.
+// readRef parses an index, directory or label record.
 func readRef(key, value []byte) (Ref, error) { return refInto(key, bytes.Clone(value)) }
 
 // refInto is readRef for a Ref that lasts only as long as value.
@@ -50,9 +47,6 @@ func refInto(key, value []byte) (Ref, error) {
 	r := record.NewReader(value)
 	var ref Ref
 	switch key[0] {
-	case prefixTail:
-		ref.stream, ref.Header = streamIn(key), block.ReadHeader(&r)
-		ref.body = r.Take(ref.Size)
 	case prefixIndex:
 		ref.stream, ref.number, ref.Header = streamIn(key), r.Uint(), block.ReadHeader(&r)
 	default:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
@@ -98,11 +99,12 @@ func newRolled(device, resource string) *rolled {
 func (r *rolled) series() RolledSeries {
 	all := r.tiers[Minutes]
 	all.add(r.tiers[Hours])
-	return RolledSeries{r.device, Series{r.resource, r.valueType, r.units, all.count, all.span}}
+	series := Series{Resource: r.resource, Type: r.valueType, Units: r.units, Count: all.count, Span: all.span}
+	return RolledSeries{r.device, series}
 }
 
 func (r *rolled) key(prefix byte) []byte {
-	device, resource := streamKeyOf(r.device, 0), streamKeyOf(r.resource, 0)
+	device, resource := layout.StreamKeyOf(r.device, 0), layout.StreamKeyOf(r.resource, 0)
 	return slices.Concat([]byte{prefix}, device[:deviceHashSize], resource[:deviceHashSize])
 }
 

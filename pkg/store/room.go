@@ -260,7 +260,7 @@ func (b *budget) noteTooLittle(free int64) {
 func (s *Store) storedBytes() int64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	bytes := s.catalog.tailBytes
+	bytes := s.catalog.tails.bytes
 	if s.current != nil {
 		for i := range s.current.segments {
 			bytes += s.current.segments[i].bytes

@@ -12,7 +12,7 @@ import (
 
 // A segment is a stretch of arrival order: the large blocks from firstBlock up
 // to the next segment's, which hold the events with a sequence in
-// (after, through]. The last segment is open, and shares its stretch with the tail.
+// (after, through]. The last segment is open, and shares its stretch with the commit log.
 type segment struct {
 	firstBlock     uint64
 	after, through uint64
@@ -101,18 +101,13 @@ func (t *Tx) putSegments(before []segment) {
 
 func (g *segment) isSpent() bool { return g.through != stillOpen && g.bytes == 0 && g.garbage == 0 }
 
-// segmentIsFull lets a segment grow with the series, as closing one cuts every stream's block short.
-func (s *Store) segmentIsFull() bool {
+// segmentLimit lets a segment grow with the series, as closing one cuts every stream's block short.
+func (s *Store) segmentLimit() int64 {
 	const seriesPerSegment = 16384
-	limit := s.settings.SegmentSize * int64(max(s.catalog.series, seriesPerSegment)) / seriesPerSegment
-	if stuck := s.asideTailBytes(); stuck > 0 {
-		// The segment cannot close, but the rest of the tail is still folded as often.
-		return s.catalog.tailBytes-stuck >= s.segmentWithinLimit(limit)
-	}
-	return s.current.openSegment().bytes+s.catalog.tailBytes >= s.segmentWithinLimit(limit)
+	return s.segmentWithinLimit(s.settings.SegmentSize * int64(max(s.catalog.series, seriesPerSegment)) / seriesPerSegment)
 }
 
-// closeSegment ends the open segment, whose every event up to through has left the tail.
+// closeSegment ends the open segment, whose every event up to through has been folded.
 func (t *Tx) closeSegment(through uint64) {
 	if open := t.openSegment(); open.firstBlock < t.nextBlock {
 		open.through = through

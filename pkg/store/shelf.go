@@ -22,9 +22,6 @@ type shelf struct {
 	width uint64
 }
 
-// tailClass is the shelf of a stream's small blocks.
-const tailClass = 0xff
-
 func widthOf(span event.Span) uint64 { return uint64(span.End - span.Start) }
 
 // classOf gives widths within a factor of 16 of each other one class.
@@ -72,6 +69,26 @@ func (sh *shelf) earliest(end int64) int64 {
 
 // eachStored visits a stream's blocks that overlap span, as they are stored.
 func (s snapshot) eachStored(stream *Stream, span event.Span, visit func(Ref) error) error {
+	if err := s.eachLarge(stream, span, visit); err != nil {
+		return err
+	}
+	for _, b := range stream.recentBlocks() {
+		if !b.span.Overlaps(span) {
+			continue
+		}
+		ref, err := s.loadRecent(stream, b)
+		if err == nil {
+			err = visit(ref)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachLarge is eachStored without the tail.
+func (s snapshot) eachLarge(stream *Stream, span event.Span, visit func(Ref) error) error {
 	overlapping := func(l listedRef) error {
 		if !l.Span().Overlaps(span) {
 			return nil
@@ -91,9 +108,6 @@ func (s snapshot) eachStored(stream *Stream, span event.Span, visit func(Ref) er
 // eachOnShelf visits the blocks in some places of a shelf, in order. visit may return errEnough.
 func (s snapshot) eachOnShelf(stream *Stream, sh *shelf, wanted places, direction Direction, visit func(listedRef) error) (err error) {
 	name, revision := cacheKey{stream: stream.key, class: sh.class}, stream.largeRevision
-	if sh.class == tailClass {
-		revision = stream.revision
-	}
 	known, _ := s.cache.get(name).(*run)
 	if known != nil && known.revision != revision {
 		known = nil
@@ -131,21 +145,4 @@ func (s snapshot) eachOnShelf(stream *Stream, sh *shelf, wanted places, directio
 		s.cache.put(name, read, read.footprint())
 	}
 	return err
-}
-
-// tailOf returns a stream's small blocks that end after a sequence, as they are stored.
-func (s snapshot) tailOf(stream *Stream, after uint64) (refs []Ref, err error) {
-	for i := range stream.shelves {
-		if sh := &stream.shelves[i]; sh.class == tailClass {
-			err = s.scan(sh.keys(stream.key, sh.placesOf(event.Always)), false, func(key, value []byte) error {
-				if _, lastSeq := splitShelfKey(key); lastSeq <= after {
-					return nil
-				}
-				ref, err := readRef(key, value)
-				refs = append(refs, ref)
-				return err
-			})
-		}
-	}
-	return refs, err
 }

@@ -1,7 +1,7 @@
 // Package store keeps events in LevelDB.
 //
-// When Commit returns, its events are on disk. Each commit adds a small block
-// per stream to the tail; a background merger folds the tail into large blocks,
+// When Commit returns, its events are on disk. Each commit appends pages to the
+// commit log; a background merger folds each stream's entries into large blocks,
 // which fill segments in order of arrival. Every change is one synced batch,
 // and a View sees the store as it was between two of them.
 // docs/storage-format.md gives the keys and values.
@@ -20,6 +20,7 @@ import (
 	"github.com/syndtr/goleveldb/leveldb/storage"
 
 	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/commitlog"
 	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 	"github.com/edgehistorian/app-historian/pkg/store/disk"
 	"github.com/edgehistorian/app-historian/pkg/store/kv"
@@ -52,8 +53,8 @@ type Settings struct {
 	KeepReadingIDs bool
 	// MaxSeries bounds memory. A series counts once for each source that reports it.
 	MaxSeries int
-	// SegmentSize is how much arrives before the whole tail is folded. A smaller
-	// one makes shorter blocks; a larger one, a longer tail to read at start.
+	// SegmentSize is how much arrives before the whole commit log is folded. A smaller
+	// one makes shorter blocks; a larger one, a longer log to read at start.
 	SegmentSize int64
 	// DeadLetterSize is the bytes of dead letters kept before the oldest go.
 	DeadLetterSize int64
@@ -102,6 +103,8 @@ type Store struct {
 	writer        sync.Mutex
 	batch         leveldb.Batch
 	encoder       block.Encoder
+	pages         commitlog.Writer
+	decoder       commitlog.Decoder
 	backlog       backlog
 	nextReopen    time.Time
 	reopenDelay   *backoff.ExponentialBackOff
@@ -181,6 +184,7 @@ func newStore(files Disk, settings Settings, log logger.LoggingClient) (*Store, 
 	s := &Store{
 		settings: settings, log: log,
 		encoder:     block.Encoder{DropReadingIDs: !settings.KeepReadingIDs},
+		pages:       commitlog.Writer{DropReadingIDs: !settings.KeepReadingIDs},
 		reopenDelay: backoff.NewExponentialBackOff(),
 		committed:   make(chan struct{}), wake: make(chan struct{}, 1), stop: make(chan struct{}),
 		compaction: make(chan struct{}, 1),

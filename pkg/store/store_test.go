@@ -98,7 +98,7 @@ func TestAnImageIsNotWrittenAgainByAMerge(t *testing.T) {
 	db, err := leveldb.OpenFile(settings.Dir, nil)
 	require.NoError(t, err)
 	defer db.Close()
-	for prefix, want := range map[string]bool{"d": true, "t": false} {
+	for prefix, want := range map[string]bool{"d": true, "z": false} {
 		records := db.NewIterator(util.BytesPrefix([]byte(prefix)), nil)
 		require.Equal(t, want, records.First(), prefix)
 		records.Release()
@@ -114,10 +114,10 @@ func TestASecondOpeningIsRefused(t *testing.T) {
 
 func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "FORMAT"), []byte("app-historian storage format 2\n"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "FORMAT"), []byte("app-historian storage format 3\n"), 0o600))
 	_, err := store.Open(storetest.Settings(dir), logger.NewMockClient())
 	require.ErrorIs(t, err, store.ErrFormat)
-	require.ErrorContains(t, err, "format 2")
+	require.ErrorContains(t, err, "format 3")
 	entries, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	require.Len(t, entries, 1)
@@ -192,13 +192,15 @@ func TestALogEvictsItsOldestEntries(t *testing.T) {
 }
 
 func TestTheCheckerMissesNoKindOfRecord(t *testing.T) {
-	for _, prefix := range "degist" {
+	for _, prefix := range "degirz" {
 		t.Run(string(prefix), func(t *testing.T) {
 			settings := storetest.Settings(t.TempDir())
 			s := storetest.OpenWith(t, settings)
-			commit(t, s, append(storetest.NewRandom(1, 0).Events(1000), eventOf("1", "a"))...)
+			commit(t, s, append(storetest.NewRandom(1, 0).Events(2000), eventOf("1", "a"))...)
 			commit(t, s, eventOf("2", "a"))
 			require.NoError(t, s.Settle())
+			commit(t, s, eventOf("3", "a"))
+			commit(t, s, withImage(eventOf("4", "camera"))) // which puts the log's end on record
 			require.NoError(t, s.Check(t.Context()))
 			require.NoError(t, s.Close())
 
@@ -212,9 +214,11 @@ func TestTheCheckerMissesNoKindOfRecord(t *testing.T) {
 			require.NoError(t, db.Close())
 
 			s, err = store.Open(settings, logger.NewMockClient())
-			require.NoError(t, err)
-			require.ErrorIs(t, s.Check(t.Context()), store.ErrDamaged)
-			require.NoError(t, s.Close())
+			if err == nil {
+				err = s.Check(t.Context())
+				require.NoError(t, s.Close())
+			}
+			require.ErrorIs(t, err, store.ErrDamaged)
 		})
 	}
 }

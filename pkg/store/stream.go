@@ -1,22 +1,19 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unique"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
-	"github.com/edgehistorian/app-historian/pkg/store/record"
+	"github.com/edgehistorian/app-historian/pkg/store/commitlog"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 )
 
 // Series sums up one resource's readings in a stream.
-type Series struct {
-	Resource    string
-	Type, Units string // of the newest reading
-	Count       int64
-	Span        event.Span
-}
+type Series = layout.Series
 
 // Totals sums up a stream's blocks.
 type Totals struct {
@@ -24,6 +21,8 @@ type Totals struct {
 	EventSpan, ReadingSpan event.Span
 	Series                 []Series // in order of Resource
 }
+
+func noTotals() Totals { return Totals{EventSpan: event.Never, ReadingSpan: event.Never} }
 
 // intern frees a name from the buffer it came in, and shares it among streams.
 func intern(name string) string { return unique.Make(name).Value() }
@@ -35,10 +34,11 @@ func (t *Totals) Find(resource string) (int, bool) {
 	})
 }
 
+// add counts a block, or the outline of an entry, whose columns are in no order and may repeat.
 func (t *Totals) add(h *block.Header) {
 	t.Events, t.Readings = t.Events+int64(h.Events), t.Readings+int64(h.Readings)
 	t.EventSpan = t.EventSpan.Union(h.EventSpan)
-	var fresh []Series
+	var fresh []*block.Column
 	for i := range h.Columns {
 		c := &h.Columns[i]
 		t.ReadingSpan = t.ReadingSpan.Union(c.Span)
@@ -46,23 +46,38 @@ func (t *Totals) add(h *block.Header) {
 		if !ok {
 			at, ok = t.Find(c.Resource)
 		}
-		if !ok {
-			fresh = append(fresh, Series{intern(c.Resource), intern(c.Type), intern(c.Units), int64(c.Count), c.Span})
-			continue
+		if ok {
+			addColumn(&t.Series[at], c)
+		} else {
+			fresh = append(fresh, c)
 		}
-		s := &t.Series[at]
-		if c.Span.End >= s.Span.End && (s.Type != c.Type || s.Units != c.Units) {
-			s.Type, s.Units = intern(c.Type), intern(c.Units)
-		}
-		s.Count, s.Span = s.Count+int64(c.Count), s.Span.Union(c.Span)
 	}
 	if fresh != nil {
-		t.Series = slices.Concat(t.Series, fresh)
-		slices.SortFunc(t.Series, func(a, b Series) int { return strings.Compare(a.Resource, b.Resource) })
+		t.addSeries(fresh)
 	}
 }
 
-// A Stream is the events of one device that share blocks; see streamKeyOf.
+func addColumn(s *Series, c *block.Column) {
+	if c.Span.End >= s.Span.End && (s.Type != c.Type || s.Units != c.Units) {
+		s.Type, s.Units = intern(c.Type), intern(c.Units)
+	}
+	s.Count, s.Span = s.Count+int64(c.Count), s.Span.Union(c.Span)
+}
+
+func (t *Totals) addSeries(columns []*block.Column) {
+	slices.SortStableFunc(columns, func(a, b *block.Column) int { return strings.Compare(a.Resource, b.Resource) })
+	all := append(make([]Series, 0, len(t.Series)+len(columns)), t.Series...)
+	for i, c := range columns {
+		if i == 0 || c.Resource != columns[i-1].Resource {
+			all = append(all, Series{Resource: intern(c.Resource), Span: event.Never})
+		}
+		addColumn(&all[len(all)-1], c)
+	}
+	slices.SortFunc(all, func(a, b Series) int { return strings.Compare(a.Resource, b.Resource) })
+	t.Series = all
+}
+
+// A Stream is the events of one device that share blocks; see layout.LaneOf.
 // Once published it never changes.
 type Stream struct {
 	Device string
@@ -70,31 +85,22 @@ type Stream struct {
 	LastOrigin, LastReceived int64
 
 	key     streamKey
+	marked  bool // a delete marker may cover some of it
 	lastSeq uint64
-	totals  Totals // while marked, they include deleted data
-	shelves []shelf
+	totals  Totals  // while marked, they include deleted data
+	shelves []shelf // in order of class. Versions of the stream share the list, so it is replaced and never changed.
 	tail    tail
 	// gap is how long before its newest event the stream is known to have no other.
-	gap    uint64
-	marked bool // a delete marker may cover some of it
-	// revision is the change that last touched it, and largeRevision the last to touch its large blocks.
-	revision, largeRevision uint64
-	slot                    int // in catalog.ends
-}
-
-// tail sums up the small blocks of a stream.
-type tail struct {
-	load
-	blocks   int
-	bytes    int64
-	firstSeq uint64
-	// Blocks after gatheredSeq are loose: as their commits wrote them.
-	gatheredSeq          uint64
-	loose, looseReadings int
+	gap uint64
+	// cleared, unless nil, is how far the markers have been carried out.
+	cleared *shelfPlace
+	// largeRevision is the change that last touched its large blocks.
+	largeRevision uint64
+	slot          int // in catalog.ends
 }
 
 func newStream(key streamKey, device string) *Stream {
-	return &Stream{Device: intern(device), key: key, totals: Totals{EventSpan: event.Never, ReadingSpan: event.Never}}
+	return &Stream{Device: intern(device), key: key, totals: noTotals()}
 }
 
 // LastSeq is the sequence of the event that arrived last.
@@ -102,100 +108,80 @@ func (s *Stream) LastSeq() uint64 { return s.lastSeq }
 
 func (s *Stream) clone() *Stream {
 	c := *s
-	c.totals.Series, c.shelves = slices.Clone(s.totals.Series), slices.Clone(s.shelves)
+	c.totals.Series = slices.Clone(s.totals.Series)
 	return &c
 }
 
 // emptied returns s with no blocks, ready to be counted again.
 func (s *Stream) emptied() *Stream {
 	c := newStream(s.key, s.Device)
-	c.LastOrigin, c.LastReceived, c.lastSeq, c.tail.gatheredSeq = s.LastOrigin, s.LastReceived, s.lastSeq, s.tail.gatheredSeq
+	c.LastOrigin, c.LastReceived, c.lastSeq = s.LastOrigin, s.LastReceived, s.lastSeq
 	return c
 }
 
 func (s *Stream) arrived(e *event.Event) { s.LastOrigin, s.LastReceived = e.Origin, e.Received }
 
-// add counts a block of events that are new to s.
+// add counts a large block of events that are new to s.
 func (s *Stream) add(ref Ref) {
-	if s.Device == "" {
-		s.Device = intern(ref.Device)
-	}
 	s.lastSeq = max(s.lastSeq, ref.LastSeq)
 	s.totals.add(ref.Header)
 	s.shelve(ref)
 }
 
-// shelve notes where a block is kept.
-func (s *Stream) shelve(ref Ref) {
-	class := ref.class()
-	at := slices.IndexFunc(s.shelves, func(sh shelf) bool { return sh.class == class })
-	if at < 0 {
-		at, s.shelves = len(s.shelves), append(s.shelves, shelf{class: class, span: event.Never})
-	}
-	s.shelves[at].add(ref.Header)
-	if class != tailClass {
+// addEntry puts an entry of the commit log in the tail, and counts it unless s has done so before.
+func (s *Stream) addEntry(entry *commitlog.Entry, outline *commitlog.Outline, at logPlace) {
+	s.tail.add(entry, outline.Span(), at)
+	if entry.LastSeq <= s.lastSeq {
 		return
 	}
-	t := &s.tail
-	if t.blocks == 0 || ref.FirstSeq < t.firstSeq {
-		t.firstSeq = ref.FirstSeq
-	}
-	t.add(ref.Events, ref.Readings, ref.Weight)
-	t.blocks, t.bytes = t.blocks+1, t.bytes+int64(ref.Size)
-	if ref.LastSeq > t.gatheredSeq {
-		t.loose, t.looseReadings = t.loose+1, t.looseReadings+ref.Readings
-	}
+	s.noteGap(outline.Origins)
+	s.totals.add(&outline.Header)
+	s.lastSeq, s.LastOrigin, s.LastReceived = entry.LastSeq, outline.Origins[entry.Events-1], entry.Received
 }
 
-// setTail says that these blocks are now all of the tail.
-func (s *Stream) setTail(refs []Ref) {
-	s.shelves = slices.DeleteFunc(s.shelves, func(sh shelf) bool { return sh.class == tailClass })
-	s.tail = tail{gatheredSeq: s.tail.gatheredSeq}
-	for _, ref := range refs {
-		s.shelve(ref)
+func byClass(sh shelf, class byte) int { return cmp.Compare(sh.class, class) }
+
+// shelve notes where a large block is kept.
+func (s *Stream) shelve(ref Ref) {
+	s.shelves = slices.Clone(s.shelves)
+	at, ok := slices.BinarySearchFunc(s.shelves, ref.class(), byClass)
+	if !ok {
+		s.shelves = slices.Insert(s.shelves, at, shelf{class: ref.class(), span: event.Never})
 	}
+	s.shelves[at].add(ref.Header)
 }
+
+func (s *Stream) recordKey() []byte { return layout.StreamRecordKey(s.key) }
 
 func (s *Stream) encode() []byte {
-	base := s.totals.EventSpan.Start
-	dst := record.AppendSpan(record.AppendText(nil, s.Device), s.totals.EventSpan, 0)
-	t := &s.tail
-	for _, n := range [...]uint64{
-		uint64(s.LastOrigin - base), uint64(s.LastReceived), s.lastSeq, uint64(s.totals.Events),
-		uint64(t.blocks), uint64(t.events), uint64(t.readings), uint64(t.weight), uint64(t.bytes),
-		t.firstSeq, t.gatheredSeq, uint64(t.loose), uint64(t.looseReadings), uint64(len(s.shelves)),
-	} {
-		dst = record.AppendCount(dst, n)
+	stored := layout.StreamRecord{
+		Device: s.Device, EventSpan: s.totals.EventSpan, Events: s.totals.Events, Series: s.totals.Series,
+		LastOrigin: s.LastOrigin, LastReceived: s.LastReceived, LastSeq: s.lastSeq, FoldedSeq: s.lastSeq,
+	}
+	if !s.tail.isEmpty() {
+		firstSeq, _ := s.tail.first()
+		stored.FoldedSeq = firstSeq - 1
 	}
 	for _, sh := range s.shelves {
-		dst = record.AppendCount(record.AppendSpan(append(dst, sh.class), sh.span, base), sh.width)
+		stored.Shelves = append(stored.Shelves, layout.Shelf{Class: sh.class, Span: sh.span, Width: sh.width})
 	}
-	dst = record.AppendCount(dst, len(s.totals.Series))
-	for _, series := range s.totals.Series {
-		dst = record.AppendText(record.AppendText(record.AppendText(dst, series.Resource), series.Type), series.Units)
-		dst = record.AppendSpan(record.AppendCount(dst, series.Count), series.Span, base)
-	}
-	return dst
+	return stored.Encode()
 }
 
-func readStream(key streamKey, r *record.Reader) *Stream {
-	s := newStream(key, r.Text())
-	s.totals.EventSpan = r.Span(0)
-	base := s.totals.EventSpan.Start
-	s.LastOrigin, s.LastReceived, s.lastSeq, s.totals.Events = base+int64(r.Uint()), int64(r.Uint()), r.Uint(), int64(r.Uint())
-	s.tail = tail{
-		blocks: int(r.Uint()), load: load{int(r.Uint()), int(r.Uint()), int64(r.Uint())}, bytes: int64(r.Uint()),
-		firstSeq: r.Uint(), gatheredSeq: r.Uint(), loose: int(r.Uint()), looseReadings: int(r.Uint()),
-	}
-	s.shelves = make([]shelf, r.Items())
-	for i := range s.shelves {
-		s.shelves[i] = shelf{class: r.Byte(), span: r.Span(base), width: r.Uint()}
-	}
-	s.totals.Series = make([]Series, r.Items())
+// streamFrom returns the stream of a record, without its tail. It takes over the record's series.
+func streamFrom(key streamKey, stored *layout.StreamRecord) *Stream {
+	s := newStream(key, stored.Device)
+	s.LastOrigin, s.LastReceived, s.lastSeq = stored.LastOrigin, stored.LastReceived, stored.LastSeq
+	s.totals.Events, s.totals.EventSpan, s.totals.Series = stored.Events, stored.EventSpan, stored.Series
 	for i := range s.totals.Series {
-		series := Series{intern(r.Text()), intern(r.Text()), intern(r.Text()), int64(r.Uint()), r.Span(base)}
-		s.totals.Series[i], s.totals.Readings = series, s.totals.Readings+series.Count
+		series := &s.totals.Series[i]
+		series.Resource, series.Type, series.Units = intern(series.Resource), intern(series.Type), intern(series.Units)
+		s.totals.Readings += series.Count
 		s.totals.ReadingSpan = s.totals.ReadingSpan.Union(series.Span)
 	}
+	for _, sh := range stored.Shelves {
+		s.shelves = append(s.shelves, shelf{class: sh.Class, span: sh.Span, width: sh.Width})
+	}
+	slices.SortFunc(s.shelves, func(a, b shelf) int { return byClass(a, b.class) })
 	return s
 }

@@ -46,13 +46,14 @@ func (w *Sweep) Plan(v *View, limits FollowLimits, steps int, wanted func(device
 	lots, lotOf := v.lotsAfter(w.Through, wanted)
 	s, most := v.newStretch(w.Through, limits.Events), max(limits.Bytes*int64(steps), bytesPerStream*int64(min(steps, firstSteps))*int64(len(lotOf)))
 	w.damage, w.damageTaken = w.TakeDamage(), 0
-	err := w.eachReadable(v, s, func(key streamKey) bool { _, ok := lotOf[key]; return ok }, func(ref Ref) error {
-		s.add(ref, lotOf[ref.stream], most)
+	err := w.eachReadableLarge(v, s, func(key streamKey) bool { _, ok := lotOf[key]; return ok }, func(ref Ref) error {
+		s.add(part{lotOf[ref.stream], ref.FirstSeq, ref.LastSeq, int64(ref.Weight + ref.Readings*readingOverhead)}, most)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
+	s.addTails(v, lotOf, most)
 	for {
 		for _, l := range lots {
 			l.bytes = 0
@@ -78,6 +79,24 @@ func (w *Sweep) Plan(v *View, limits FollowLimits, steps int, wanted func(device
 		w.steps[len(w.steps)-1] = append(w.steps[len(w.steps)-1], l)
 	}
 	return nil
+}
+
+// addTails takes in the recent blocks without reading them. It takes a stream's entries to be of one size.
+func (s *stretch) addTails(v *View, lotOf map[streamKey]*lot, limit int64) {
+	var places []logPlace
+	for _, stream := range v.Streams {
+		to, tail := lotOf[stream.key], &stream.tail
+		if to == nil || tail.isEmpty() {
+			continue
+		}
+		ofEntry := (tail.weight + int64(tail.readings)*readingOverhead) / int64(tail.entries)
+		for _, b := range stream.recentBlocks() {
+			places = b.appendPlaces(places[:0], s.after, b.lastSeq)
+			if len(places) > 0 && b.firstSeq <= s.through {
+				s.add(part{to, max(b.firstSeq, s.after+1), b.lastSeq, int64(len(places)) * ofEntry}, limit)
+			}
+		}
+	}
 }
 
 // lotsAfter shares out the wanted streams that have an event after a sequence.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
@@ -50,9 +51,23 @@ func (w *Sweep) skipBlock(ref Ref, swept *stretch, cause error) error {
 	return w.skip(Damage{Cause: cause, Device: ref.Device, Origin: ref.EventSpan.Start, Readings: readings})
 }
 
-// eachReadable is eachInStretch for some streams. If a segment's directory, or
-// the small blocks of a stream, cannot be listed, it goes on with the next, as far as skip allows.
+// eachReadable is eachInStretch for some streams. It goes on past what it cannot read, as far as skip allows.
 func (w *Sweep) eachReadable(v *View, s *stretch, wanted func(streamKey) bool, visit func(Ref) error) error {
+	if err := w.eachReadableLarge(v, s, wanted, visit); err != nil {
+		return err
+	}
+	streams := slices.DeleteFunc(slices.Clone(v.Streams), func(stream *Stream) bool { return !wanted(stream.key) })
+	live := v.live(visit)
+	return v.eachRecent(streams, recentFilter{event.Always, s.after, s.through}, func(stream *Stream, ref Ref, err error) error {
+		if err != nil {
+			return w.skip(Damage{Cause: err, Device: stream.Device})
+		}
+		return w.skipBlock(ref, s, live(ref))
+	})
+}
+
+// eachReadableLarge is eachReadable without the tails. If a segment's directory cannot be listed, it goes on with the next.
+func (w *Sweep) eachReadableLarge(v *View, s *stretch, wanted func(streamKey) bool, visit func(Ref) error) error {
 	if s.through == s.after {
 		return nil
 	}
@@ -66,22 +81,6 @@ func (w *Sweep) eachReadable(v *View, s *stretch, wanted func(streamKey) bool, v
 	for i := range v.segments {
 		err := v.eachInSegmentOf(wanted, i, s.after, s.through, collect)
 		if err := w.skip(Damage{Cause: err}); err != nil {
-			return err
-		}
-	}
-	for _, stream := range v.Streams {
-		if stream.tail.blocks == 0 || stream.tail.firstSeq > s.through || !wanted(stream.key) {
-			continue
-		}
-		refs, err := v.tailOf(stream, s.after)
-		if err != nil {
-			refs = slices.DeleteFunc(refs, func(ref Ref) bool { return ref.Header == nil })
-			err = w.skip(Damage{Cause: err, Device: stream.Device})
-		}
-		for i := 0; i < len(refs) && err == nil; i++ {
-			err = collect(refs[i])
-		}
-		if err != nil {
 			return err
 		}
 	}

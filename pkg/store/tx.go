@@ -7,7 +7,7 @@ import (
 	"github.com/syndtr/goleveldb/leveldb"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
+	"github.com/edgehistorian/app-historian/pkg/store/layout"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
 )
 
@@ -23,8 +23,8 @@ type Tx struct {
 	// reshelved are the streams that gained or lost a large block. They must be among the edited.
 	reshelved map[streamKey]bool
 	logs      map[string]*logState
-	scratch   []byte
-	takesIn   bool // it holds dead letters, which a full disk refuses like events
+	forgotten []streamID // see backlog.emptied
+	takesIn   bool       // it holds dead letters, which a full disk refuses like events
 }
 
 // Update runs change under the writer lock and then writes what it asked for.
@@ -51,7 +51,7 @@ func (s *Store) Update(change func(*Tx) error) error {
 		return nil
 	}
 	t.putSegments(s.current.segments)
-	t.batch.Put([]byte{prefixMeta}, t.encode())
+	t.putCounters(s.current.meta)
 	if err := s.write(t); err != nil {
 		return err
 	}
@@ -67,12 +67,16 @@ func (s *Store) Update(change func(*Tx) error) error {
 func (s *Store) publish(t *Tx, next *version) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, id := range t.forgotten {
+		delete(s.backlog.emptied, id)
+	}
 	for _, stream := range t.edited {
 		if before := s.catalog.get(stream.id()); before != nil {
-			stream.revision, stream.largeRevision = before.revision, before.largeRevision
+			stream.largeRevision = before.largeRevision
+			s.backlog.folded += max(0, before.tail.bytes-stream.tail.bytes)
 		}
-		if next != nil {
-			stream.revision = t.changes
+		if stream.totals.Events == 0 {
+			s.backlog.noteEmptied(stream, t.logEnd)
 		}
 		if t.reshelved[stream.key] {
 			stream.largeRevision = t.changes
@@ -107,7 +111,7 @@ func (t *Tx) edit(id streamID) *Stream {
 	if stream = t.store.catalog.get(id); stream != nil {
 		stream = stream.clone()
 	} else {
-		stream = newStream(streamKeyOf(id.device, id.lane), id.device)
+		stream = newStream(layout.StreamKeyOf(id.device, id.lane), id.device)
 	}
 	t.edited[stream.id()] = stream
 	return stream
@@ -116,24 +120,18 @@ func (t *Tx) edit(id streamID) *Stream {
 // putStream records a stream after any change but a commit.
 func (t *Tx) putStream(stream *Stream) {
 	t.edited[stream.id()] = stream
-	if stream.totals.Events == 0 {
-		t.batch.Delete(streamRecordKey(stream.key))
-	} else {
-		t.batch.Put(streamRecordKey(stream.key), stream.encode())
+	t.batch.Put(stream.recordKey(), stream.encode())
+}
+
+// putCounters writes the counters if they have changed, other than by pages added to the log, which tell
+// that themselves. A plain commit thus writes only at the log's end, where LevelDB has nothing to rewrite.
+func (t *Tx) putCounters(before meta) {
+	if t.logEnd > before.logEnd {
+		before.lastSeq, before.logEnd = t.lastSeq, t.logEnd
 	}
-}
-
-// putSmall writes events to the tail. The Ref it returns is good for its header only.
-func (t *Tx) putSmall(stream streamKey, events []*event.Event) Ref {
-	header, body := t.store.encoder.Small(events)
-	return t.putSmallBlock(stream, header, body)
-}
-
-func (t *Tx) putSmallBlock(stream streamKey, header *block.Header, body []byte) Ref {
-	ref := Ref{Header: header, stream: stream}
-	t.scratch = append(header.Append(t.scratch[:0], false), body...)
-	t.batch.Put(ref.shelfKey(), t.scratch)
-	return ref
+	if t.meta != before {
+		t.batch.Put([]byte{layout.Counter}, t.encode())
+	}
 }
 
 // putLarge writes events as the large block of that number.
@@ -142,10 +140,6 @@ func (t *Tx) putLarge(stream streamKey, number uint64, events []*event.Event) (R
 	if err != nil {
 		return Ref{}, err
 	}
-	return t.putLargeBlock(stream, number, header, body), nil
-}
-
-func (t *Tx) putLargeBlock(stream streamKey, number uint64, header *block.Header, body []byte) Ref {
 	ref := Ref{Header: header, stream: stream, number: number}
 	if len(body) > largestKeptBatch {
 		// By doubling, the batch would take three times an image's size. Its own records always load.
@@ -163,15 +157,12 @@ func (t *Tx) putLargeBlock(stream streamKey, number uint64, header *block.Header
 	t.reshelve(stream)
 	t.segmentOf(number).bytes += int64(ref.Size)
 	t.foldedSeq = max(t.foldedSeq, ref.LastSeq)
-	return ref
+	return ref, nil
 }
 
-// drop removes a block's records.
+// drop removes a large block's records.
 func (t *Tx) drop(ref Ref) {
 	t.batch.Delete(ref.shelfKey())
-	if ref.number == 0 {
-		return
-	}
 	t.batch.Delete(ref.directoryKey())
 	if key := ref.labelKey(); key != nil {
 		t.batch.Delete(key)

@@ -1,8 +1,6 @@
 package store
 
-import (
-	"github.com/edgehistorian/app-historian/pkg/event"
-)
+import "github.com/edgehistorian/app-historian/pkg/event"
 
 // View is the store at one moment. Commits, merges and deletes change nothing
 // in it, and the space they would free stays taken until it is closed.
@@ -105,6 +103,9 @@ func (s *Store) countAll(selection Selection) (count int64, ok bool) {
 // Each visits a stream's blocks that may overlap span, in no order.
 // visit must not wait for anything slow.
 func (v *version) Each(stream *Stream, span event.Span, visit func(Ref) error) error {
+	if v.isAllDeleted(stream) {
+		return nil
+	}
 	return v.eachStored(stream, span, v.live(visit))
 }
 

@@ -25,6 +25,7 @@ type Walk struct {
 type step struct {
 	stream *Stream
 	rest   *shelfRest
+	recent *recentBlock
 	ref    *Ref
 }
 
@@ -74,6 +75,8 @@ func (w *Walk) Next(limit Position) (ref Ref, at Position, ok bool, err error) {
 			return *next.ref, at, true, nil
 		case next.rest != nil:
 			err = w.readShelf(next)
+		case next.recent != nil:
+			err = w.readRecent(next)
 		default:
 			w.openStream(next.stream)
 		}
@@ -85,6 +88,12 @@ func (w *Walk) Next(limit Position) (ref Ref, at Position, ok bool, err error) {
 var End = Position{math.MaxInt64, math.MaxUint64, math.MaxInt32}
 
 func (w *Walk) openStream(stream *Stream) {
+	recent := stream.recentBlocks()
+	for i := range recent {
+		if b := &recent[i]; b.span.Overlaps(w.selection.Span) {
+			w.frontier.Add(w.direction.Entry(b.span, b.firstSeq, b.lastSeq), step{stream: stream, recent: b})
+		}
+	}
 	for i := range stream.shelves {
 		if sh := &stream.shelves[i]; sh.span.Overlaps(w.selection.Span) {
 			rest := &shelfRest{sh, sh.placesOf(w.selection.Span), w.firstBatch}
@@ -96,12 +105,7 @@ func (w *Walk) openStream(stream *Stream) {
 // readShelf takes a batch of headers. The last of them bounds the rest, so it takes at least two.
 func (w *Walk) readShelf(from step) error {
 	rest, taken := from.rest, 0
-	add := w.version.live(func(ref Ref) error {
-		if count, span := w.selection.InBlock(ref.Header); count > 0 {
-			w.frontier.Add(w.direction.Entry(span, ref.FirstSeq, ref.LastSeq), step{ref: &ref})
-		}
-		return nil
-	})
+	add := w.version.live(w.addBlock)
 	return w.version.eachOnShelf(from.stream, rest.shelf, rest.left, w.direction, func(l listedRef) error {
 		err := add(l.Ref)
 		if taken++; err != nil || taken < rest.batch {
@@ -112,4 +116,19 @@ func (w *Walk) readShelf(from step) error {
 		w.frontier.Add(w.direction.Entry(event.Span{Start: rest.earliest(l.at.Origin), End: l.at.Origin}, 0, l.at.Seq), from)
 		return errEnough
 	})
+}
+
+func (w *Walk) readRecent(from step) error {
+	ref, err := w.version.loadRecent(from.stream, *from.recent)
+	if err != nil {
+		return err
+	}
+	return w.version.live(w.addBlock)(ref)
+}
+
+func (w *Walk) addBlock(ref Ref) error {
+	if count, span := w.selection.InBlock(ref.Header); count > 0 {
+		w.frontier.Add(w.direction.Entry(span, ref.FirstSeq, ref.LastSeq), step{ref: &ref})
+	}
+	return nil
 }

@@ -32,7 +32,7 @@ func (e *Encoder) Small(events []*event.Event) (*Header, []byte) { return e.enco
 // Large is Small with statistics for each column and a filter of event ids.
 func (e *Encoder) Large(events []*event.Event) (*Header, []byte, error) {
 	h, body := e.encode(events, true)
-	return h, body, e.summarise(h, body)
+	return h, body, e.Summarise(h, body)
 }
 
 func (e *Encoder) encode(events []*event.Event, withFilter bool) (*Header, []byte) {
@@ -53,10 +53,15 @@ func (e *Encoder) Join(parts []Part, large bool) (*Header, []byte, error) {
 	if !large {
 		return h, body, nil
 	}
-	return h, body, e.summarise(h, body)
+	return h, body, e.Summarise(h, body)
 }
 
-func (e *Encoder) summarise(h *Header, body []byte) error {
+// Summarise gives the columns of a block's header their statistics, in place of any that they had.
+// If the body cannot be read, the columns from there on have none.
+func (e *Encoder) Summarise(h *Header, body []byte) error {
+	for i := range h.Columns {
+		h.Columns[i].summary = nil
+	}
 	b, err := Open(h, Bytes(body))
 	if err != nil {
 		return err
