@@ -41,8 +41,10 @@ type Counter struct {
 	levels []level
 	// The levels before searched have been searched for glitches, and those before counted have been told of.
 	searched, counted int
-	// base is the last level that was no glitch. ceiling is the highest of the latest ones, from lastReset on.
-	base, ceiling, lastReset int
+	// trusted is the last searched level that was no glitch, and base is the last counted one.
+	trusted, base int
+	// ceiling is the highest of the latest levels, from lastReset on.
+	ceiling, lastReset int
 }
 
 // level is a value that a counter showed in one or more readings in a row.
@@ -50,6 +52,7 @@ type level struct {
 	Sample         // the first of those readings
 	last   int64   // the time of the last
 	usual  float64 // the usual step around it, once usualStep has worked that out
+	pace   float64 // the usual time between readings around it, once usualPace has worked that out
 	shared bool    // the rise to it came at some time since the reading before
 	glitch bool
 }
@@ -70,11 +73,11 @@ func (c *Counter) Add(sample *Sample, polled bool) {
 }
 
 func (c *Counter) countAllButTheNewest() {
-	c.searchUpTo(len(c.levels) - longestGlitch - stepReach - 1)
+	c.searchUpTo(len(c.levels) - longestGlitch - stepReach - 2)
 	c.countUpTo(c.searched - longestGlitch)
 	dropped := c.counted - CounterReach
 	c.levels = append(c.levels[:0], c.levels[dropped:]...)
-	for _, index := range [...]*int{&c.searched, &c.counted, &c.base, &c.ceiling, &c.lastReset} {
+	for _, index := range [...]*int{&c.searched, &c.counted, &c.trusted, &c.base, &c.ceiling, &c.lastReset} {
 		*index = max(*index-dropped, 0)
 	}
 }

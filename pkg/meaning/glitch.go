@@ -3,149 +3,203 @@ package meaning
 import "math"
 
 // A glitch is a row of levels between two that fit together: the counter left its level with a
-// jump, and soon jumped back. One of the two jumps is a fall, so only falls are looked at.
+// jump, and soon jumped back. Each level is judged from the last one that was no glitch.
 
 const (
-	// A leap is wild from wildFactor times an ordinary step on. No plant makes one by chance.
+	// A jump is wild from wildFactor times an ordinary step on. No plant makes one by chance.
 	wildFactor = 100
 	// Beside true restarts, a leap from 0 must be batchFactor times an ordinary step to be taken for the end of a glitch.
 	batchFactor = 3
 )
 
-// searchUpTo marks the glitches that begin or end with a fall to a level before end.
+// searchUpTo marks the glitches that begin at a level before end.
 func (c *Counter) searchUpTo(end int) {
-	for i := max(c.searched, 1); i < end; i++ {
-		if c.rise(i-1, i) >= 0 {
-			continue
+	i, fall := max(c.searched, 1), 0
+	for i < end {
+		for fall < len(c.levels) && (fall < i || c.rise(fall-1, fall) >= 0) {
+			fall++
 		}
-		if usual := c.usualStep(i); !c.isJitter(i-1, i, usual) {
-			c.searchDip(i, usual)
-			c.searchSpike(i, usual)
+		after := i
+		if c.trusted < i-1 || fall < min(i+longestGlitch, len(c.levels)) { // every glitch has a fall in it
+			after = c.endOfGlitch(c.trusted, i)
+		}
+		if after == i {
+			c.trusted = i
+			i++
+		}
+		for ; i < after; i++ {
+			c.levels[i].glitch = true
 		}
 	}
-	c.searched = end
+	c.searched = i
 }
 
-// searchDip looks for the leap that undoes the fall to level i.
-func (c *Counter) searchDip(i int, usual float64) {
-	before := i - 1
-	for after := i + 1; after < len(c.levels) && after-before <= longestGlitch; after++ {
-		leap := math.Abs(c.rise(after-1, after))
-		if !c.isBack(before, after, usual, min(leap, -c.rise(before, i))) {
-			continue
-		}
-		if leap > c.leastLeapBack(i, after, usual) {
-			c.mark(before, after)
-		}
-		return
+// endOfGlitch returns the level after the glitch that begins at level i, or i if none does.
+func (c *Counter) endOfGlitch(before, i int) int {
+	d := detour{Counter: c, before: before, first: i, end: min(i+longestGlitch, len(c.levels))}
+	if c.rise(before, i) >= 0 && !d.fallsBack() {
+		return i
 	}
-	// A meter that restarts climbs from 0. One that leaps from it had not answered.
-	if c.levels[i].Value == 0 && i+1 < len(c.levels) && c.rise(i, i+1) > wildFactor*c.ordinaryStep(i, i+1, usual) {
-		c.levels[i].glitch = true
+	d.usual = c.usualStep(i)
+	after := i
+	for after < d.end && !d.fits(after) {
+		after++
 	}
-}
-
-// leastLeapBack is the size above which the leap to level after undoes the fall to level i.
-// The more the levels between look like a restart, the larger it is.
-func (c *Counter) leastLeapBack(i, after int, usual float64) float64 {
-	ordinary := c.ordinaryStep(after-1, after, usual)
 	switch {
-	case after > i+1 && c.isRestart(i, usual):
-		return wildFactor * ordinary
-	case c.restartsNear(i, usual):
-		return batchFactor * ordinary
+	case i < after && after < d.end && d.isGlitch(after):
+	case d.isStray():
+		after = i + 1
+	default:
+		return i
 	}
-	return ordinary
+	if d.isBetweenGlitches(after) {
+		return i
+	}
+	return after
 }
 
-// isRestart reports whether the counter fell to within an ordinary step of 0 at level i, and climbed from there.
-func (c *Counter) isRestart(i int, usual float64) bool {
-	isOrdinary := func(step float64) bool { return 0 <= step && step <= ordinaryFactor*usual }
-	return c.rise(i-1, i) < 0 && isOrdinary(c.levels[i].Value) && i+1 < len(c.levels) && isOrdinary(c.rise(i, i+1))
+// detour looks at the levels from first up to end, which may have left the counter's course at level before.
+type detour struct {
+	*Counter
+	before, first, end int
+	usual              float64
 }
 
-func (c *Counter) restartsNear(i int, usual float64) bool {
-	for j := max(i-stepReach, 1); j < min(i+stepReach, len(c.levels)); j++ {
-		if c.isRestart(j, usual) {
+// fallsBack reports whether a later level takes back half of the rise to the first.
+func (d *detour) fallsBack() bool {
+	for later := d.first + 1; later < d.end; later++ {
+		if d.rise(d.before, later) < d.rise(d.before, d.first)/2 {
 			return true
 		}
 	}
 	return false
 }
 
-// searchSpike looks for the leap that the fall to level i undoes.
-func (c *Counter) searchSpike(i int, usual float64) {
-	if i < 2 {
-		return
-	}
-	fall := -c.rise(i-1, i)
-	if leap := c.rise(i-2, i-1); leap > wildFactor*ordinaryFactor*usual && fall > leap*(1-undoneShare) {
-		if leap > wildFactor*c.ordinaryStep(i-2, i-1, usual) {
-			c.mark(i-2, i) // it did not stay, wherever the counter went next
-			return
-		}
-	}
-	if value := c.levels[i].Value; 0 <= value && value <= ordinaryFactor*usual && !c.isWrap(i-2, i, c.ordinaryStep(i-2, i, usual)) {
-		return // a batch may begin with a surge
-	}
-	for before := i - 2; before >= 0 && i-before <= longestGlitch; before-- {
-		leap := math.Abs(c.rise(before, before+1))
-		if leap <= ordinaryFactor*usual || !c.isBack(before, i, usual, min(leap, fall)) {
-			continue
-		}
-		wrapped := before < i-2 && c.isWrap(i-1, i, ordinaryFactor*usual)
-		if !wrapped && leap > c.ordinaryStep(before, before+1, usual) && c.staysAway(before, i, leap) {
-			c.mark(before, i)
-		}
-		return
-	}
-}
+func (d *detour) ordinary(from, to int) float64 { return d.ordinaryStep(from, to, d.usual) }
 
-// isBack reports whether the counter is, at level after, about where it would be had it gone on from level before.
-// jump is the size of the jumps between them, beside which even a surge is small.
-func (c *Counter) isBack(before, after int, usual, jump float64) bool {
-	rise := c.rise(before, after)
+// progress is how far the counter went from level before to level i, if it can have got there by counting.
+func (d *detour) progress(i int) (amount float64, ok bool) {
+	rise := d.rise(d.before, i)
 	switch {
-	case rise < 0 && c.isJitter(before, after, usual), 0 <= rise && rise <= jump*undoneShare:
-		return true
-	case rise < 0:
-		return c.width(before) > 0 && c.isWrap(before, after, c.ordinaryStep(before, after, usual))
+	case rise >= 0 || d.isJitter(d.before, i, d.usual):
+		return rise, true
+	case d.isWrap(d.before, i, d.ordinary(d.before, i)):
+		return d.wrappedRise(d.before, i).Float64(), true
 	}
-	return rise <= c.ordinaryStep(before, after, usual)
+	return 0, false
 }
 
-// staysAway reports whether no level between two comes near them.
-func (c *Counter) staysAway(before, after int, jump float64) bool {
-	for i := before + 1; i < after; i++ {
-		if math.Abs(c.rise(before, i)) < jump*undoneShare {
+// fits reports whether the counter can have got to level i by counting, and no later level takes that back.
+func (d *detour) fits(i int) bool {
+	amount, ok := d.progress(i)
+	switch {
+	case !ok:
+		return false
+	case amount > 0 && d.rise(d.before, i) < 0: // a wrap, unless the next level is short of it again
+		return i+1 == d.end || d.rise(d.before, i+1) < 0 && !d.isJitter(d.before, i+1, d.usual)
+	case amount <= d.ordinary(d.before, i) && d.rise(i-1, i) <= d.ordinary(i-1, i):
+		return true
+	}
+	least := min(amount/2, amount-ordinaryFactor*d.usual)
+	for later := i + 1; later < d.end; later++ {
+		if laterAmount, ok := d.progress(later); ok && laterAmount < least {
 			return false
 		}
 	}
 	return true
 }
 
-// mark takes the levels between two for a glitch, unless it is those two that are glitches.
-func (c *Counter) mark(before, after int) {
-	if c.isBetweenGlitches(before, after) {
-		return
+// isGlitch reports whether the jump back to level after is too large to be the counter's own.
+// The more the levels look like those of a counter that restarts, the larger it must be.
+func (d *detour) isGlitch(after int) bool {
+	last := after - 1
+	jump, ordinary := d.rise(last, after), d.ordinary(last, after)
+	isFall := jump < 0
+	if isFall {
+		jump, ordinary = -jump, ordinaryFactor*d.usual
 	}
-	for i := before + 1; i < after; i++ {
-		c.levels[i].glitch = true
+	amount, _ := d.progress(after)
+	isJustBack := amount <= max(d.ordinary(d.before, after), jump*undoneShare)
+	mayHaveRestarted := isFall && d.isOrdinary(d.levels[after].Value)
+	hadClimbed := last > d.first && d.isOrdinary(d.rise(last-1, last))
+	switch {
+	case hadClimbed && (mayHaveRestarted || isFall && d.isWrap(last, after, ordinary)):
+		return false
+	case mayHaveRestarted || d.countsABatch(after):
+		return isJustBack && jump > wildFactor*ordinary
+	case !d.restartsNear():
+		return jump > ordinary
+	case isJustBack && last == d.first:
+		return jump > batchFactor*ordinary
 	}
+	return jump > wildFactor*ordinary
 }
 
-// isBetweenGlitches recognises true readings between two of one false value, as in 8400, 0, 8401, 0, 8402.
-func (c *Counter) isBetweenGlitches(before, after int) bool {
-	if c.rise(before, after) != 0 {
+// countsABatch reports whether the counter fell near to 0 before level after, and climbed to there or from there.
+func (d *detour) countsABatch(after int) bool {
+	for i := d.first; i < after; i++ {
+		if d.rise(i-1, i) > 0 || !d.isOrdinary(d.levels[i].Value) {
+			continue
+		}
+		climbedTo := i > d.first+1 && d.rise(i-2, i-1) > 0
+		climbedFrom := i+1 < after && d.rise(i, i+1) > 0 && d.rise(d.before, i+1) < 0
+		if climbedTo || climbedFrom {
+			return true
+		}
+	}
+	return false
+}
+
+// isStray reports whether the counter made a wild jump to the first level and one back, wherever that took it.
+func (d *detour) isStray() bool {
+	i := d.first
+	if i+1 == len(d.levels) {
 		return false
 	}
-	near := math.Abs(c.rise(before, before+1)) * undoneShare
-	goesOn := func(outside, inside int) bool {
-		if outside < 0 || outside >= len(c.levels) {
-			return false
-		}
-		apart := math.Abs(c.rise(outside, inside))
-		return apart < near && (apart > 0 || c.levels[before].Value == 0)
+	there, back := d.rise(d.before, i), d.rise(i, i+1)
+	if there < 0 { // a meter that restarts climbs from 0, and one that leaps from it had not answered
+		return d.levels[i].Value == 0 && back > wildFactor*d.ordinary(i, i+1)
 	}
-	return goesOn(before-1, before+1) || goesOn(after+1, after-1)
+	return there > wildFactor*d.ordinary(d.before, i) && -back > there*(1-undoneShare)
+}
+
+func (d *detour) isOrdinary(step float64) bool { return 0 <= step && step <= ordinaryFactor*d.usual }
+
+// isRestart reports whether the counter fell to within an ordinary step of 0 at level i, and climbed from there.
+func (d *detour) isRestart(i int) bool {
+	return d.rise(i-1, i) < 0 && d.isOrdinary(d.levels[i].Value) && i+1 < len(d.levels) && d.isOrdinary(d.rise(i, i+1))
+}
+
+func (d *detour) restartsNear() bool {
+	for i := max(d.first-stepReach, 1); i < min(d.first+stepReach, len(d.levels)); i++ {
+		if d.isRestart(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// isBetweenGlitches recognises true readings between two of one false value, as in 0, 8401, 0, 8402.
+// So a search that begins at a false value soon finds the counter's course, and agrees with one that began earlier.
+func (d *detour) isBetweenGlitches(after int) bool {
+	if d.rise(d.before, after) != 0 || after+1 == len(d.levels) {
+		return false
+	}
+	last := after - 1
+	onward := d.rise(last, after+1)
+	if isPlaceholder(d.levels[after].Value) && !isPlaceholder(d.levels[last].Value) {
+		return 0 <= onward && onward < math.Abs(d.rise(last, after))*undoneShare
+	}
+	next := after + 2
+	if next < d.end && d.rise(after, next) == 0 {
+		next++
+	}
+	isStep := func(rise float64) bool { return rise > 0 && d.isOrdinary(rise) }
+	return next < d.end && isStep(onward) && isStep(d.rise(after+1, next))
+}
+
+// isPlaceholder reports whether a value is of the kind that devices send when they have none, such as 0, -9999 or 65535.
+func isPlaceholder(value float64) bool {
+	fraction, exponent := math.Frexp(value + 1)
+	return value <= 0 || fraction == 0.5 && exponent > 15
 }

@@ -46,12 +46,13 @@ func (c *Counter) usualStep(i int) float64 {
 // lastingRise is the rise to level i, less what only undoes the fall before it or is undone by the fall after it.
 func (c *Counter) lastingRise(i int) float64 {
 	rise := c.rise(i-1, i)
+	mayBeABatch := c.levels[i-1].Value == 0 && !isPlaceholder(c.levels[i].Value)
 	switch {
 	case rise <= 0:
 		return 0
 	case i > 1 && math.Abs(c.rise(i-2, i)) < rise*undoneShare:
 		return c.rise(i-2, i)
-	case i+1 < len(c.levels) && c.levels[i-1].Value != 0 && math.Abs(c.rise(i-1, i+1)) < rise*undoneShare:
+	case i+1 < len(c.levels) && !mayBeABatch && math.Abs(c.rise(i-1, i+1)) < rise*undoneShare:
 		return 0
 	}
 	return rise
@@ -59,19 +60,28 @@ func (c *Counter) lastingRise(i int) float64 {
 
 // ordinaryStep is the largest ordinary rise from one level to another. It grows with the readings that were missed.
 func (c *Counter) ordinaryStep(from, to int, usual float64) float64 {
+	polls := max(1, c.silence(from, to)/c.usualPace(to))
+	return usual * (1 + (ordinaryFactor-1)*polls)
+}
+
+// usualPace returns the median time between readings around level i. It is infinite if they show none.
+func (c *Counter) usualPace(i int) float64 {
+	if c.levels[i].pace > 0 {
+		return c.levels[i].pace
+	}
 	var buffer [2 * stepReach]float64
 	intervals := buffer[:0]
-	for j := max(to-stepReach, 1); j < min(to+stepReach, len(c.levels)); j++ {
+	for j := max(i-stepReach, 1); j < min(i+stepReach, len(c.levels)); j++ {
 		if interval := c.silence(j-1, j); interval > 0 {
 			intervals = append(intervals, interval)
 		}
 	}
-	polls := 1.0
+	c.levels[i].pace = math.Inf(1)
 	if len(intervals) > 0 {
 		slices.Sort(intervals)
-		polls = max(polls, c.silence(from, to)/intervals[(len(intervals)-1)/2])
+		c.levels[i].pace = intervals[(len(intervals)-1)/2]
 	}
-	return usual * (1 + (ordinaryFactor-1)*polls)
+	return c.levels[i].pace
 }
 
 // silence is the time from the last reading of one level to the first of another.
