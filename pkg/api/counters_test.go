@@ -62,6 +62,15 @@ func TestWhatACounterRose(t *testing.T) {
 	}
 }
 
+func TestASpikeAfterASilenceIsAGlitch(t *testing.T) {
+	r := newRig(t)
+	meter := r.sensor("meter", "Int64")
+	meter.send(midnight, time.Minute, counting(9000, 1, 10))
+	meter.send(midnight.Add(2*time.Hour), time.Minute, "9110 9012 9013 9014")
+	got := r.figures("func=increase")
+	require.Equal(t, []any{numbers{14}, 1, 0}, []any{got.Increase, got.GlitchCount, got.ResetCount})
+}
+
 func TestALateReadingAtTheTimeOfAnotherAddsNothing(t *testing.T) {
 	r := newRig(t)
 	meter := r.sensor("meter", "Float64")

@@ -97,7 +97,7 @@ func (d *detour) fits(i int) bool {
 		return false
 	case amount > 0 && d.rise(d.before, i) < 0: // a wrap, unless the next level is short of it again
 		return i+1 == d.end || d.rise(d.before, i+1) < 0 && !d.isJitter(d.before, i+1, d.usual)
-	case amount <= d.ordinary(d.before, i) && d.rise(i-1, i) <= d.ordinary(i-1, i):
+	case amount <= ordinaryFactor*d.usual:
 		return true
 	}
 	least := min(amount/2, amount-ordinaryFactor*d.usual)
