@@ -8,7 +8,7 @@ import "math"
 const (
 	// A jump is wild from wildFactor times an ordinary step on. No plant makes one by chance.
 	wildFactor = 100
-	// Beside true restarts, a leap from 0 must be batchFactor times an ordinary step to be taken for the end of a glitch.
+	// Beside true restarts, a jump must be batchFactor times an ordinary step to end a glitch.
 	batchFactor = 3
 )
 
@@ -135,7 +135,7 @@ func (d *detour) isGlitch(after int) bool {
 	return jump > wildFactor*ordinary
 }
 
-// countsABatch reports whether the counter fell near to 0 before level after, and climbed to there or from there.
+// countsABatch reports whether the counter fell near to 0 before level after, with a climb before that or after it.
 func (d *detour) countsABatch(after int) bool {
 	for i := d.first; i < after; i++ {
 		if d.rise(i-1, i) > 0 || !d.isOrdinary(d.levels[i].Value) {
@@ -198,8 +198,12 @@ func (d *detour) isBetweenGlitches(after int) bool {
 	return next < d.end && isStep(onward) && isStep(d.rise(after+1, next))
 }
 
-// isPlaceholder reports whether a value is of the kind that devices send when they have none, such as 0, -9999 or 65535.
+// isPlaceholder reports whether a value is one that devices send when they have none.
 func isPlaceholder(value float64) bool {
-	fraction, exponent := math.Frexp(value + 1)
-	return value <= 0 || fraction == 0.5 && exponent > 15
+	switch value {
+	case 0, -1, -999, -9999, math.MinInt16, math.MaxInt16, math.MaxUint16,
+		math.MinInt32, math.MaxInt32, math.MaxUint32, math.MaxInt64, math.MaxUint64:
+		return true
+	}
+	return false
 }
