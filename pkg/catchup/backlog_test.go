@@ -23,7 +23,8 @@ func (durableBus) StopReceiving()  {}
 // deliverDurably hands us events as the bus does at QoS 1, and waits until they are settled.
 func (r *rig) deliverDurably(events ...*event.Event) {
 	for _, e := range events {
-		r.Queue.Receive(bus.Message{Topic: "edgex/events/device/test", Payload: wire.AppendEvent(nil, e, false), Receipt: 1})
+		payload := wire.AppendEvent(nil, e, false)
+		r.Queue.Receive(bus.Message{Topic: "edgex/events/device/test", Payload: payload, Receipt: 1})
 	}
 	r.await("the queue to empty", func() bool { return r.Queue.Counters().Pending == 0 })
 }

@@ -113,7 +113,8 @@ func (s *Service) Status() Status {
 	var status Status
 	s.Get("status", &status)
 	c := status.Counters
-	sum := c.Stored + c.Duplicates + c.DeadLetters + c.DroppedByRule + c.Ignored + c.Refused + c.Returned + c.Shed + c.Pending
+	sum := c.Stored + c.Duplicates + c.DeadLetters + c.DroppedByRule + c.Ignored +
+		c.Refused + c.Returned + c.Shed + c.Pending
 	require.Equal(s.T, c.Received, sum, "%+v", c)
 	return status
 }
