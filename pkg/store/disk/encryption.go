@@ -97,8 +97,12 @@ func (f *Folder) ReadFile(name string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(f.Dir, name))
 }
 
-// ReplaceFile implements crypt.Folder.
+// ReplaceFile implements crypt.Folder. A keyring is written before any file is encrypted, so this is
+// the moment to shut out an earlier release, whose repair would take encrypted files for damage.
 func (f *Folder) ReplaceFile(name string, data []byte) error {
+	if err := f.UpgradeFormat(); err != nil {
+		return err
+	}
 	return replaceFile(filepath.Join(f.Dir, name), data)
 }
 
