@@ -4,10 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"text/tabwriter"
+	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v3"
@@ -20,35 +26,53 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/disk"
 )
 
-var delimiters = map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|'}
-
 func importCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "import",
-		Usage:     "load CSV files, exports, archives, or core-data's history",
+		Usage:     "load CSV files, workbooks, InfluxDB's files, exports, archives, or core-data's history",
 		ArgsUsage: "FILE... | CORE_DATA_URL",
 		Description: "A file is checked to its end before any of it is stored, and importing again stores nothing twice.\n" +
 			"The FILE - is standard input.",
 		DisableSliceFlagSeparator: true,
-		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "device", Usage: "store under the device `NAME`; from core-data, take only that device", DefaultText: "the file's device column, else its name"},
-			&cli.StringFlag{Name: "timezone", Usage: "the `ZONE` of times that state none, such as Europe/Berlin or +01:00", DefaultText: "UTC"},
-			choiceFlag("date-order", "the `ORDER` of dates such as 01/02/2025: dmy, mdy or ymd", "dmy", "mdy", "ymd"),
-			choiceFlag("decimal", "the decimal `MARK`: point or comma", "point", "comma"),
-			choiceFlag("delimiter", "the `NAME` of what parts the cells: comma, semicolon, tab or pipe", "comma", "semicolon", "tab", "pipe"),
-			&cli.StringFlag{Name: "encoding", Usage: "the `NAME` of the file's encoding, such as windows-1252", DefaultText: "by its byte order mark, else UTF-8"},
-			&cli.IntFlag{Name: "header", Usage: "the `LINE` that names the columns", HideDefault: true},
-			&cli.StringFlag{Name: "time-column", Usage: "the `NAME` or number of the column of dates"},
-			choiceFlag("time-unit", "the `UNIT` of times that are numbers: s, ms, us, ns or excel", "s", "ms", "us", "ns", "excel"),
-			&cli.StringSliceFlag{Name: "missing", Usage: "a further `TEXT` that stands for no value, such as -9999"},
-			choiceFlag("treat-as", "`KIND`: new or repeated data goes through rules, and restored or foreign data does not; repeated or restored data, which this store once held, is taken out of rollups (default: by the file)", "new", "repeated", "restored", "foreign"),
-			&cli.BoolFlag{Name: "skip-bad", Usage: "leave out lines that cannot be read, and name them"},
+		Flags: slices.Concat(importFlags(), []cli.Flag{
 			&cli.BoolFlag{Name: "dry-run", Usage: "only check, and say how the file would be read"},
 			&cli.StringFlag{Name: "source-token", Sources: cli.EnvVars("HISTORIAN_SOURCE_TOKEN"), Usage: "a `TOKEN` for core-data in secure mode"},
 			keyFlag(),
-		}, append(earlierKeyFlags(), clientFlags()...)...),
+		}, earlierKeyFlags(), clientFlags()),
 		Action: runImport,
 	}
+}
+
+func importFlags() (flags []cli.Flag) {
+	for _, flag := range new(importer.Options).Flags() {
+		switch flag.Into.(type) {
+		case *bool:
+			flags = append(flags, &cli.BoolFlag{Name: flag.Name, Usage: flag.Help()})
+		case *[]string:
+			flags = append(flags, &cli.StringSliceFlag{Name: flag.Name, Usage: flag.Help()})
+		default:
+			flags = append(flags, &cli.StringFlag{Name: flag.Name, Usage: flag.Help()})
+		}
+	}
+	return flags
+}
+
+func setImportOptions(c *cli.Command, options *importer.Options) error {
+	for _, flag := range options.Flags() {
+		if !c.IsSet(flag.Name) {
+			continue
+		}
+		values, repeats := c.Value(flag.Name).([]string)
+		if !repeats {
+			values = []string{fmt.Sprint(c.Value(flag.Name))}
+		}
+		for _, value := range values {
+			if err := flag.Set(value); err != nil {
+				return usageError(c, "%v", err)
+			}
+		}
+	}
+	return nil
 }
 
 func runImport(ctx context.Context, c *cli.Command) (err error) {
@@ -58,9 +82,6 @@ func runImport(ctx context.Context, c *cli.Command) (err error) {
 	meter := newProgress(c.Root().ErrWriter)
 	defer meter.clear()
 	options := importer.Options{
-		Device: c.String("device"), DateOrder: c.String("date-order"), Decimal: c.String("decimal"), Delimiter: delimiters[c.String("delimiter")],
-		Encoding: c.String("encoding"), HeaderLine: c.Int("header"), TimeColumn: c.String("time-column"), TimeUnit: c.String("time-unit"),
-		Missing: c.StringSlice("missing"), TreatAs: c.String("treat-as"), SkipBad: c.Bool("skip-bad"),
 		Note: func(text string) { meter.say("%s", text) },
 		Progress: func(step string, share float64, readings int64) {
 			if readings == 0 {
@@ -70,13 +91,8 @@ func runImport(ctx context.Context, c *cli.Command) (err error) {
 			}
 		},
 	}
-	if c.IsSet("device") && strings.TrimSpace(options.Device) == "" {
-		return usageError(c, "--device is empty")
-	}
-	if c.IsSet("timezone") {
-		if options.Zone, err = importer.ParseZone(c.String("timezone")); err != nil {
-			return fmt.Errorf("--timezone: %w", err)
-		}
+	if err := setImportOptions(c, &options); err != nil {
+		return err
 	}
 	if settings, err := app.LocalSettings(ctx, config.Flags{File: os.DevNull}); err == nil {
 		// In a read-only container only the data folder takes a file. An encrypted one takes nothing in clear.
@@ -107,11 +123,48 @@ func runImport(ctx context.Context, c *cli.Command) (err error) {
 		}
 		outcome, err := load(ctx, source, service, c.Bool("dry-run"))
 		meter.clear()
-		if fmt.Fprintf(c.Root().Writer, "%s: %s\n", name, outcome); err != nil {
+		printSummary(c.Root().Writer, source)
+		fmt.Fprintf(c.Root().Writer, "%s: %s\n", name, outcome)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// printSummary shows times in the zone that was assumed, so that they look as they do in the file.
+func printSummary(out io.Writer, source *importer.Source) {
+	zone, err := importer.ParseZone(source.Zone)
+	if err != nil {
+		zone = time.UTC
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "DEVICE\tRESOURCE\tTYPE\tREADINGS\tFIRST\tLAST")
+	for _, s := range source.Series() {
+		count := humanize.Comma(s.Count)
+		if s.Flagged > 0 {
+			count += " (" + humanize.Comma(s.Flagged) + " flagged)"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", printable(s.Device), printable(s.Resource), printable(strings.TrimSpace(s.Type+" "+s.Units)), count,
+			time.Unix(0, s.First).In(zone).Format(time.RFC3339), time.Unix(0, s.Last).In(zone).Format(time.RFC3339))
+	}
+	_ = table.Flush()
+	if source.Zone == "" {
+		fmt.Fprintln(out, "No zone was assumed: every time has its own, or counts from 1970 in UTC")
+	} else {
+		fmt.Fprintf(out, "Times with no zone are read as %s (see --timezone)\n", source.Zone)
+	}
+	if source.Outside() > 0 {
+		fmt.Fprintf(out, "%s readings are outside --start and --end, and left out\n", humanize.Comma(source.Outside()))
+	}
+}
+
+// printable quotes a name that has characters which a terminal would act on.
+func printable(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
 }
 
 // load closes the source. It tells what was done even after an error.

@@ -56,10 +56,11 @@ type batcher struct {
 	split   bool // the present origin did not fit one run, so its further rows go by their ids alone
 }
 
-func (b *batcher) add(e *event.Event, excerpt bool) error {
+// add takes an event. With byID, it and the rest of its run go by their ids alone.
+func (b *batcher) add(e *event.Event, excerpt, byID bool) error {
 	same := e.Origin == b.origin
 	if !same || !b.runLoad.plus(load{1, len(e.Readings), e.Size()}).fits() {
-		b.origin, b.run, b.runLoad, b.split = e.Origin, b.run+1, load{}, same
+		b.origin, b.run, b.runLoad, b.split = e.Origin, b.run+1, load{}, same || byID
 		if len(b.text) >= min(max(usualBatchBytes, heldPerDevice*len(b.devices)), mostHeld) {
 			if err := b.flush(); err != nil {
 				return err

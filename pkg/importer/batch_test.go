@@ -35,7 +35,7 @@ func TestBatchesHoldFewDevicesInOrderAndKeepAnOriginTogether(t *testing.T) {
 	for n := range devices * rounds * repeats {
 		origin := int64(1 + n/(devices*repeats))
 		require.NoError(t, b.add(&event.Event{ID: fmt.Sprint(n), Device: fmt.Sprint("d", n%devices), Origin: origin,
-			Readings: []event.Reading{{Origin: origin, Resource: "r", Type: "Int8", Value: "1"}}}, true))
+			Readings: []event.Reading{{Origin: origin, Resource: "r", Type: "Int8", Value: "1"}}}, true, false))
 	}
 	require.NoError(t, b.flush())
 	require.Equal(t, devices*rounds*repeats, total)

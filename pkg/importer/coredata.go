@@ -25,7 +25,11 @@ func OpenCoreData(ctx context.Context, service client.Service, options Options) 
 	ctx, cancel := context.WithTimeout(ctx, longestCall)
 	defer cancel()
 	c := &coreData{service: service, options: &options}
-	source := &Source{options: &options, each: c.each, share: c.share}
+	source, err := newSource(&options)
+	if err != nil {
+		return nil, err
+	}
+	source.each, source.share = c.each, c.share
 	reply, err := service.Call(ctx, http.MethodGet, "/api/v3/event/count", nil)
 	if refusal, ok := errors.AsType[*client.RefusalError](err); ok && refusal.Status == http.StatusServiceUnavailable {
 		options.note("core-data did not count its events in time, so the progress is unknown")

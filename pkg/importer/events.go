@@ -5,65 +5,38 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"strings"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
-// imported is the profile and the source of a table's events.
-const imported = "import"
-
-// mostJoined bounds the rows of a long table that become one event, and their bytes.
-const mostJoined, mostJoinedBytes = 1000, 1 << 20
-
-func (t *table) each(ctx context.Context, visit visitor) error { return t.events(ctx, false, visit) }
-
-// events makes an event of each wide row, and of each run of long rows with one device and time.
-func (t *table) events(ctx context.Context, checking bool, visit visitor) error {
+// each makes an event of each wide row, and of each run of long rows with one device and time.
+func (t *table) each(ctx context.Context, visit visitor) error {
 	t.times.courses = map[series]*course{}
-	e := &event.Event{Profile: imported, Source: imported}
-	var ids namer
-	size := 0
-	flush := func() error {
-		if len(e.Readings) == 0 {
-			return nil
-		}
-		e.ID = ids.id(e)
-		err := visit(e, true)
-		e.Readings, size = e.Readings[:0], 0
-		return err
-	}
-	bad := skips{options: t.options, quiet: true}
-	unplaced := skips{options: t.options, quiet: !checking}
+	events := t.join(visit)
+	unread := skips{options: t.options, quiet: true} // the survey has told of them
+	unplaced := t.skips()
 	defer unplaced.sumUp()
-	err := t.eachRow(ctx, checking, &bad, func(r *row) error {
-		origin, err := t.times.origin(r.line, r.time, &r.moment, series{r.device, cellAt(r.cells, t.resource)})
-		if err == nil && origin == 0 {
-			err = errors.New("the first instant of 1970 stands for no time in EdgeX")
-		}
-		if err != nil && t.options.SkipBad {
+	err := t.eachRow(ctx, &unread, func(r *row) error {
+		origin, err := t.times.origin(r.line, r.time, &r.moment, r.series)
+		if err != nil {
 			return unplaced.pass(lineError{r.line, err})
-		} else if err != nil {
-			return lineError{r.line, err}
 		}
-		if t.resource < 0 || origin != e.Origin || r.device != e.Device || len(e.Readings) == mostJoined || size+len(cellAt(r.cells, t.value)) > mostJoinedBytes {
-			if err := flush(); err != nil {
-				return err
+		if err := events.begin(r.line, r.device, origin, !t.isLong()); err != nil {
+			return unplaced.pass(err)
+		}
+		if !t.checked {
+			t.watch(r, r.series, origin)
+		}
+		for _, f := range r.fields {
+			reading, ok := t.reading(r, f)
+			if ok && f.quality != nil && f.quality.isBad(cellAt(r.cells, f.quality.index)) {
+				reading.Flag(flagBadQuality)
 			}
-		}
-		if e.Device, e.Origin = r.device, origin; t.resource >= 0 {
-			size += len(cellAt(r.cells, t.value))
-			e.Readings = t.appendLong(e.Readings, r, origin)
-		}
-		for i, c := range t.wide[:min(len(t.wide), len(r.cells))] {
-			if c == nil || t.isMissing(r.cells[i]) {
-				continue
-			} else if value, ok := c.value(r.cells[i], c.valueType); ok || t.ours {
-				e.Readings = append(e.Readings, event.Reading{Origin: origin, Resource: c.name, Type: c.valueType, Units: c.units, Value: value})
+			if ok {
+				events.add(r.line, reading)
 			}
 		}
 		return nil
@@ -71,25 +44,42 @@ func (t *table) events(ctx context.Context, checking bool, visit visitor) error 
 	if err != nil {
 		return err
 	}
-	return flush()
+	return events.flush()
 }
 
-// appendLong adds the reading of a long table's row, if it has one.
-func (t *table) appendLong(readings []event.Reading, r *row, origin int64) []event.Reading {
-	c, cell := t.byName[cellAt(r.cells, t.resource)], cellAt(r.cells, t.value)
+// reading reports false for a cell that has no value.
+func (t *table) reading(r *row, f field) (event.Reading, bool) {
+	cell := cellAt(r.cells, f.index)
+	if t.isLong() {
+		return t.longReading(r, cell)
+	}
+	reading := event.Reading{Resource: f.name, Type: f.valueType, Units: f.units}
+	ok := !t.isMissing(cell) && (f.read(cell, &reading) || t.ours)
+	return reading, ok
+}
+
+func (t *table) longReading(r *row, cell string) (event.Reading, bool) {
+	c := t.byName[r.resource]
 	if c == nil {
-		return readings // the survey has told of it
+		return event.Reading{}, false // the survey has told of it
 	}
 	reading := event.Reading{
-		Origin: origin, Resource: c.name, Value: cell, Type: cmp.Or(cellAt(r.cells, t.valueType), c.valueType),
-		Units: cmp.Or(cellAt(r.cells, t.units), c.units), Flags: cellAt(r.cells, t.flags), Tags: t.tagsOf(r),
+		Resource: c.name, Value: cell, Type: cmp.Or(cellAt(r.cells, t.valueType), c.valueType),
+		Units: cmp.Or(cellAt(r.cells, t.units), c.units), Flags: cellAt(r.cells, t.flags),
+	}
+	for _, i := range t.tags {
+		if tag := cellAt(r.cells, i); tag != "" && t.names[i] != "" {
+			reading.Tags = withTag(reading.Tags, t.names[i], tag)
+		}
 	}
 	class, _ := event.ClassOf(reading.Type)
 	exact := t.ours && t.valueType >= 0
+	mayBeEmpty := reading.Type == common.ValueTypeString || reading.Type == common.ValueTypeBinary ||
+		strings.Contains(reading.Flags, event.FlagTypeMismatch)
 	switch {
 	case !exact && t.isMissing(cell):
-		return readings
-	case cell == "" && reading.Type != common.ValueTypeString && reading.Type != common.ValueTypeBinary && !strings.Contains(reading.Flags, "type-mismatch"):
+		return reading, false
+	case cell == "" && !mayBeEmpty:
 		reading.Kind = event.Null
 	case reading.Type == common.ValueTypeBinary:
 		if data, err := base64.StdEncoding.DecodeString(cell); err == nil {
@@ -98,23 +88,8 @@ func (t *table) appendLong(readings []event.Reading, r *row, origin int64) []eve
 	case strings.HasPrefix(reading.Type, common.ValueTypeObject) && json.Valid([]byte(cell)) && !strings.ContainsAny(cell, "\r\n"):
 		reading.Kind = event.Object
 	case class != event.Other && (!exact || t.delimiter != ','):
-		var ok bool
-		if reading.Value, ok = c.value(cell, reading.Type); !ok && !exact {
-			return readings
-		}
+		ok := c.read(cell, &reading)
+		return reading, ok || exact
 	}
-	return append(readings, reading)
-}
-
-func (t *table) tagsOf(r *row) string {
-	var object []byte
-	for _, i := range t.tags {
-		if cell := cellAt(r.cells, i); cell != "" && t.names[i] != "" {
-			object = wire.AppendString(append(wire.AppendString(append(object, ','), t.names[i]), ':'), cell)
-		}
-	}
-	if object == nil {
-		return ""
-	}
-	return "{" + string(object[1:]) + "}"
+	return reading, true
 }

@@ -26,87 +26,138 @@ const sampleBytes = 1 << 20
 
 // file is text that can be read more than once.
 type file struct {
-	options *Options
-	name    string // without folder and extension
-	data    io.ReaderAt
-	size    int64
-	pass    *io.SectionReader
-	from    string // see Source
+	content
+	options    *Options
+	name       string // without folder and extension
+	isWorkbook bool
+	pass       *io.SectionReader
+	ticks      int
+	from       string // see Source
+	// checked says that a first pass has told of the lines that are left out, and ready that all checks are done.
+	checked, ready bool
+	// lines has the line of each reading of the event that is being visited.
+	lines []int
 }
 
-// OpenFile reads a file through, or standard input for "-", and returns an
-// error if any of it is bad or ambiguous. It reads no further than the file's
-// size at the start, so a logger may go on writing.
+// OpenFile reads a file through, or standard input for "-", and returns an error if any of it is bad, or a *Question
+// if it is ambiguous. It reads no further than the file's size at the start, so a logger may go on writing.
 func OpenFile(ctx context.Context, path string, options Options) (*Source, error) {
-	data, name, err := openContent(path, options.SpareDir)
+	if path == "-" {
+		return OpenStream(ctx, os.Stdin, "", options)
+	}
+	in, err := os.Open(path)
 	if err != nil {
 		return nil, err
-	}
-	source, err := Open(ctx, data, data.size, name, options)
-	if err != nil {
-		data.close()
-		return nil, err
-	}
-	source.close = data.close
-	return source, nil
-}
-
-// openContent also returns a regular file's name, without its folder and extension.
-func openContent(path, spareDir string) (data content, name string, err error) {
-	in := os.Stdin
-	if path != "-" {
-		if in, err = os.Open(path); err != nil {
-			return content{}, "", err
-		}
-		name = strings.TrimSuffix(filepath.Base(path), ".gz")
-		name = strings.TrimSuffix(name, filepath.Ext(name))
 	}
 	info, err := in.Stat()
 	if err == nil && info.Mode().IsRegular() {
-		return contentOf(in, info.Size()), name, nil
+		data := contentOf(in, info.Size())
+		data.path = path
+		return open(ctx, data, path, &options)
 	}
 	defer in.Close()
 	if err != nil || info.IsDir() {
-		return content{}, "", cmp.Or(err, errors.New("it is a folder; name the files in it, as with DIR/*"))
+		return nil, cmp.Or(err, errors.New("it is a folder; name the files in it, as with DIR/*"))
 	}
-	data, err = copyPipe(in, spareDir)
-	return data, "", err
+	return OpenStream(ctx, in, "", options)
 }
 
-// Open is OpenFile for any bytes. name is the device of a table that names none.
-func Open(ctx context.Context, data io.ReaderAt, size int64, name string, options Options) (*Source, error) {
-	f := &file{options: &options, name: name, data: data, size: size}
-	text, err := f.text()
+// OpenStream is OpenFile for bytes that can be read only once. name is the file's, and may be "".
+func OpenStream(ctx context.Context, in io.Reader, name string, options Options) (*Source, error) {
+	if file, ok := in.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return Open(ctx, file, info.Size(), name, options)
+		}
+	}
+	data, err := copyPipe(in, options.SpareDir)
 	if err != nil {
 		return nil, err
 	}
-	sample, err := io.ReadAll(io.LimitReader(text, sampleBytes))
-	if err != nil && len(sample) == 0 { // else the check meets it again, at its line
+	return open(ctx, data, name, &options)
+}
+
+// Open is OpenFile for any bytes.
+func Open(ctx context.Context, data io.ReaderAt, size int64, name string, options Options) (*Source, error) {
+	return open(ctx, content{ReaderAt: data, size: size, close: func() {}}, name, &options)
+}
+
+// open closes data if it fails.
+func open(ctx context.Context, data content, path string, options *Options) (*Source, error) {
+	name := strings.TrimSuffix(filepath.Base(path), ".gz")
+	f := &file{content: data, options: options, name: strings.TrimSuffix(name, filepath.Ext(name))}
+	source, err := newSource(options)
+	if err == nil {
+		err = f.unpackWorkbook(ctx)
+	}
+	if err == nil {
+		err = f.check(ctx, source)
+	}
+	if err != nil {
+		f.close()
 		return nil, err
 	}
-	source := &Source{options: &options, share: f.share, from: f.from}
+	f.checked, f.ready = true, true
+	source.share, source.from, source.close, source.isSummed = f.share, f.from, f.close, true
+	return source, nil
+}
+
+func (f *file) unpackWorkbook(ctx context.Context) error {
+	magic := make([]byte, 4)
+	_, _ = f.ReadAt(magic, 0) // a shorter file is no workbook
+	if string(magic) == "\xd0\xcf\x11\xe0" {
+		return errors.New("it is an .xls workbook, or one with a password; save the sheet as .xlsx or CSV")
+	} else if string(magic) != "PK\x03\x04" {
+		return nil
+	}
+	sheet, err := sheetAsCSV(ctx, f.content, f.options)
+	if err != nil {
+		return err
+	}
+	f.close()
+	f.content, f.isWorkbook = sheet, true
+	f.options.Encoding, f.options.Delimiter = "", cmp.Or(f.options.Delimiter, "comma")
+	return nil
+}
+
+// check finds the file's format, and reads it through.
+func (f *file) check(ctx context.Context, source *Source) error {
+	text, err := f.text()
+	if err != nil {
+		return err
+	}
+	sample, err := io.ReadAll(io.LimitReader(text, sampleBytes))
+	if err != nil && len(sample) == 0 { // else the check meets it again, at its line
+		return err
+	}
 	switch start := bytes.TrimSpace(sample); {
 	case len(start) == 0:
-		return nil, errors.New("the file is empty")
-	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
-		return nil, errors.New("it is a workbook or a zip file; save the sheet as CSV, or unpack it")
+		return errors.New("the file is empty")
 	case bytes.Contains(start[:min(len(start), 16)], []byte{0}):
-		return nil, errors.New("it is not text; if it is UTF-16 with no byte order mark, give --encoding utf-16le")
+		return ask("it is not text").offer("if it is UTF-16 with no byte order mark", "encoding", "utf-16le")
 	case start[0] == '{':
-		source.restored = true
-		source.each, err = f.checkLines(ctx)
-	default:
-		var t *table
-		if t, err = newTable(f, sample); err == nil {
-			source.restored, source.each, err = t.ours, t.each, t.survey(ctx)
-		}
+		source.restored, source.each = true, f.eachEvent
+		return source.sum(ctx)
 	}
-	return source, err
+	if points := openInflux(f, sample); points != nil {
+		source.each = points.each
+		return source.check(ctx, f, points)
+	}
+	all, err := openTables(ctx, f, sample)
+	if err != nil {
+		return err
+	}
+	source.restored, source.each, source.Zone = all[0].ours, all.each, all.zone()
+	if source.restored { // a store may hold any times
+		return source.sum(ctx)
+	}
+	return source.check(ctx, f, all)
 }
+
+func (f *file) skips() skips { return skips{options: f.options, quiet: f.checked} }
 
 // text starts a pass over the file, unpacked and as UTF-8.
 func (f *file) text() (io.Reader, error) {
-	f.pass = io.NewSectionReader(f.data, 0, f.size)
+	f.pass = io.NewSectionReader(f.content, 0, f.size)
 	buffered, err := f.options.decrypt(bufio.NewReaderSize(f.pass, 64<<10))
 	if err != nil {
 		return nil, err
@@ -137,11 +188,12 @@ func (f *file) share() float64 {
 }
 
 // tick is called for each line. Now and then it reports a check's progress, and sees if the caller has left.
-func (f *file) tick(ctx context.Context, line int, checking bool) error {
-	if line%1024 != 0 {
+func (f *file) tick(ctx context.Context) error {
+	f.ticks++
+	if f.ticks%1024 != 0 {
 		return nil
 	}
-	if checking && f.options.Progress != nil {
+	if !f.ready && f.options.Progress != nil {
 		f.options.Progress("Checking", f.share(), 0)
 	}
 	return ctx.Err()

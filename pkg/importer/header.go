@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,6 +12,29 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
+// The words that give a column its role, as plainName spells them.
+var (
+	deviceName   = lazyPattern(`^device(name|id)?$`)
+	resourceName = lazyPattern(`^(resource(name)?|tag(name)?|metric|variable|parameter)$`)
+	// A column with one of these names is a long table's resource only if the table has one column of values.
+	seriesName = lazyPattern(`^((entity|sensor|point|datapoint|item|channel|signal|field|var|variable|metric|tag|node)(id|name|path)?|name|path|topic)$`)
+	valueName  = lazyPattern(`^((var|tag|sensor|point)?value|val|wert|valeur|valor|reading)$`)
+)
+
+var nameMarks = strings.NewReplacer(" ", "", "_", "", "-", "", ".", "")
+
+func plainName(name string) string { return nameMarks.Replace(strings.ToLower(name)) }
+
+// field is a column of values.
+type field struct {
+	index int
+	// column is nil in a long table, whose rows name their resources.
+	*column
+	quality *quality
+	// clock is the time of day that heads the column, in a table with a row for each day.
+	clock string
+}
+
 // table is a file of rows with a time each. A wide one has a column per resource, and a long one a row per reading.
 type table struct {
 	*file
@@ -20,134 +42,295 @@ type table struct {
 	names []string
 	// firstLine is where the data may start.
 	firstLine int
-	// The columns that have a meaning of their own, or -1. Only a long table has those after device.
-	device, resource, value, valueType, units, flags int
-	// wide holds a wide table's resources by column, and nil for other columns.
-	wide []*column
-	// tags are a long table's other columns.
-	tags []int
+	// taken marks the columns that have a role. The others are a wide table's fields, or a long table's tags.
+	taken []bool
+	// The columns with a role of their own, or -1. Only a long table has those after device.
+	device, value, valueType, units, flags int
+	// keys tell series apart. They name a long table's resources, and a wide table's devices.
+	keys      []int
+	fields    []field
+	tags      []int
+	qualities []*quality
+	// dayPerRow says that the fields are times of day.
+	dayPerRow bool
 
 	columns []*column
 	byName  map[string]*column
 	times   timeline
+	watcher
 }
 
-func newTable(f *file, sample []byte) (*table, error) {
-	l, err := findLayout(sample, f.options)
+func newTable(f *file, sample []byte, timeColumn string) (*table, error) {
+	l, err := findLayout(sample, f.options, timeColumn)
 	if err != nil {
 		return nil, err
 	}
-	header := l.rows[l.header]
-	t := &table{file: f, layout: l, names: slices.Clone(header.cells), firstLine: header.line + 1, byName: map[string]*column{}}
-	if err := checkText(header.cells); err != nil {
-		return nil, fmt.Errorf("line %d: %w", header.line, err)
-	} else if len(t.names) > MaxColumns {
-		return nil, fmt.Errorf("line %d: the header has more than the limit of %d columns", header.line, MaxColumns)
+	t := &table{file: f, layout: l, byName: map[string]*column{}}
+	if err := t.readNames(); err != nil {
+		return nil, err
 	}
-	for len(t.names) <= max(t.time, t.clock) { // the last column may be the time, with no name
+	units, err := t.findUnits()
+	if err != nil {
+		return nil, err
+	}
+	t.times = timeline{options: f.options, clock: localClock{zone: cmp.Or(f.options.Zone, t.zoneInHeader(units), time.UTC)}}
+	if !t.ours {
+		t.findOtherTimes(timeColumn != "")
+	}
+	if err := cmp.Or(t.findRoles(), t.findQualities()); err != nil {
+		return nil, err
+	}
+	if t.device < 0 && (t.isLong() || len(t.keys) == 0) && cmp.Or(f.options.Device, f.name) == "" {
+		return nil, ask("the table names no device").offerOpen("", "device", "NAME")
+	}
+	if !t.isLong() {
+		return t, t.nameFields(units)
+	}
+	t.fields = []field{{index: t.value, quality: t.qualityOf(t.value)}}
+	t.tags = t.freeColumns()
+	return t, nil
+}
+
+func (t *table) isLong() bool { return t.value >= 0 }
+
+func (t *table) readNames() error {
+	if t.header >= 0 {
+		t.names, t.firstLine = slices.Clone(t.rows[t.header].cells), t.rows[t.header].line+1
+	} else {
+		first := t.rows[slices.Index(t.timed, true)]
+		t.names, t.firstLine = make([]string, len(first.cells)), first.line
+	}
+	if len(t.names) > MaxColumns {
+		return fmt.Errorf("line %d: the header has more than the limit of %d columns", t.firstLine-1, MaxColumns)
+	}
+	own := t.timeColumns()
+	for len(t.names) <= slices.Max(own) { // the last column may be the time, with no name
 		t.names = append(t.names, "")
 	}
-	t.findRoles()
-	if t.device < 0 && cmp.Or(f.options.Device, f.name) == "" {
-		return nil, errors.New("the table names no device; give --device")
+	t.taken = make([]bool, len(t.names))
+	for _, i := range own {
+		t.take(i)
 	}
-	units := t.findUnits()
-	t.times = timeline{options: f.options, clock: localClock{zone: cmp.Or(f.options.Zone, time.UTC)}}
-	hint := zoneHint().FindString(cellAt(t.names, t.time) + " " + cellAt(t.names, t.clock) + " " + cellAt(units, t.time))
-	if zone, err := ParseZone(hint); hint != "" && err == nil && f.options.Zone == nil {
-		t.times.clock.zone = zone
-	}
-	if t.resource < 0 {
-		return t, errors.Join(checkText(units), t.nameColumns(units))
-	}
-	for i := range t.names {
-		if !slices.Contains([]int{t.time, t.clock, t.device, t.resource, t.value, t.valueType, t.units, t.flags}, i) {
-			t.tags = append(t.tags, i)
-		}
-	}
-	return t, nil
+	return checkText(t.names)
 }
 
 func checkText(cells []string) error {
 	for _, cell := range cells {
 		if !utf8.ValidString(cell) {
-			return fmt.Errorf("%.60q is not UTF-8; give the file's --encoding, which for a Western spreadsheet is windows-1252", cell)
+			return ask("%.60q is not UTF-8", cell).offerOpen("if that is the file's encoding, as it is in the West", "encoding", "windows-1252")
 		}
 	}
 	return nil
 }
 
-func (t *table) findRoles() {
-	plain := strings.NewReplacer(" ", "", "_", "", "-", "")
-	find := func(names ...string) int {
-		return slices.IndexFunc(t.names, func(name string) bool { return slices.Contains(names, plain.Replace(strings.ToLower(name))) })
+// indexOf finds a column or a sheet by its name, or by its number from 1. It returns -1 if there is none.
+func indexOf(names []string, given string) int {
+	if at := slices.IndexFunc(names, func(name string) bool { return name != "" && strings.EqualFold(name, given) }); at >= 0 {
+		return at
 	}
-	t.device, t.value = find("device", "devicename", "deviceid"), find("value")
-	t.resource = find("resource", "resourcename", "tag", "tagname", "metric", "variable", "parameter")
-	t.valueType, t.units, t.flags = find("valuetype"), find("unit", "units"), find("flags")
-	if t.value < 0 || t.resource < 0 || t.ours && t.resource != 2 {
-		t.resource, t.value, t.valueType, t.units, t.flags = -1, -1, -1, -1, -1
+	if number, err := strconv.Atoi(given); err == nil && number >= 1 && number <= len(names) {
+		return number - 1
 	}
+	return -1
 }
 
-// findUnits passes over the rows of words between the header and the data, and returns the first.
-func (t *table) findUnits() (units []string) {
-	for i := t.header + 1; !t.ours && i < len(t.rows) && !t.timed[i]; i++ {
-		row := t.rows[i]
-		if start := cellAt(row.cells, t.time); start != "" && isDigit(start[0]) {
-			break
-		}
-		numbers := 0
-		for _, cell := range row.cells {
-			if _, _, number := plainNumber(strings.Replace(cell, ",", ".", 1), '.'); number && cell != "1" {
-				numbers++
-			}
-		}
-		if numbers > 0 {
-			break
-		}
-		if t.firstLine = row.line + 1; units == nil && len(row.cells) > 1 {
-			units = row.cells
-		}
+// flagValue is how a flag names a column.
+func (t *table) flagValue(column int) string {
+	if indexOf(t.names, t.names[column]) == column && t.names[column] != none {
+		return t.names[column]
 	}
-	return units
+	return strconv.Itoa(column + 1)
 }
 
-func (t *table) nameColumns(units []string) error {
-	t.wide = make([]*column, len(t.names))
-	for i, name := range t.names {
-		if i == t.time || i == t.clock || i == t.device {
+// given finds the column that a flag names.
+func (t *table) given(flag, name string) (int, error) {
+	at := indexOf(t.names, name)
+	if at < 0 {
+		return 0, fmt.Errorf("--%s %q names none of the columns %.60q", flag, name, t.names[:min(len(t.names), mostNamed)])
+	}
+	return t.take(at), nil
+}
+
+func (t *table) take(column int) int {
+	if column >= 0 {
+		t.taken[column] = true
+	}
+	return column
+}
+
+func (t *table) freeColumns() (free []int) {
+	for i, taken := range t.taken {
+		if !taken {
+			free = append(free, i)
+		}
+	}
+	return free
+}
+
+// find returns the first column with no role yet whose name fits, or -1.
+func (t *table) find(fits func(name string) bool) int {
+	for _, i := range t.freeColumns() {
+		if fits(plainName(t.names[i])) {
+			return i
+		}
+	}
+	return -1
+}
+
+func oneOf(names ...string) func(string) bool {
+	return func(name string) bool { return slices.Contains(names, name) }
+}
+
+// sampled returns the cells that a column has in the first rows of data.
+func (t *table) sampled(column int) (cells []string) {
+	for i, row := range t.rows {
+		if cell := cellAt(row.cells, column); i > t.header && i < len(t.timed) && t.timed[i] && !isMissing(cell) {
+			cells = append(cells, cell)
+		}
+	}
+	return cells
+}
+
+func (t *table) findRoles() error {
+	t.value, t.valueType, t.units, t.flags = -1, -1, -1, -1
+	t.device = t.take(t.find(deviceName().MatchString))
+	for _, name := range t.options.SeriesColumns {
+		if name == none {
 			continue
 		}
+		key, err := t.given("series-column", name)
+		if err != nil {
+			return err
+		}
+		if key != t.device {
+			t.keys = append(t.keys, key)
+		}
+	}
+	value, resource := t.find(oneOf("value")), t.find(resourceName().MatchString)
+	if t.ours && resource != 2 || len(t.options.TimeColumns) > 1 {
+		return nil
+	}
+	if value < 0 || resource < 0 {
+		value, resource = t.findLoneValue()
+	}
+	if value < 0 || resource < 0 && len(t.keys) == 0 {
+		return nil
+	}
+	if resource >= 0 {
+		t.keys = append(t.keys, t.take(resource))
+	}
+	t.value = t.take(value)
+	t.valueType = t.take(t.find(oneOf("valuetype")))
+	t.units = t.take(t.find(oneOf("unit", "units", "unitofmeasurement")))
+	t.flags = t.take(t.find(oneOf("flags")))
+	return nil
+}
+
+// findLoneValue finds a long table's value and resource under looser names, unless another column measures something.
+func (t *table) findLoneValue() (value, resource int) {
+	value = t.find(valueName().MatchString)
+	if value < 0 {
+		value = t.find(oneOf("state"))
+	}
+	resource = t.find(seriesName().MatchString)
+	for _, i := range t.freeColumns() {
+		name := plainName(t.names[i])
+		isMeasure := slices.ContainsFunc(t.sampled(i), isNumber) && !timeName().MatchString(name) && !qualityName().MatchString(name)
+		if i != value && i != resource && isMeasure && !identityName().MatchString(name) {
+			return -1, -1
+		}
+	}
+	return value, resource
+}
+
+// findUnits passes over the rows of words between the header and the data, and returns the one that is most like units.
+func (t *table) findUnits() (units []string, err error) {
+	best := -1
+	for i := t.header + 1; !t.ours && t.header >= 0 && i < len(t.rows) && !t.timed[i]; i++ {
+		row := t.rows[i]
+		start := cellAt(row.cells, t.time)
+		if start != "" && isDigit(start[0]) || slices.ContainsFunc(row.cells, func(cell string) bool { return isNumber(cell) && cell != "1" }) {
+			break
+		}
+		t.firstLine = row.line + 1
+		score := countOf(row.cells, unitText().MatchString)
+		if len(row.cells) > 1 && score > best && (units == nil || countOf(units, isBracketed) < countOf(row.cells, isBracketed)) {
+			units, best = row.cells, score
+		}
+	}
+	switch given := t.options.UnitsRow; given {
+	case "":
+	case none:
+		units = nil
+	default:
+		at := t.rowOnLine(given)
+		if at < 0 || t.timed[at] {
+			return nil, fmt.Errorf("--units-row %s is not a line above the data", given)
+		}
+		units, t.firstLine = t.rows[at].cells, max(t.firstLine, t.rows[at].line+1)
+	}
+	return units, checkText(units)
+}
+
+func countOf(cells []string, fits func(string) bool) (count int) {
+	for _, cell := range cells {
+		if fits(cell) {
+			count++
+		}
+	}
+	return count
+}
+
+func isBracketed(text string) bool {
+	last := len(text) - 1
+	return last > 0 && (text[0] == '[' && text[last] == ']' || text[0] == '(' && text[last] == ')')
+}
+
+func (t *table) zoneInHeader(units []string) *time.Location {
+	hint := zoneHint().FindString(cellAt(t.names, t.time) + " " + cellAt(t.names, t.clock) + " " + cellAt(units, t.time))
+	if zone, err := ParseZone(hint); hint != "" && err == nil {
+		return zone
+	}
+	return nil
+}
+
+func (t *table) nameFields(units []string) (err error) {
+	free := t.freeColumns()
+	t.dayPerRow = !t.ours && t.clock < 0 && countOf(t.names, isClock) >= 2 && countOf(t.names, isClock)*2 > len(free)
+	for _, i := range free {
+		f, name := field{index: i, quality: t.qualityOf(i)}, t.names[i]
 		if !t.ours {
 			name = strings.Join(strings.Fields(name), " ")
 		}
-		if name == "" && i == 0 {
+		switch {
+		case t.dayPerRow && isClock(name):
+			f.clock, name = startOfClockSpan(name), "value"
+		case name == "" && i == 0 && t.header >= 0 && !slices.ContainsFunc(t.sampled(i), isNoInteger):
 			t.options.note("The first column has no name, and is left out as row numbers")
 			continue
-		}
-		name = cmp.Or(name, "column "+strconv.Itoa(i+1))
-		if t.byName[name] != nil {
+		case name == "":
+			name = "column " + strconv.Itoa(i+1)
+		case t.byName[name] != nil:
 			t.options.note("Column %d repeats the name %q, and is stored as \"%[2]s (%[1]d)\"", i+1, name)
 			name = fmt.Sprintf("%s (%d)", name, i+1)
 		}
-		var err error
-		if t.wide[i], err = t.column(name); err != nil {
-			return fmt.Errorf("line %d: %w", t.rows[t.header].line, err)
+		f.column, err = t.column(name)
+		if err != nil {
+			return fmt.Errorf("the header: %w", err)
 		}
 		unit := cellAt(units, i)
-		if last := len(unit) - 1; last > 0 && (unit[0] == '[' && unit[last] == ']' || unit[0] == '(' && unit[last] == ')') {
-			unit = unit[1:last]
+		if isBracketed(unit) {
+			unit = unit[1 : len(unit)-1]
 		}
 		if !isPlaceholder(unit) {
-			t.wide[i].units = unit
+			f.units = unit
 		}
+		t.fields = append(t.fields, f)
 	}
 	return nil
 }
 
-// maxResources bounds what is kept about the resources of a long table.
-const maxResources = 200_000
+var errResourceName = fmt.Errorf("a resource needs a name of 1 to %d bytes", wire.MaxName)
 
 // column finds or adds a resource.
 func (t *table) column(name string) (*column, error) {
@@ -155,9 +338,9 @@ func (t *table) column(name string) (*column, error) {
 	switch {
 	case c != nil:
 	case name == "" || len(name) > wire.MaxName:
-		return nil, fmt.Errorf("a resource needs a name of 1 to %d bytes", wire.MaxName)
-	case len(t.columns) == maxResources:
-		return nil, fmt.Errorf("the table has more than the limit of %d resources", maxResources)
+		return nil, errResourceName
+	case len(t.columns) == maxSeries:
+		return nil, fmt.Errorf("the table has more than the limit of %d resources", maxSeries)
 	default:
 		c = &column{name: strings.Clone(name)}
 		t.byName[c.name], t.columns = c, append(t.columns, c)

@@ -1,106 +1,123 @@
-// Package importer loads history: tables as loggers and spreadsheets save them,
-// our exports and archives, and core-data's events. The command reads them and
-// sends batches of JSON Lines, which the service hands to Store.
+// Package importer loads history: tables and workbooks as loggers and spreadsheets save them, InfluxDB's files,
+// our exports and archives, and core-data's events. It checks its own reading of a file, and asks where that fails.
+// A Source is sent in batches of JSON Lines, which the service hands to Store.
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"math"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/edgehistorian/app-historian/pkg/client"
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/store/crypt"
 )
 
-// Options settle what a source leaves open. All may be left out. Errors name them as the command's flags.
-type Options struct {
-	// Device is the device of a file's readings. Of core-data's, it selects one.
-	Device     string
-	Zone       *time.Location // of times that state none
-	DateOrder  string         // dmy, mdy or ymd
-	TimeUnit   string         // of times that are numbers: s, ms, us, ns or excel
-	TimeColumn string         // a name, or a number from 1
-	Decimal    string         // point or comma
-	Delimiter  rune
-	Encoding   string   // of a file with no byte order mark
-	HeaderLine int      // from 1
-	Missing    []string // further cells that stand for no value
-	TreatAs    string   // new, repeated, restored or foreign
-	SkipBad    bool
-	// SpareDir takes the copy of a long pipe, if the temporary folder cannot.
-	SpareDir string
-	// LoadKey, unless nil, is called for an encrypted archive.
-	LoadKey func() (*crypt.Key, error)
-
-	// Note is told how the source is being read.
-	Note func(text string)
-	// Progress is told the share of a step that is done, and the readings so far.
-	Progress func(step string, share float64, readings int64)
-}
-
-func (o *Options) note(format string, args ...any) {
-	if o.Note != nil {
-		o.Note(fmt.Sprintf(format, args...))
-	}
-}
+type visitor = func(e *event.Event, excerpt bool) error
 
 // A Source is history that is ready to be sent.
 type Source struct {
+	// Zone is the one assumed for times that state none. It is "" if all do.
+	Zone string
+
 	options  *Options
 	restored bool
 	from     string // the store that an archive names
 	// each gives the events in order. One is valid during the call, as is the share of the source that is read.
-	each  func(ctx context.Context, visit func(e *event.Event, excerpt bool) error) error
+	each  func(ctx context.Context, visit visitor) error
 	share func() float64
 	close func()
+
+	// start and end select events, and outside counts the readings of the others.
+	start, end, outside int64
+	ledger              ledger
+	isSummed            bool
+	// keepsRepeats says that different rows may share a series and a time.
+	keepsRepeats bool
+}
+
+func newSource(options *Options) (*Source, error) {
+	start, startErr := options.instant("start", options.Start, math.MinInt64)
+	end, endErr := options.instant("end", options.End, math.MaxInt64)
+	if err := cmp.Or(startErr, endErr); err != nil {
+		return nil, err
+	} else if start >= end {
+		return nil, errors.New("--start is not before --end")
+	}
+	return &Source{options: options, start: start, end: end, close: func() {}}, nil
 }
 
 // Close lets go of the source's files.
-func (s *Source) Close() {
-	if s.close != nil {
-		s.close()
-	}
+func (s *Source) Close() { s.close() }
+
+// Series sums up each series. Those of core-data are known only after Count or Send.
+func (s *Source) Series() []*Series { return s.ledger.list }
+
+// Outside counts the readings that Options.Start and End leave out.
+func (s *Source) Outside() int64 { return s.outside }
+
+// read is each, within --start and --end.
+func (s *Source) read(ctx context.Context, visit visitor) error {
+	s.outside = 0
+	return s.each(ctx, func(e *event.Event, excerpt bool) error {
+		if e.Origin < s.start || e.Origin >= s.end && s.options.End != "" {
+			s.outside += int64(len(e.Readings))
+			return nil
+		}
+		return visit(e, excerpt)
+	})
 }
 
-// Count reads the source as Send would, and returns its readings.
-func (s *Source) Count(ctx context.Context) (readings int64, err error) {
-	err = s.each(ctx, func(e *event.Event, _ bool) error {
-		readings += int64(len(e.Readings))
+func (s *Source) sum(ctx context.Context) error {
+	s.isSummed = true
+	return s.read(ctx, func(e *event.Event, _ bool) error {
+		s.ledger.addEvent(e)
 		return nil
 	})
-	return readings, err
+}
+
+// Count returns the readings that Send would send.
+func (s *Source) Count(ctx context.Context) (readings int64, err error) {
+	if !s.isSummed {
+		err = s.sum(ctx)
+	}
+	return s.ledger.readings, err
 }
 
 // Send stores the source in the service, and returns what is stored even after an error. It is safe to send again.
-func (s *Source) Send(ctx context.Context, service client.Service) (total Tally, err error) {
+func (s *Source) Send(ctx context.Context, service client.Service) (Tally, error) {
+	return s.SendTo(ctx, func(ctx context.Context, lines []byte, past Past) (Tally, error) {
+		return post(ctx, service, lines, past, s.options)
+	})
+}
+
+// SendTo is Send with a function that does what Store does.
+func (s *Source) SendTo(ctx context.Context, store func(context.Context, []byte, Past) (Tally, error)) (total Tally, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	batches := make(chan batch) // the next is made while one is stored
 	group.Go(func() error {
 		defer close(batches)
-		b := batcher{devices: map[string]int{}, send: func(lines []byte) error {
+		return s.eachBatch(ctx, func(lines []byte) error {
 			select {
 			case batches <- batch{lines, s.share()}:
 				return nil
 			case <-ctx.Done():
 				return ctx.Err()
 			}
-		}}
-		if err := s.each(ctx, b.add); err != nil {
-			return err
-		}
-		return b.flush()
+		})
 	})
 	group.Go(func() error {
 		for b := range batches {
-			tally, err := post(ctx, service, b.lines, s.past(), s.options)
+			tally, err := store(ctx, b.lines, s.past())
 			if err != nil {
 				return err
 			}
-			if total.add(tally); s.options.Progress != nil {
+			total.add(tally)
+			if s.options.Progress != nil {
 				s.options.Progress("Importing", b.share, total.Stored+total.Duplicates)
 			}
 		}
@@ -110,6 +127,23 @@ func (s *Source) Send(ctx context.Context, service client.Service) (total Tally,
 	return total, err
 }
 
+func (s *Source) eachBatch(ctx context.Context, send func(lines []byte) error) error {
+	b := batcher{devices: map[string]int{}, send: send}
+	var sent ledger
+	err := s.read(ctx, func(e *event.Event, excerpt bool) error {
+		if !s.isSummed {
+			s.ledger.addEvent(e)
+		}
+		// A row that comes back to a time goes by its id alone, or its values that equal the earlier row's would count as stored.
+		comesBack := s.keepsRepeats && sent.addEvent(e) && e.Origin != b.origin
+		return b.add(e, excerpt, comesBack)
+	})
+	if err != nil {
+		return err
+	}
+	return b.flush()
+}
+
 // lineError is a fault that spoils one row, and no other.
 type lineError struct {
 	line int
@@ -117,6 +151,8 @@ type lineError struct {
 }
 
 func (e lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.error) }
+
+func (e lineError) Unwrap() error { return e.error }
 
 // mostSkipsNamed bounds the notes about lines that are left out.
 const mostSkipsNamed = 10
@@ -133,7 +169,11 @@ func (s *skips) pass(err error) error {
 	if _, ok := errors.AsType[lineError](err); !ok {
 		return err
 	} else if !s.options.SkipBad {
-		return fmt.Errorf("%w (--skip-bad leaves such lines out)", err)
+		q := ask("%v", err)
+		if inner, ok := errors.AsType[*Question](err); ok {
+			q = &Question{strings.TrimSuffix(err.Error(), inner.Error()) + inner.Cause, inner.Choices}
+		}
+		return q.offer("to leave such lines out", "skip-bad", "")
 	}
 	s.tell(err)
 	return nil
@@ -159,7 +199,7 @@ func (r *renamer) device(named string) (string, error) {
 	case r.to == "":
 		return named, nil
 	case r.from == "":
-		r.from = named
+		r.from = strings.Clone(named)
 	case named != "" && named != r.from:
 		return "", fmt.Errorf("the file has several devices, such as %q and %q, which --device would merge; leave it out", r.from, named)
 	}

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -29,6 +28,11 @@ type layout struct {
 	header int
 	// time and clock are columns. clock is -1 unless the time of day stands apart from the date.
 	time, clock int
+	// parts, unless nil, are the columns of a time that is split further, and partMarks what goes before each.
+	parts     []int
+	partMarks []string
+	// hasClockSpans says that times end as 08:00-08:15 does, with the end of a span and not an offset.
+	hasClockSpans bool
 	// timed marks the rows that have a time, and timedRows counts them.
 	timed     []bool
 	timedRows int
@@ -44,30 +48,33 @@ var (
 	zoneHint = lazyPattern(`\b(UTC|GMT)([+-]\d\d?(:?\d\d)?)?\b`)
 )
 
+var delimiters = map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|'}
+
 // findLayout tries each delimiter. Only the right one leaves the times in cells of their own.
-func findLayout(sample []byte, options *Options) (*layout, error) {
+func findLayout(sample []byte, options *Options, timeColumn string) (*layout, error) {
 	var d dialect
 	if !bytes.Contains(sample, []byte("\n")) {
 		d.returns = "\n"
 	}
 	first, _, _ := bytes.Cut(sample, []byte("\n"))
-	delimiters := []rune{',', ';', '\t', '|'}
-	if options.Delimiter != 0 {
-		delimiters = []rune{options.Delimiter}
+	tried := []rune{',', ';', '\t', '|'}
+	if options.Delimiter != "" {
+		tried = []rune{delimiters[options.Delimiter]}
 	}
 	var best *layout
-	for _, d.delimiter = range delimiters {
+	for _, d.delimiter = range tried {
 		l := &layout{dialect: d, header: -1, clock: -1}
+		l.ours = bytes.HasPrefix(first, []byte(strings.Join(wire.LongHeader[:2], string(d.delimiter)))) &&
+			timeColumn == "" && (options.Header == "" || options.Header == "1")
+		if l.ours && d.returns == "" && !bytes.HasSuffix(first, []byte("\r")) {
+			l.returns = keptReturn
+		}
 		l.readSample(sample)
-		if bytes.HasPrefix(first, []byte(strings.Join(wire.LongHeader[:2], string(d.delimiter)))) && len(l.rows) > 0 && options.TimeColumn == "" && options.HeaderLine <= 1 {
-			if l.ours, l.header = true, 0; d.returns == "" && !bytes.HasSuffix(first, []byte("\r")) {
-				l.returns = keptReturn
-			}
-			l.rows = nil
-			l.readSample(sample) // again, as names are now exact
+		if l.ours && len(l.rows) > 0 {
+			l.header, l.timed = 0, make([]bool, len(l.rows))
 			return l, nil
 		}
-		l.findTimes(options)
+		l.findTimes(options, timeColumn)
 		l.findHeader(options)
 		if best == nil || l.worth() > best.worth() {
 			best = l
@@ -75,11 +82,17 @@ func findLayout(sample []byte, options *Options) (*layout, error) {
 	}
 	switch {
 	case best.timedRows == 0:
-		return nil, best.noTimes(options)
-	case best.header < 0:
-		return nil, fmt.Errorf("no line above the first time, on line %d, names the columns; add one, or give --header LINE", best.rows[slices.Index(best.timed, true)].line)
+		return nil, best.noTimes(options, timeColumn)
+	case best.header < 0 && options.Header != none:
+		return nil, ask("no line above the first time, on line %d, names the columns", best.rows[slices.Index(best.timed, true)].line).
+			offer("to number them", "header", none).offerOpen("with the line that does", "header", "1")
 	}
 	return best, nil
+}
+
+// rowOnLine returns an index of rows, or -1.
+func (l *layout) rowOnLine(line string) int {
+	return slices.IndexFunc(l.rows, func(row sampleRow) bool { return strconv.Itoa(row.line) == line })
 }
 
 func (l *layout) readSample(sample []byte) {
@@ -102,69 +115,10 @@ func (l *layout) worth() int {
 	return min(len(l.rows[0].cells), len(l.rows[len(l.rows)-1].cells))
 }
 
-// findTimes takes the leftmost column that is mostly times. Dates, and numbers under a name such as "time", come before other large numbers.
-func (l *layout) findTimes(options *Options) {
-	type count struct{ dates, epochs, clocks, named int }
-	var counts []count
-	chosen, _ := strconv.Atoi(options.TimeColumn)
-	most := 0
-	for _, row := range l.rows {
-		for i, cell := range row.cells[:min(len(row.cells), MaxColumns)] {
-			if i == len(counts) {
-				counts = append(counts, count{})
-			}
-			c := &counts[i]
-			if m, err := parseMoment(cell, options); err == nil && m.orders != 0 && strings.Trim(cell, "0123456789.,") != "" || m.dotted && err == nil {
-				c.dates++
-			} else if err == nil {
-				c.epochs++
-			} else if s, ok := parseStamp(cell); ok && s.orders == 0 {
-				c.clocks++
-			} else if chosen == 0 && options.TimeColumn != "" && strings.EqualFold(cell, options.TimeColumn) {
-				chosen = i + 1
-			} else if c.dates+c.epochs == 0 && timeName().MatchString(cell) {
-				c.named = 1
-			}
-			most = max(most, c.dates+c.epochs)
-		}
-	}
-	rank := func(c count) int {
-		if (c.dates+c.epochs)*2 <= most {
-			return 0
-		}
-		return 1 + min(c.dates/max(c.epochs, 1), 1) + 2*c.named
-	}
-	for i, c := range counts {
-		if rank(c) > rank(counts[l.time]) {
-			l.time = i
-		}
-	}
-	if options.TimeColumn != "" {
-		l.time = chosen - 1
-	}
-	if clocks := l.markTimed(options); clocks*2 < l.timedRows {
-		l.clock = slices.IndexFunc(counts, func(c count) bool { return c.clocks*2 > l.timedRows })
-	}
-}
-
-// markTimed notes the rows that have a time, and returns how many of those include the time of day.
-func (l *layout) markTimed(options *Options) (clocks int) {
-	l.timed = make([]bool, len(l.rows))
-	for i, row := range l.rows {
-		m, err := parseMoment(cellAt(row.cells, l.time), options)
-		if l.timed[i] = err == nil && len(row.cells) > 1; l.timed[i] {
-			if l.timedRows++; m.orders == 0 || m.seconds != 0 {
-				clocks++
-			}
-		}
-	}
-	return clocks
-}
-
 // findHeader takes the row that best names the columns, among those above the first two timed rows.
 func (l *layout) findHeader(options *Options) {
-	if options.HeaderLine != 0 {
-		l.header = slices.IndexFunc(l.rows, func(row sampleRow) bool { return row.line == options.HeaderLine })
+	if options.Header != "" {
+		l.header = l.rowOnLine(options.Header)
 		return
 	}
 	end, width := 0, 0
@@ -191,18 +145,23 @@ func (l *layout) findHeader(options *Options) {
 	}
 }
 
-// naming scores a row as the header of so many columns.
+// naming scores a row as the header of so many columns. A word that it repeats counts once.
 func (l *layout) naming(cells []string, width int) (score int) {
+	seen := map[string]bool{}
 	for i, cell := range cells[:min(width, len(cells))] {
-		_, _, number := plainNumber(strings.Replace(cell, ",", ".", 1), '.')
-		if _, date := parseStamp(cell); i != l.time && !isPlaceholder(cell) && !number && !date {
-			if score += 4; unitText().MatchString(cell) && len(cell) <= 10 {
-				score--
-			}
+		s, isStamp := parseStamp(cell)
+		if i == l.time || seen[cell] || isPlaceholder(cell) || isNumber(cell) || isStamp && s.orders != 0 {
+			continue
+		}
+		seen[cell] = true
+		score += 4
+		if unitText().MatchString(cell) && len(cell) <= 10 {
+			score--
 		}
 	}
-	if timeName().MatchString(cellAt(cells, l.time)) && len(cells) > 1 {
-		if score += 6; len(cells) >= width {
+	if (timeName().MatchString(cellAt(cells, l.time)) || l.parts != nil && partOf(cellAt(cells, l.time)) == 0) && len(cells) > 1 {
+		score += 6
+		if len(cells) >= width {
 			score += 4 * width
 		}
 	}
@@ -210,27 +169,25 @@ func (l *layout) naming(cells []string, width int) (score int) {
 }
 
 // noTimes says why no column serves.
-func (l *layout) noTimes(options *Options) error {
-	column := l.time
+func (l *layout) noTimes(options *Options, timeColumn string) error {
 	for i, row := range l.rows[:max(len(l.rows)-1, 0)] {
-		if options.TimeColumn == "" {
-			column = slices.IndexFunc(row.cells, timeName().MatchString)
+		if timeColumn == "" && l.parts == nil {
+			l.time = slices.IndexFunc(row.cells, timeName().MatchString)
 		}
-		if next := l.rows[min(i+2, len(l.rows)-1)]; len(row.cells) > 1 && cellAt(next.cells, column) != "" {
-			return fmt.Errorf("line %d: %w", next.line, notATime(next.cells[column]))
+		next := l.rows[min(i+2, len(l.rows)-1)]
+		text := l.timeText(next.cells)
+		switch {
+		case len(row.cells) < 2 || text == "":
+		case options.TimeFormat != "":
+			return fmt.Errorf("line %d: %.60q does not fit --time-format %s", next.line, text, shellWord(options.TimeFormat))
+		default:
+			return fmt.Errorf("line %d: %w", next.line, notATime(text))
 		}
 	}
-	if options.TimeColumn != "" {
-		return fmt.Errorf("--time-column %q names no column of dates", options.TimeColumn)
+	if timeColumn != "" {
+		return fmt.Errorf("--time-column %q names no column of dates", timeColumn)
 	}
-	return errors.New("no rows with a time and a value were found; the file needs a header and a column of dates (see --time-column, --time-unit and --delimiter)")
-}
-
-func notATime(text string) error {
-	if _, whole, ok := plainNumber(strings.Replace(text, ",", ".", 1), '.'); ok && !whole && strings.ContainsAny(text, "eE") {
-		return fmt.Errorf("the time %q has lost digits, as a spreadsheet shortens large numbers; save it in full", text)
-	} else if ok {
-		return fmt.Errorf("the time %q is a number of no clear unit; give --time-unit s, ms, us or ns since 1970, or excel for a spreadsheet's days", text)
-	}
-	return fmt.Errorf("%.60q %w, such as 2025-03-01 08:00:00", text, errNoTime)
+	return ask("no rows with a time and a value were found").
+		offerOpen("with the column of times, or its parts joined by +", "time-column", "NAME").
+		offerOpen("with their format", "time-format", "%d/%m/%Y %H:%M")
 }

@@ -31,6 +31,30 @@ func isPlaceholder(text string) bool {
 	return strings.Trim(text, "-–—?.*") == ""
 }
 
+// numberShape reads a number with either decimal mark.
+func numberShape(text string) (whole, ok bool) {
+	if _, whole, ok = plainNumber(text, '.'); ok {
+		return whole && !strings.Contains(text, ","), true
+	}
+	_, whole, ok = plainNumber(text, ',')
+	return whole, ok
+}
+
+func isNumber(text string) bool {
+	_, ok := numberShape(text)
+	return ok
+}
+
+func isFraction(text string) bool {
+	whole, ok := numberShape(text)
+	return ok && !whole
+}
+
+func isNoInteger(text string) bool {
+	whole, ok := numberShape(text)
+	return !ok || !whole
+}
+
 // plainNumber rewrites a number with the given decimal mark as Go reads it. The digits stay as they are.
 func plainNumber(text string, mark byte) (plain string, whole, ok bool) {
 	if plain, whole, ok = readNumber(text, mark); ok {
@@ -82,11 +106,19 @@ func readNumber(text string, mark byte) (plain string, whole, ok bool) {
 	return text, tail == "", true
 }
 
-// cutUnit splits 45%, 21.5°C and 3 kW.
+// closeUnit is a unit that may follow its number with no space, and not be the end of a name such as 12A.
+var closeUnit = lazyPattern(`\d([kM]?Wh?|[km]?V|mA|[hk]?Pa|m?bar|k?Hz)$`)
+
+// cutUnit splits 45%, 21.5°C, 230V and 3 kW.
 func cutUnit(text string) (number, unit string) {
 	at := strings.LastIndexAny(text, " \u00a0\u202f")
 	if sign := strings.IndexAny(text, "%°"); sign > 0 && (at < 0 || sign < at) {
 		at = sign
+	}
+	if at < 0 && text != "" && (isDigit(text[0]) || text[0] == '-') {
+		if found := closeUnit().FindStringIndex(text); found != nil {
+			at = found[0] + 1
+		}
 	}
 	if at <= 0 || !isDigit(text[at-1]) {
 		return text, ""

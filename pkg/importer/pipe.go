@@ -14,15 +14,18 @@ import (
 // pipeMemory is the most of a pipe that is kept in memory. A longer one is copied to a file.
 const pipeMemory = 8 << 20
 
+const tempPattern = "historian-import-"
+
 // content is a source's bytes, which can be read more than once.
 type content struct {
 	io.ReaderAt
 	size  int64
+	path  string // unless it has none
 	close func()
 }
 
 func contentOf(file *os.File, size int64) content {
-	return content{file, size, func() { _ = file.Close() }}
+	return content{ReaderAt: file, size: size, close: func() { _ = file.Close() }}
 }
 
 // copyPipe reads a pipe to its end, since a source is checked whole before any of it is stored.
@@ -30,13 +33,9 @@ func contentOf(file *os.File, size int64) content {
 func copyPipe(pipe io.Reader, spareDir string) (content, error) {
 	start, err := io.ReadAll(io.LimitReader(pipe, pipeMemory))
 	if err != nil || len(start) < pipeMemory {
-		return content{bytes.NewReader(start), int64(len(start)), func() {}}, err
+		return content{ReaderAt: bytes.NewReader(start), size: int64(len(start)), close: func() {}}, err
 	}
-	const pattern = "historian-import-"
-	file, err := os.CreateTemp("", pattern)
-	if err != nil && spareDir != "" {
-		file, err = os.CreateTemp(spareDir, pattern)
-	}
+	file, err := os.CreateTemp(tempDir(spareDir), tempPattern)
 	if err != nil {
 		return content{}, fmt.Errorf("keep a copy of the pipe: %w; name a folder for it in TMPDIR", err)
 	}

@@ -8,15 +8,16 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
-// row is a line of data.
+// row is a line of data, or the part of it that has one time.
 type row struct {
-	line   int
-	cells  []string
-	device string
+	line  int
+	cells []string
+	// series has a resource only in a long table.
+	series
+	fields []field
+	isPart bool
 	// time is the text of moment.
 	time string
 	moment
@@ -24,7 +25,7 @@ type row struct {
 
 // eachRow visits the rows of data, and passes over remarks, repeated headers and a footer.
 // A lineError of visit spoils only that row.
-func (t *table) eachRow(ctx context.Context, checking bool, bad *skips, visit func(*row) error) error {
+func (t *table) eachRow(ctx context.Context, bad *skips, visit func(*row) error) error {
 	text, err := t.text()
 	if err != nil {
 		return err
@@ -32,9 +33,10 @@ func (t *table) eachRow(ctx context.Context, checking bool, bad *skips, visit fu
 	reader, devices := t.read(text), renamer{to: t.options.Device}
 	var r row
 	var footer []lineError // rows of words, which are bad if data follows
-	for count := 1; ; count++ {
+	for {
 		last := r.line
-		if r.cells, r.line, err = reader.next(); errors.Is(err, io.EOF) {
+		r.cells, r.line, err = reader.next()
+		if errors.Is(err, io.EOF) {
 			for _, words := range footer {
 				bad.tell(lineError{words.line, errors.New("a footer")})
 			}
@@ -42,21 +44,27 @@ func (t *table) eachRow(ctx context.Context, checking bool, bad *skips, visit fu
 		} else if err != nil {
 			return fmt.Errorf("after line %d: %w", last, err)
 		}
-		if err := t.tick(ctx, count, checking); err != nil {
+		if err := t.tick(ctx); err != nil {
 			return err
 		}
-		if r.line < t.firstLine || len(r.cells) == 0 {
+		if r.line < t.firstLine || len(r.cells) == 0 || t.hasEnded(r.cells) {
 			continue
 		}
-		if err = t.parseRow(&r); errors.Is(err, errNoTime) {
-			if t.isPreamble(r.cells) {
+		err = t.parseRow(&r)
+		if errors.Is(err, errNoTime) {
+			start := cmp.Or(r.time, r.cells[0])
+			switch {
+			case t.isPreamble(r.cells):
 				continue
-			} else if isRemark(r.cells) {
+			case isRemark(r.cells):
 				bad.tell(lineError{r.line, errors.New("a remark")})
 				continue
-			} else if start := cmp.Or(r.time, r.cells[0]); start != "" && !isDigit(start[0]) && !isMissing(start) && len(footer) < sampleRows {
+			case start != "" && !isDigit(start[0]) && !isMissing(start) && len(footer) < sampleRows:
 				footer = append(footer, lineError{r.line, err})
 				continue
+			}
+			if q := t.askAboutEmptyTime(&r); q != nil {
+				return q
 			}
 		}
 		for ; len(footer) > 0; footer = footer[1:] {
@@ -66,35 +74,80 @@ func (t *table) eachRow(ctx context.Context, checking bool, bad *skips, visit fu
 		}
 		if err != nil {
 			err = lineError{r.line, err}
-		} else if r.device, err = devices.device(cellAt(r.cells, t.device)); err == nil {
-			if t.device < 0 {
-				r.device = cmp.Or(r.device, t.name)
-			}
-			if strings.TrimSpace(r.device) == "" || len(r.device) > wire.MaxName {
-				err = lineError{r.line, fmt.Errorf("a device needs a name of 1 to %d bytes", wire.MaxName)}
-			} else {
-				err = visit(&r)
-			}
+		} else if err = t.nameRow(&r, &devices); err == nil {
+			err = t.visitParts(&r, visit)
 		}
-		if err != nil {
-			if err := bad.pass(err); err != nil {
-				return err
-			}
+		if err := bad.pass(err); err != nil {
+			return err
 		}
 	}
 }
 
-func (t *table) parseRow(r *row) (err error) {
-	text := cellAt(r.cells, t.time)
-	if t.clock >= 0 {
-		// A spreadsheet may add midnight to the date.
-		date, _, _ := strings.Cut(strings.Replace(text, " 00:00", " 0:00", 1), " 0:00")
-		text = strings.TrimSpace(date + " " + cellAt(r.cells, t.clock))
+// hasEnded reports whether a row is only there for the columns of another column of times.
+func (t *table) hasEnded(cells []string) bool {
+	hasValue := func(f field) bool { return !t.isMissing(cellAt(cells, f.index)) }
+	return len(t.options.TimeColumns) > 1 && !slices.ContainsFunc(t.fields, hasValue)
+}
+
+// askAboutEmptyTime returns a question if the row has its time in another column.
+func (t *table) askAboutEmptyTime(r *row) error {
+	for _, other := range t.others {
+		if cell := cellAt(r.cells, other.index); r.time == "" && cell != "" && !other.isEnd {
+			return t.askWhichTime(other, witness{r.line, cell})
+		}
 	}
+	return nil
+}
+
+func (t *table) nameRow(r *row, devices *renamer) (err error) {
+	key := ""
+	for _, i := range t.keys {
+		key = joinNames(key, cellAt(r.cells, i))
+	}
+	r.device, err = devices.device(cellAt(r.cells, t.device))
+	if t.isLong() {
+		r.resource = key
+	} else {
+		r.device = joinNames(r.device, key)
+	}
+	if t.device < 0 {
+		r.device = cmp.Or(r.device, t.name)
+	}
+	return err
+}
+
+// visitParts visits a row whole, or cell by cell if its columns are times of day.
+func (t *table) visitParts(r *row, visit func(*row) error) (err error) {
+	r.fields = t.fields
+	if !t.dayPerRow {
+		return visit(r)
+	}
+	for i, f := range t.fields {
+		if t.isMissing(cellAt(r.cells, f.index)) {
+			continue
+		}
+		part := *r
+		part.fields, part.isPart, part.time = t.fields[i:i+1], i > 0, atClock(r.time, f.clock)
+		part.moment, err = parseMoment(part.time, t.options)
+		if err != nil {
+			return lineError{r.line, notATime(part.time)}
+		}
+		if err := visit(&part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *table) parseRow(r *row) (err error) {
+	text := t.timeText(r.cells)
 	if text != r.time || text == "" || r.orders == 0 {
-		if r.time = text; text == "" {
+		r.time = text
+		if text == "" {
 			return fmt.Errorf("the empty cell of the time %w", errNoTime)
-		} else if r.moment, err = parseMoment(text, t.options); err != nil {
+		}
+		r.moment, err = parseMoment(text, t.options)
+		if err != nil {
 			r.orders = 0
 			return notATime(text)
 		}
@@ -103,11 +156,11 @@ func (t *table) parseRow(r *row) (err error) {
 		return fmt.Errorf("the date %q has no time of day", text)
 	}
 	if len(r.cells) > len(t.names) {
-		return fmt.Errorf("it has %d cells, but the header on line %d has %d", len(r.cells), t.rows[t.header].line, len(t.names))
+		return fmt.Errorf("it has %d cells, but the header has %d", len(r.cells), len(t.names))
 	}
 	for _, cell := range r.cells {
 		if _, below, ok := strings.Cut(cell, "\n"); ok && !t.ours {
-			if _, err := parseMoment(cellAt(strings.SplitN(below, string(t.delimiter), t.time+2), t.time), t.options); err == nil {
+			if _, err := parseMoment(t.timeText(strings.Split(below, string(t.delimiter))), t.options); err == nil {
 				return errors.New("a quote is left open, and takes in the rows below")
 			}
 		}
@@ -129,7 +182,8 @@ func (t *table) isPreamble(cells []string) bool {
 
 func isRemark(cells []string) bool {
 	first := cells[0]
-	return strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "//") || len(cells) == 1 && !isDigit(first[0]) && !strings.Contains(first, "\n")
+	isLoneText := len(cells) == 1 && !isDigit(first[0]) && !strings.Contains(first, "\n")
+	return strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "//") || isLoneText
 }
 
 // isMissing reports whether a cell holds no value. In an export of ours only an empty one does.

@@ -12,7 +12,8 @@ type stamp struct {
 	date [3]int
 	// orders are those in which date can be read.
 	orders orderSet
-	dotted bool
+	// dotted and namesMonth are as in 14.03.25 and 14-Mar-25.
+	dotted, namesMonth bool
 
 	seconds, nanoseconds int // since midnight
 	hasClock             bool
@@ -136,16 +137,15 @@ func (r *stampReader) readDigits(text string) (string, bool) {
 		return rest, false
 	}
 	r.dotted = r.dotted || r.count == 0 && strings.HasPrefix(rest, ".")
-	if r.numbers[r.count], r.count = digits, r.count+1; r.count == 1 && strings.HasPrefix(rest, "-") {
-		r.orders = 1 << ymd // as in 24-01-15
-	}
+	r.numbers[r.count] = digits
+	r.count++
 	return rest, true
 }
 
 func (r *stampReader) readLetters(text string) (string, bool) {
 	word, rest := leading(text, isLetter)
 	if n := nameIn(months, word); n != 0 && r.month == 0 {
-		r.month = n
+		r.month, r.namesMonth = n, r.count == 1
 		return rest, true
 	}
 	return rest, word == "T" || word == "t" || r.readWord(word)
@@ -175,6 +175,8 @@ func (s *stamp) setDate(numbers []string, month int) bool {
 		return s.hasClock
 	case len(numbers) == 2 && month != 0 && len(numbers[0]) == 4:
 		s.date, s.orders = [3]int{s.date[0], month, s.date[1]}, settled
+	case len(numbers) == 2 && s.namesMonth && len(numbers[0]) == 2 && len(numbers[1]) == 2:
+		s.date, s.orders = [3]int{s.date[0], month, s.date[1]}, 1<<dmy|1<<ymd
 	case len(numbers) == 2 && month != 0 && len(numbers[1])%2 == 0:
 		s.date, s.orders = [3]int{s.date[1], month, s.date[0]}, settled
 	case len(numbers) != 3 || month != 0:
@@ -183,8 +185,12 @@ func (s *stamp) setDate(numbers []string, month int) bool {
 		s.orders = settled
 	case len(numbers[2]) == 4:
 		s.orders = 1<<dmy | 1<<mdy
+	case len(numbers[2]) == 2 && len(numbers[0]) == 2:
+		s.orders = 1<<dmy | 1<<mdy | 1<<ymd
 	case len(numbers[2]) == 2:
-		s.orders |= 1<<dmy | 1<<mdy
+		s.orders = 1<<dmy | 1<<mdy
+	case len(numbers[2]) == 1 && len(numbers[0]) == 2 && !s.dotted:
+		s.orders = 1 << ymd
 	default:
 		return false
 	}
@@ -292,10 +298,7 @@ func parseSerial(text string) (stamp, bool) {
 		step = time.Millisecond
 	}
 	at := time.Date(1899, 12, 30+int(days), 0, 0, 0, 0, time.UTC).Add(time.Duration(billionths(fraction)) * secondsPerDay).Round(step)
-	return stamp{
-		date: [3]int{at.Year(), int(at.Month()), at.Day()}, orders: settled,
-		seconds: int(at.Unix()%secondsPerDay+secondsPerDay) % secondsPerDay, nanoseconds: at.Nanosecond(), hasClock: true,
-	}, true
+	return stampOf(at), true
 }
 
 func splitDecimal(text string) (whole int64, fraction string, ok bool) {

@@ -4,122 +4,158 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
-	"time"
-
-	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
+	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 )
 
-// mostColumnsNamed bounds the note that lists a table's resources.
-const mostColumnsNamed = 20
+// mostNamed bounds the columns or codes that a message lists.
+const mostNamed = 20
 
-// survey reads the whole table, to choose types, the order of dates and the decimal mark, and to find any fault.
-func (t *table) survey(ctx context.Context) error {
-	bad, rows, unusual := skips{options: t.options}, 0, false
-	err := t.eachRow(ctx, true, &bad, func(r *row) error {
-		if err := t.observe(r); err != nil {
-			return lineError{r.line, err}
+// tables reads a file once for each column of times. Most files have one.
+type tables []*table
+
+func openTables(ctx context.Context, f *file, sample []byte) (all tables, err error) {
+	timeColumns := f.options.TimeColumns
+	if len(timeColumns) == 0 {
+		timeColumns = []string{""}
+	}
+	for _, name := range timeColumns {
+		t, err := newTable(f, sample, name)
+		if err != nil {
+			return nil, err
 		}
-		rows, unusual = rows+1, unusual || r.zoneName != "" || r.orders == 0 && r.origin == 0 || !isUsualYear(&r.stamp)
-		return nil
-	})
-	if bad.sumUp(); err != nil {
-		return err
-	} else if rows == 0 && !t.ours {
-		return errors.New("the table has no rows of data")
+		all = append(all, t)
 	}
-	if err := cmp.Or(t.times.settle(), t.settleColumns()); err != nil {
-		return err
+	slices.SortFunc(all, func(a, b *table) int { return cmp.Compare(a.time, b.time) })
+	for i, t := range all {
+		t.fields = slices.DeleteFunc(t.fields, func(f field) bool {
+			return i > 0 && f.index < t.time || i+1 < len(all) && f.index >= all[i+1].time
+		})
+		if err := t.survey(ctx); err != nil {
+			return nil, err
+		}
 	}
-	t.describe()
-	if !unusual && (!t.times.local || t.times.clock.zone == time.UTC) {
-		return nil
+	return all, nil
+}
+
+func (all tables) each(ctx context.Context, visit visitor) error {
+	for _, t := range all {
+		if err := t.each(ctx, visit); err != nil {
+			return err
+		}
 	}
-	// Whether each time exists in the zone shows only once the order of dates is known.
-	err = t.events(ctx, true, func(*event.Event, bool) error { return nil })
-	if w := t.times.repeated; w.line != 0 && err == nil {
-		t.options.note("The clocks showed %q (line %d) twice; the order of the rows tells which is meant", w.text, w.line)
+	return nil
+}
+
+func (all tables) doubt() (err error) {
+	for _, t := range all {
+		err = cmp.Or(err, t.doubt())
 	}
 	return err
 }
 
-// isUsualYear reports whether a stamp surely gives an origin other than 0, or is none.
-func isUsualYear(s *stamp) bool {
-	year := max(s.date[0], s.date[2])
-	return s.orders == 0 || year > 1970 && year < 2262 || year < 69
+func (all tables) explain(q *Question, origin int64) { all[0].explain(q, origin) }
+
+// zone is that of the times that state none, or "" if all do.
+func (all tables) zone() string {
+	for _, t := range all {
+		if t.times.local {
+			return t.times.clock.zone.String()
+		}
+	}
+	return ""
 }
 
-func (t *table) observe(r *row) error {
-	if t.resource >= 0 {
-		c, err := t.column(cellAt(r.cells, t.resource))
-		if err != nil {
-			return err
+// survey reads the whole table, to choose types, the order of dates and the decimal mark.
+func (t *table) survey(ctx context.Context) error {
+	bad := t.skips()
+	rows := 0
+	err := t.eachRow(ctx, &bad, func(r *row) error {
+		if err := t.observe(r); err != nil {
+			return lineError{r.line, err}
 		}
-		class, _ := event.ClassOf(cellAt(r.cells, t.valueType))
-		// An export's flagged text is no sign of the file's decimal mark.
-		if cell := cellAt(r.cells, t.value); !t.isMissing(cell) && (t.valueType < 0 || class != event.Other && cellAt(r.cells, t.flags) == "") {
-			c.observe(r.line, cell)
-		}
+		rows++
+		return nil
+	})
+	bad.sumUp()
+	if err != nil {
+		return err
+	} else if rows == 0 && !t.ours {
+		return errors.New("the table has no rows of data")
 	}
-	if err := t.times.observe(r.line, r.time, &r.stamp); err != nil {
+	if t.header >= 0 && t.rows[t.header].line > 1 {
+		t.options.note("The header is on line %d (see --header)", t.rows[t.header].line)
+	}
+	if err := t.times.settle(); err != nil {
 		return err
 	}
-	for i, c := range t.wide[:min(len(t.wide), len(r.cells))] {
-		if c != nil && !t.isMissing(r.cells[i]) {
-			c.observe(r.line, r.cells[i])
+	if err := t.settleColumns(); err != nil {
+		return err
+	}
+	for _, q := range t.qualities {
+		if err := q.settle(t.names[q.index], t.options); err != nil {
+			return err
+		}
+	}
+	for _, i := range t.tags {
+		if slices.ContainsFunc(t.sampled(i), isNumber) && t.names[i] != "" {
+			t.options.note("The column %q has numbers, but is kept as a tag of each reading", t.names[i])
+		}
+	}
+	if !t.ours {
+		t.findLabels()
+	}
+	return nil
+}
+
+func (t *table) observe(r *row) (err error) {
+	if err := t.times.observe(r.line, r.time, &r.moment); err != nil {
+		return err
+	}
+	for _, q := range t.qualities {
+		q.observe(cellAt(r.cells, q.index))
+	}
+	for _, f := range r.fields {
+		if t.isLong() {
+			f.column, err = t.column(r.resource)
+			if err != nil {
+				return err
+			}
+		}
+		// An export's flagged text is no sign of the file's decimal mark.
+		class, _ := event.ClassOf(cellAt(r.cells, t.valueType))
+		isSign := t.valueType < 0 || class != event.Other && cellAt(r.cells, t.flags) == ""
+		if cell := cellAt(r.cells, f.index); isSign && !t.isMissing(cell) {
+			f.observe(r.line, cell)
 		}
 	}
 	return nil
 }
 
 func (t *table) settleColumns() error {
-	given := map[string]byte{"point": '.', "comma": ','}[t.options.Decimal]
+	marks := decimalMarks{given: map[string]byte{"point": '.', "comma": ','}[t.options.Decimal], commaSeparated: t.delimiter == ','}
 	if t.ours && t.delimiter == ',' {
-		given = cmp.Or(given, '.')
+		marks.given = cmp.Or(marks.given, '.')
 	}
 	var points, commas bool
 	for _, c := range t.columns {
-		points, commas = points || c.isNumeric() && c.point.line != 0, commas || c.isNumeric() && c.comma.line != 0
+		c.chooseKind(t.options, t.isLong() && !t.ours)
+		points = points || c.isNumeric && c.point.line != 0
+		commas = commas || c.isNumeric && c.comma.line != 0
 	}
-	var usual byte
 	if points && !commas {
-		usual = '.'
-	} else if commas && !points {
-		usual = ','
+		marks.usual = '.'
+	} else if commas && !points && !t.isWorkbook { // whose numbers have points, whatever its text has
+		marks.usual = ','
 	}
 	for _, c := range t.columns {
-		if err := c.settle(given, usual, t.delimiter == ','); err != nil {
+		if err := c.settle(marks); err != nil {
 			return err
+		}
+		if t.valueType < 0 {
+			c.describe(t.options)
 		}
 	}
 	return nil
-}
-
-// describe tells the choices that were made.
-func (t *table) describe() {
-	if t.device < 0 {
-		t.options.note("Device: %q, with the header on line %d", cmp.Or(t.options.Device, t.name), t.rows[t.header].line)
-	}
-	if t.times.local && t.options.Zone == nil {
-		t.options.note("Times with no zone are read as %s; see --timezone", t.times.clock.zone)
-	}
-	if t.valueType >= 0 {
-		return
-	}
-	var types []string
-	for i, c := range t.columns {
-		if i < mostColumnsNamed {
-			types = append(types, fmt.Sprintf("%q %s", c.name, strings.TrimSpace(c.valueType+" "+c.units)))
-		} else if i == mostColumnsNamed {
-			types = append(types, fmt.Sprintf("and %d more", len(t.columns)-i))
-		}
-		if c.valueType != common.ValueTypeString && c.firstText.line != 0 {
-			t.options.note("%q has %d cells of text, such as %.40q on line %d; they are kept, flagged, and stay out of aggregates (see --missing)",
-				c.name, c.texts, c.firstText.text, c.firstText.line)
-		}
-	}
-	t.options.note("Resources: %s", strings.Join(types, ", "))
 }

@@ -3,6 +3,8 @@ package importer
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -20,11 +22,12 @@ func readAll(text string, options Options) (readings, ids []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	err = source.each(context.Background(), func(e *event.Event, _ bool) error {
+	defer source.Close()
+	err = source.read(context.Background(), func(e *event.Event, _ bool) error {
 		ids = append(ids, strings.Clone(e.ID))
 		for _, r := range e.Readings {
 			at := time.Unix(0, r.Origin).UTC().Format("2006-01-02 15:04:05.999999999")
-			readings = append(readings, strings.TrimSpace(fmt.Sprint(at, " ", e.Device, " ", r.Resource, "=", r.Value, " ", r.Type, " ", r.Units)))
+			readings = append(readings, strings.Join(strings.Fields(fmt.Sprintln(at, e.Device, r.Resource+"="+r.Value, r.Type, r.Units, r.Flags)), " "))
 		}
 		return nil
 	})
@@ -92,7 +95,7 @@ func TestTables(t *testing.T) {
 		options    Options
 		want       string // the last reading, or a part of the error
 	}{
-		{"day or month", rows("01/02/2025", "01/03/2025"), Options{}, `line 2: the date "01/02/2025" is ambiguous, and no other line tells which is the day and which the month; give --date-order dmy or`},
+		{"day or month", rows("01/02/2025", "01/03/2025"), Options{}, `line 2: the date "01/02/2025" is ambiguous, and no other line tells which is the day and which the month; give --date-order dmy for`},
 		{"order given", rows("01/02/2025", "01/03/2025"), Options{DateOrder: "dmy"}, "2025-03-01 00:00:00"},
 		{"a late line tells", rows("01/02/2025", "01/13/2025", "01/03/2025"), Options{}, "2025-01-03 00:00:00"},
 		{"midnight tells", rows("1/2/2025 23:50", "1/2/2025 23:55", "2/2/2025 0:00", "2/2/2025 0:05", "3/2/2025 0:05"), Options{}, "2025-02-03 00:05:00"},
@@ -119,7 +122,7 @@ func TestTables(t *testing.T) {
 		{"unit in cells", "time,v\n" + day + ",45%\n", Options{}, "v=45 Int64 %"},
 		{"every digit", "time,v\n" + day + ",18446744073709551615\n", Options{}, "v=18446744073709551615 Uint64"},
 		{"booleans", "time,v\n" + day + ",TRUE\n", Options{}, "v=true Bool"},
-		{"text among numbers", rows(day, day) + day + ",ERR\n", Options{}, "v=ERR Int64"},
+		{"text among numbers", rows(day, day) + day + ",ERR\n", Options{SameTime: "keep"}, "v=ERR Int64"},
 		{"own missing", rows(day) + day + ",-9999\n", Options{Missing: []string{"-9999"}}, "v=1 "},
 		{"latin-1", "time,\xb0C\n" + day + ",1\n", Options{}, "--encoding"},
 		{"latin-1 given", "time,\xb0C\n" + day + ",1\n", Options{Encoding: "windows-1252"}, "°C=1"},
@@ -130,7 +133,7 @@ func TestTables(t *testing.T) {
 		{"open quote", rows(day) + day + ",\"1\n" + day + ",2\n", Options{}, "line 3: a quote is left open"},
 		{"devices merged", "time,device,v\n" + day + ",a,1\n" + day + ",b,1\n", Options{Device: "c"}, "several devices"},
 		{"cut line", `{"deviceName":"a","origin":1,"readings":[{"resourceName":"v"}]}` + "\n{\"devi", Options{}, "line 2: "},
-		{"workbook", "PK\x03\x04", Options{}, "save the sheet as CSV"},
+		{"workbook", "PK\x03\x04", Options{}, "the workbook is damaged"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			readings, _, err := readAll(c.text, c.options)
@@ -146,6 +149,11 @@ func TestTables(t *testing.T) {
 func FuzzFile(f *testing.F) {
 	for _, text := range variants() {
 		f.Add(text, false)
+	}
+	for _, kind := range kinds {
+		text, err := os.ReadFile(filepath.Join("testdata", kind.file))
+		require.NoError(f, err)
+		f.Add(string(text), true)
 	}
 	f.Add(strings.Join(wire.LongHeader, ",")+"\n2025-03-14T08:00:00Z,a,'=b,\"x\r\ny\",String,,\n", true)
 	berlin, _ := ParseZone("Europe/Berlin")

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -25,186 +24,235 @@ func (w *witness) keepFirst(line int, text string) {
 	}
 }
 
-// moment is a parsed time cell: a stamp, or else an origin.
-type moment struct {
-	stamp
-	origin int64
-}
-
-var errNoTime = errors.New("is not a date and time")
-
-func parseMoment(text string, options *Options) (m moment, err error) {
-	ok := false
-	switch options.TimeUnit {
-	case "excel":
-		m.stamp, ok = parseSerial(text)
-	case "":
-	default:
-		m.origin, ok = parseEpoch(text, options.TimeUnit)
-	}
-	if ok {
-		return m, nil
-	}
-	if m.stamp, ok = parseStamp(text); ok && m.orders != 0 {
-		if options.DateOrder == "ymd" && m.orders != settled && m.date[2] < 100 {
-			m.orders = 1 << ymd
-		}
-		return m, nil
-	}
-	if origin, ok := parseEpoch(text, ""); ok {
-		return moment{origin: origin}, nil
-	}
-	return m, errNoTime
-}
+// compactLayouts are the dates of ten digits, which look like seconds since 1970, and compactFormats the same as --time-format.
+var (
+	compactLayouts = [...]string{"2006010215", "0601021504"}
+	compactFormats = [...]string{"%Y%m%d%H", "%y%m%d%H%M"}
+)
 
 // timeline learns from all of a table's times how to read them, and then reads them.
 type timeline struct {
 	options *Options
 	clock   localClock
 	order   order
+	orders  [3]evidence
 
-	// open is the first date that depends on the order, and against the first that rules each order out.
-	open    witness
-	against [3]witness
-	dotted  bool
-	// differs is the first date that two orders read differently.
-	differs witness
-	// longestStep is the longest between rows of one day. shortestTurn is the shortest to another day, in each order.
-	longestStep  int64
-	shortestTurn [3]int64
-	previous     stamp
-	walls        [3]int64
-	ups, downs   [3]int
+	// open is the first date that depends on the order.
+	open witness
+	// dayFirst says that the dates are written as only those with the day first usually are.
+	dayFirst bool
+	previous stamp
+	// longestStep is the longest between rows of one day.
+	longestStep int64
+
+	// epoch is the first time that is a number, and notCompact marks the compactLayouts that such a time rules out.
+	epoch      witness
+	notCompact [len(compactLayouts)]bool
 
 	local    bool // some time states no offset
 	repeated witness
 	courses  map[series]*course
 }
 
-type series struct{ device, resource string }
+// evidence is how a table's times look in one order of day, month and year. Times are in seconds.
+type evidence struct {
+	// against is the first date that does not fit.
+	against witness
+	// differs has, for each other order, the first date that it reads differently.
+	differs      [3]witness
+	last, latest int64
+	// shortestTurn is the shortest step to another day.
+	shortestTurn int64
+	// ups and downs count the steps on and back, and turnsUp and turnsDown those to another day.
+	ups, downs, turnsUp, turnsDown int
+}
 
 // observe takes in one row's time.
-func (t *timeline) observe(line int, text string, s *stamp) error {
-	if s.orders == 0 {
+func (t *timeline) observe(line int, text string, m *moment) error {
+	if m.orders == 0 {
+		t.observeEpoch(line, text)
 		return nil
 	}
 	var walls [3]int64
 	var fits orderSet
 	for o := range order(3) {
-		if s.orders == settled && o > 0 {
-			walls[o], fits = walls[0], fits*2|fits
-		} else if day, ok := s.day(o); ok {
-			walls[o], fits = day*secondsPerDay+int64(s.seconds), fits|1<<o
+		if day, ok := m.day(o); ok {
+			walls[o], fits = day*secondsPerDay+int64(m.seconds), fits|1<<o
 		}
 	}
-	if given := slices.Index(orderNames[:], t.options.DateOrder); fits == 0 {
+	given := slices.Index(orderNames[:], t.options.DateOrder)
+	if fits == 0 {
 		return fmt.Errorf("%q is not a day of the calendar", text)
 	} else if given >= 0 && !fits.has(order(given)) {
 		return fmt.Errorf("%q does not fit --date-order %s", text, t.options.DateOrder)
 	}
-	if s.orders != settled {
+	if m.orders != settled {
 		t.open.keepFirst(line, text)
-		t.dotted = s.dotted
-		if fits.has(dmy) && fits.has(mdy) && walls[dmy] != walls[mdy] || fits.has(ymd) && walls[ymd] != walls[dmy] {
-			t.differs.keepFirst(line, text)
-		}
+		t.dayFirst = m.dotted || m.namesMonth
 	}
 	for o := range order(3) {
+		e := &t.orders[o]
 		if !fits.has(o) {
-			t.against[o].keepFirst(line, text)
-		} else if t.previous.orders != 0 {
-			t.noteStep(o, walls[o]-t.walls[o], s.date == t.previous.date)
+			e.against.keepFirst(line, text)
+			continue
 		}
-	}
-	t.previous, t.walls, t.local = *s, walls, t.local || !s.hasOffset
-	return nil
-}
-
-func (t *timeline) noteStep(o order, step int64, sameDay bool) {
-	if step > 0 {
-		t.ups[o]++
-	} else if step < 0 {
-		t.downs[o]++
-	}
-	if step = max(step, -step); sameDay {
-		t.longestStep = max(t.longestStep, step)
-	} else {
-		t.shortestTurn[o] = min(cmp.Or(t.shortestTurn[o], step), step)
-	}
-}
-
-// settle chooses the order of day and month.
-func (t *timeline) settle() error {
-	var possible, seamless []order
-	for _, o := range []order{dmy, mdy, ymd} {
-		if t.against[o].line == 0 {
-			possible = append(possible, o)
-			if turn := t.shortestTurn[o]; turn > 0 && turn <= t.longestStep*3/2 {
-				seamless = append(seamless, o)
+		for other, wall := range walls {
+			if wall != walls[o] {
+				e.differs[other].keepFirst(line, text)
 			}
 		}
-	}
-	var reason string
-	switch {
-	case t.open.line == 0:
-		return nil
-	case t.options.DateOrder != "":
-		t.order = order(slices.Index(orderNames[:], t.options.DateOrder))
-		return nil
-	case len(possible) == 0:
-		a, b := t.against[dmy], t.against[mdy]
-		return fmt.Errorf("the dates are in two orders: line %d has %q and line %d has %q; correct them, or give --date-order and --skip-bad", a.line, a.text, b.line, b.text)
-	case len(possible) == 1 || t.differs.line == 0:
-		t.order, reason = possible[0], "no other reading fits every date"
-	case len(seamless) == 1:
-		t.order, reason = seamless[0], "only then do the rows run on through midnight"
-	case t.dotted && possible[0] == dmy:
-		t.order, reason = dmy, "they are written with dots"
-	default:
-		flags := make([]string, len(possible))
-		for i, o := range possible {
-			flags[i] = "--date-order " + orderNames[o]
+		if t.previous.orders != 0 && e.against.line == 0 {
+			t.noteStep(e, walls[o]-e.last, m.date == t.previous.date)
 		}
-		return fmt.Errorf("line %d: the date %q is ambiguous, and no other line tells which is the day and which the month; give %s",
-			t.differs.line, t.differs.text, strings.Join(flags, " or "))
+		e.last, e.latest = walls[o], max(e.latest, walls[o])
 	}
-	t.options.note("Dates are read as %s: %s", [...]string{"year, month, day", "day, month, year", "month, day, year"}[t.order], reason)
+	t.previous, t.local = m.stamp, t.local || !m.hasOffset
 	return nil
 }
 
-// origin places one row of a series. Rows must come in the file's order.
-func (t *timeline) origin(line int, text string, m *moment, of series) (int64, error) {
+func (t *timeline) observeEpoch(line int, text string) {
+	t.epoch.keepFirst(line, text)
+	if len(text) == 10 && strings.HasSuffix(text, "24") { // some count the hours from 1
+		text = text[:8] + "23"
+	}
+	for i, layout := range compactLayouts {
+		if !t.notCompact[i] {
+			at, err := time.Parse(layout, text)
+			t.notCompact[i] = err != nil || at.Year() < 1900
+		}
+	}
+}
+
+func (t *timeline) noteStep(e *evidence, step int64, sameDay bool) {
+	turn := 1
+	if sameDay {
+		turn = 0
+		t.longestStep = max(t.longestStep, step, -step)
+	} else {
+		e.shortestTurn = min(cmp.Or(e.shortestTurn, math.MaxInt64), max(step, -step))
+	}
+	if step > 0 {
+		e.ups, e.turnsUp = e.ups+1, e.turnsUp+turn
+	} else if step < 0 {
+		e.downs, e.turnsDown = e.downs+1, e.turnsDown+turn
+	}
+}
+
+var orderWords = [...]string{"year, month, day", "day, month, year", "month, day, year"}
+
+// settle chooses the order of day, month and year, if only one is plausible.
+func (t *timeline) settle() error {
+	if i := slices.Index(t.notCompact[:], false); i >= 0 && t.epoch.line != 0 && t.options.TimeUnit == "" {
+		return ask("line %d: the time %q may be a date, or seconds since 1970", t.epoch.line, t.epoch.text).
+			offer("for a date", "time-format", compactFormats[i]).offer("for seconds", "time-unit", "s")
+	}
+	if t.options.DateOrder != "" {
+		t.order = order(slices.Index(orderNames[:], t.options.DateOrder))
+		return nil
+	}
+	if t.open.line == 0 {
+		return nil
+	}
+	left := slices.DeleteFunc([]order{dmy, mdy, ymd}, func(o order) bool { return t.orders[o].against.line != 0 })
+	if len(left) == 0 {
+		a, b := t.orders[dmy].against, t.orders[mdy].against
+		return fmt.Errorf("the dates are in two orders: line %d has %q and line %d has %q; correct them, or give --date-order and --skip-bad",
+			a.line, a.text, b.line, b.text)
+	}
+	reason := "no other reading fits every date"
+	for _, test := range t.plausibility() {
+		passed := slices.DeleteFunc(slices.Clone(left), func(o order) bool { return !test.passes(o, &t.orders[o]) })
+		if t.difference(left).line != 0 && len(passed) > 0 {
+			left, reason = passed, test.reason
+		}
+	}
+	if w := t.difference(left); w.line != 0 {
+		q := ask("line %d: the date %q is ambiguous, and no other line tells which is the day and which the month", w.line, w.text)
+		for _, o := range left {
+			q.offer("for "+orderWords[o], "date-order", orderNames[o])
+		}
+		return q
+	}
+	t.order = left[0]
+	t.options.note("Dates are read as %s: %s", orderWords[t.order], reason)
+	return nil
+}
+
+// difference returns a date that the orders do not all read alike, if there is one.
+func (t *timeline) difference(orders []order) (w witness) {
+	for _, o := range orders[1:] {
+		w = cmp.Or(w, t.orders[orders[0]].differs[o])
+	}
+	return w
+}
+
+type orderTest struct {
+	reason string
+	passes func(order, *evidence) bool
+}
+
+// plausibility lists the tests of an order, strongest first. One that no order passes tells nothing.
+func (t *timeline) plausibility() []orderTest {
+	const year = 360 * secondsPerDay
+	isYearly := func(o order) bool { return t.orders[o].shortestTurn > year }
+	return []orderTest{
+		{"only then do the rows run on through midnight", func(_ order, e *evidence) bool {
+			return e.shortestTurn > 0 && e.shortestTurn <= t.longestStep*3/2
+		}},
+		// The converse does not hold: meters are read once a year, and a year of two digits seldom comes first.
+		{"with the year first, its days would be years apart", func(o order, _ *evidence) bool { return o != ymd || !isYearly(ymd) }},
+		{"any other reading lies in the future", func(_ order, e *evidence) bool { return e.latest <= time.Now().Add(leeway).Unix() }},
+		{"only then are the days in order", func(_ order, e *evidence) bool {
+			return e.turnsUp+e.turnsDown < 6 || min(e.turnsUp, e.turnsDown) == 0
+		}},
+		{"they are written with dots, or with the month's name", func(o order, _ *evidence) bool {
+			return o == dmy && t.dayFirst && (!isYearly(dmy) || t.orders[ymd].against.line != 0)
+		}},
+	}
+}
+
+// instants returns the origin of a time twice, or both origins of one that the clocks repeated.
+func (t *timeline) instants(text string, m *moment) (early, late int64, err error) {
 	if m.orders == 0 {
-		return m.origin, nil
+		return m.origin, m.origin, nil
 	}
 	day, ok := m.day(t.order)
 	wall := day*secondsPerDay + int64(m.seconds)
-	early, late := wall-int64(m.offset), wall-int64(m.offset)
+	early, late = wall-int64(m.offset), wall-int64(m.offset)
 	if !m.hasOffset && ok {
-		if early, late, ok = t.clock.instants(wall); !ok {
-			return 0, fmt.Errorf("the clocks of %s skipped %q for daylight saving; if the logger keeps one time all year, give its offset, such as --timezone %s",
-				t.clock.zone, text, time.Unix(wall-secondsPerDay, 0).In(t.clock.zone).Format("-07:00"))
+		early, late, ok = t.clock.instants(wall)
+		if !ok {
+			return 0, 0, ask("the clocks of %s skipped %q for daylight saving", t.clock.zone, text).
+				offer("if the logger keeps one time all year", "timezone", time.Unix(wall-secondsPerDay, 0).In(t.clock.zone).Format("-07:00"))
 		}
 	}
-	if !ok || early < earliestOrigin-1 || late > latestOrigin {
-		return 0, fmt.Errorf("%q is not a time from 1678 to 2262", text)
+	if !ok || early <= earliestOrigin || late >= latestOrigin {
+		return 0, 0, fmt.Errorf("%q is not a time from 1678 to 2262", text)
 	}
 	if m.zoneName != "" && !m.hasOffset {
 		if t.clock.nameAt(early) != m.zoneName {
 			early = late
 		}
-		if late = early; t.clock.nameAt(early) != m.zoneName {
-			return 0, fmt.Errorf("the zone in %q is not that of %s; give --timezone with a name such as Europe/Berlin or America/New_York", text, t.clock.zone)
+		late = early
+		if t.clock.nameAt(early) != m.zoneName {
+			return 0, 0, ask("the zone in %q is not that of %s", text, t.clock.zone).offerOpen("with the zone's own name", "timezone", "Europe/Berlin")
 		}
 	}
-	fraction := int64(m.nanoseconds)
-	if m.hasOffset || t.clock.zone == time.UTC {
-		return early*1e9 + fraction, nil
+	return early*1e9 + int64(m.nanoseconds), late*1e9 + int64(m.nanoseconds), nil
+}
+
+// origin places one row of a series. Rows must come in the file's order.
+func (t *timeline) origin(line int, text string, m *moment, of series) (int64, error) {
+	early, late, err := t.instants(text, m)
+	if err != nil || m.orders == 0 || m.hasOffset || t.clock.zone == time.UTC {
+		return early, err
 	}
-	ups, downs := t.ups[t.order], t.downs[t.order]
+	e := &t.orders[t.order]
 	if early != late {
-		if t.repeated.keepFirst(line, text); min(ups, downs) > 1+(ups+downs)/4 {
-			return 0, fmt.Errorf("the clocks of %s showed %q twice, and the rows are in no order that tells which is meant; sort them, or give --timezone as an offset", t.clock.zone, text)
+		t.repeated.keepFirst(line, text)
+		if min(e.ups, e.downs) > 1+(e.ups+e.downs)/4 {
+			return 0, fmt.Errorf("the clocks of %s showed %q twice, and the rows are in no order that tells which is meant; "+
+				"sort them, or give --timezone as an offset", t.clock.zone, text)
 		}
 	}
 	c := t.courses[of]
@@ -212,5 +260,5 @@ func (t *timeline) origin(line int, text string, m *moment, of series) (int64, e
 		c = new(course)
 		t.courses[series{strings.Clone(of.device), strings.Clone(of.resource)}] = c
 	}
-	return c.next(early*1e9+fraction, late*1e9+fraction, downs > ups), nil
+	return c.next(early, late, e.downs > e.ups), nil
 }

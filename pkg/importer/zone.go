@@ -60,8 +60,12 @@ func (c *localClock) nameAt(instant int64) string {
 
 // course is where the rows of one series have got to, in nanoseconds.
 type course struct {
-	last, step int64
-	begun      bool
+	last int64
+	// lastEarly is the earlier instant of the last row's clock time, and repeats counts the rows so far in a repeated hour.
+	lastEarly int64
+	repeats   int
+	// isCoarse says that rows share clock times anyway. isPaired says that the rows of a repeated hour come two by two.
+	isCoarse, isPaired bool
 }
 
 // next picks the instant of a repeated clock time that carries the series on.
@@ -70,14 +74,16 @@ func (c *course) next(early, late int64, descending bool) int64 {
 	if descending {
 		first, second, ahead = late, early, c.last-late
 	}
-	at := first
-	// In hourly rows the same time twice is the repeat itself; in quicker ones it is a coarse clock.
-	if c.begun && (ahead < 0 && ahead >= 2*(early-late) || ahead == 0 && (c.step == 0 || c.step >= late-early)) {
-		at = second
+	isSameClock := early == c.lastEarly
+	c.repeats++
+	if early == late {
+		c.isCoarse, c.isPaired, c.repeats = c.isCoarse || isSameClock, false, 0
 	}
-	if c.begun && at != c.last {
-		c.step = max(at-c.last, c.last-at)
+	c.isPaired = c.isPaired || c.repeats == 2 && isSameClock && !c.isCoarse
+	hasGoneBack := c.last != 0 && ahead < 0 && ahead >= 2*(early-late)
+	c.last, c.lastEarly = first, early
+	if c.isPaired && isSameClock || !c.isPaired && hasGoneBack {
+		c.last = second
 	}
-	c.last, c.begun = at, true
-	return at
+	return c.last
 }

@@ -1,0 +1,281 @@
+package importer
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+const (
+	// mostLabels bounds the columns that are watched for telling series apart, and mostLabelValues what is kept of each.
+	mostLabels, mostLabelValues = 32, 256
+	// mostWatched bounds the series whose rows are compared.
+	mostWatched = 10_000
+)
+
+var (
+	identityName = lazyPattern(`^(id|ean.*|mpan|serial.*|(meter|station|site|sensor|entity|logger|source|host|room|location|machine|` +
+		`asset|plant|inverter|turbine|channel|register|zähler)(id|no|nr|number|nummer|name|code|key)?)$`)
+	endName = lazyPattern(`(?i)(^|[^a-z])(end|ende|stop|to|until|till|bis|tot|fin|eind)(time|date|datum|zeit)?($|[^a-z])`)
+)
+
+// watcher looks, in the first pass over a table's rows, for columns that speak against the way it is read.
+type watcher struct {
+	labels []*label
+	others []*otherTime
+	// previous has the last row of each series, and steps counts the rows that go back, stay and go on in time.
+	previous map[series]*watched
+	steps    [3]int
+}
+
+type watched struct {
+	origin int64
+	labels []uint64
+}
+
+// label is a column with no fractions, which may name what a row is about.
+type label struct {
+	index int
+	// changes counts, like watcher.steps, the rows where it differs from the series' row before.
+	changes [3]int
+	values  map[uint64]bool
+	isText  bool
+}
+
+// otherTime is a column of times beside the one that is used.
+type otherTime struct {
+	index    int
+	isEnd    bool
+	previous string
+	varies   bool
+	// differs is the first of its times that is not the row's.
+	differs witness
+}
+
+// findOtherTimes sets further columns of times aside. Once the user has chosen, only the end of a span is.
+func (t *table) findOtherTimes(chosen bool) {
+	for _, i := range t.freeColumns() {
+		cells := t.sampled(i)
+		isTime := func(cell string) bool {
+			m, err := parseMoment(cell, t.options)
+			return err == nil && (isDate(cell, &m) || timeName().MatchString(t.names[i]))
+		}
+		hasDates := countOf(cells, isTime)*2 > len(cells) || len(cells) == 0 && timeName().MatchString(t.names[i]) && t.hasDates(i)
+		if !hasDates && countOf(cells, isClock)*2 <= len(cells) {
+			continue
+		}
+		isEnd := endName().MatchString(t.names[i]) || t.leadsOn(cells)
+		if isEnd || hasDates && !chosen {
+			t.others = append(t.others, &otherTime{index: t.take(i), isEnd: isEnd})
+		}
+	}
+}
+
+// hasDates looks at all the sample's rows, also those that lack the table's own time.
+func (t *table) hasDates(column int) bool {
+	return slices.ContainsFunc(t.rows[t.header+1:], func(row sampleRow) bool {
+		_, err := parseMoment(cellAt(row.cells, column), t.options)
+		return err == nil
+	})
+}
+
+// leadsOn reports whether most of the cells are the time of the next row, as the ends of spans are.
+func (t *table) leadsOn(cells []string) bool {
+	starts := t.sampled(t.time)
+	if t.clock >= 0 {
+		starts = t.sampled(t.clock)
+	}
+	count := 0
+	for i := 1; i < min(len(starts), len(cells)); i++ {
+		if cells[i-1] == starts[i] && starts[i] != starts[i-1] {
+			count++
+		}
+	}
+	return count*2 > len(cells) && len(t.freeColumns()) > 0 && len(t.options.TimeColumns) < 2 && t.isBeside(cells)
+}
+
+// isBeside reports whether the cells are those of the column right after the table's own time.
+func (t *table) isBeside(cells []string) bool {
+	return slices.Equal(cells, t.sampled(slices.Max(t.timeColumns())+1))
+}
+
+// findLabels is called once the columns' types are known.
+func (t *table) findLabels() {
+	candidates := slices.Clone(t.tags)
+	for _, f := range t.fields {
+		if f.column != nil && f.clock == "" && len(t.fields) > 1 && !f.fractions && f.booleans == 0 {
+			candidates = append(candidates, f.index)
+		}
+	}
+	for _, i := range candidates {
+		cells := t.sampled(i)
+		if len(t.labels) < mostLabels && !slices.ContainsFunc(cells, isFraction) {
+			isText := countOf(cells, isNumber)*2 < len(cells)
+			t.labels = append(t.labels, &label{index: i, values: map[uint64]bool{}, isText: isText})
+		}
+	}
+	t.previous = map[series]*watched{}
+}
+
+func (t *table) watch(r *row, of series, origin int64) {
+	for _, other := range t.others {
+		t.watchTime(other, r, origin)
+	}
+	if len(t.labels) == 0 || r.isPart {
+		return
+	}
+	last, known := t.previous[of]
+	if !known && len(t.previous) == mostWatched {
+		return
+	}
+	if !known {
+		last = &watched{labels: make([]uint64, len(t.labels))}
+		t.previous[series{strings.Clone(of.device), strings.Clone(of.resource)}] = last
+	}
+	step := 1 + cmp.Compare(origin, last.origin)
+	if known {
+		t.steps[step]++
+	}
+	last.origin = origin
+	for i, l := range t.labels {
+		value := xxhash.Sum64String(cellAt(r.cells, l.index))
+		if known && value != last.labels[i] {
+			l.changes[step]++
+		}
+		if len(l.values) < mostLabelValues {
+			l.values[value] = true
+		}
+		last.labels[i] = value
+	}
+}
+
+func (t *table) watchTime(other *otherTime, r *row, origin int64) {
+	cell := cellAt(r.cells, other.index)
+	if other.isEnd || cell == "" || other.varies && other.differs.line != 0 {
+		return
+	}
+	other.varies = other.varies || other.previous != "" && cell != other.previous
+	other.previous = cell
+	m, err := parseMoment(cell, t.options)
+	if err != nil {
+		return
+	}
+	isItsDay := !m.hasClock && m.orders != 0 && m.date == r.date && t.clock < 0
+	early, late, err := t.times.instants(cell, &m)
+	if !isItsDay && (err != nil || early/1e9 != origin/1e9 && late/1e9 != origin/1e9) {
+		other.differs.keepFirst(r.line, cell)
+	}
+}
+
+// stalls counts, of rows counted by their step, those that do not carry time on in the file's direction.
+func (w *watcher) stalls(counts [3]int) int {
+	if w.steps[0] > w.steps[2] {
+		return counts[1] + counts[2]
+	}
+	return counts[1] + counts[0]
+}
+
+// explainsStalls reports whether the label changes nearly wherever time does not go on.
+func (w *watcher) explainsStalls(l *label) bool {
+	return w.stalls(w.steps) > 0 && w.stalls(l.changes)*10 >= w.stalls(w.steps)*9
+}
+
+func sum(counts [3]int) int { return counts[0] + counts[1] + counts[2] }
+
+// tellsSeriesApart goes by the column's name, by time starting anew when it changes, and by values that take turns.
+func (t *table) tellsSeriesApart(l *label) bool {
+	changes, steps, name := sum(l.changes), sum(t.steps), plainName(t.names[l.index])
+	repeats := len(l.values) < mostLabelValues && len(l.values) <= steps
+	switch {
+	case changes == 0:
+		return false
+	case identityName().MatchString(name) || seriesName().MatchString(name):
+		return repeats || t.explainsStalls(l)
+	case t.explainsStalls(l):
+		return l.isText && repeats || changes == t.stalls(l.changes) && changes*2 <= steps
+	}
+	hasLoneValue := !t.isLong() && t.find(valueName().MatchString) >= 0
+	takesTurns := steps >= 3 && changes*3 > steps && len(l.values)*2 <= steps+1
+	return l.isText && repeats && (takesTurns || hasLoneValue)
+}
+
+func (t *table) doubt() error {
+	for _, other := range t.others {
+		if other.varies && other.differs.line != 0 {
+			return t.askWhichTime(other, other.differs)
+		}
+	}
+	for _, other := range t.others {
+		reason := "repeats the rows' times"
+		if other.isEnd {
+			reason = "ends a span, which counts at its start"
+		} else if other.differs.line != 0 {
+			reason = "has only one time"
+		}
+		t.options.note("The column %q is left out: it %s (see --time-column)", t.names[other.index], reason)
+	}
+	var q *Question
+	for _, l := range t.labels {
+		if len(t.options.SeriesColumns) > 0 || !t.tellsSeriesApart(l) {
+			continue
+		}
+		if q == nil {
+			q = ask("the column %q seems to tell several series apart", t.names[l.index])
+		}
+		t.offerLabel(q, l)
+	}
+	if q != nil {
+		return q.offer("if all rows are of the same series", "series-column", none)
+	}
+	if w := t.times.repeated; w.line != 0 {
+		t.options.note("The clocks showed %q (line %d) twice; the order of the rows tells which is meant", w.text, w.line)
+	}
+	return nil
+}
+
+func (t *table) offerLabel(q *Question, l *label) {
+	q.offer("for a series for each of its values", "series-column", t.flagValue(l.index))
+}
+
+func (t *table) askWhichTime(other *otherTime, cell witness) error {
+	all := []int{t.time}
+	for _, o := range t.others {
+		if !o.isEnd {
+			all = append(all, o.index)
+		}
+	}
+	slices.Sort(all)
+	q := ask("line %d: the column %q has a time of its own, %q", cell.line, t.names[other.index], cell.text)
+	names, eachHasValues := make([]string, len(all)), !t.isLong()
+	for i, column := range all {
+		names[i] = t.flagValue(column)
+		eachHasValues = eachHasValues && slices.ContainsFunc(t.fields, func(f field) bool {
+			return f.index > column && (i+1 == len(all) || f.index < all[i+1])
+		})
+	}
+	if eachHasValues {
+		q.offer("if each has the times of the columns on its right", "time-column", names...)
+	}
+	for _, name := range names[:min(len(names), 4)] {
+		q.offer("for the whole row", "time-column", name)
+	}
+	return q
+}
+
+func (t *table) explain(q *Question, origin int64) {
+	at := time.Unix(0, origin).UTC()
+	if t.times.local && t.options.Zone == nil && at.Weekday() == time.Sunday && at.Hour() >= 1 && at.Hour() <= 3 {
+		q.offerOpen("with your own zone, if the clocks were put back then", "timezone", "Europe/Berlin")
+	}
+	for _, l := range t.labels {
+		if t.explainsStalls(l) && len(q.Choices) < 4 && t.stalls(t.steps)*10 >= sum(t.steps) {
+			t.offerLabel(q, l)
+		}
+	}
+	if len(q.Choices) == 0 {
+		q.offerOpen("if a column tells them apart", "series-column", "NAME")
+	}
+}
