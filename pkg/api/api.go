@@ -55,6 +55,8 @@ type Services struct {
 
 	Guard   *auth.Guard // only to tell callers their role
 	Control *control.Client
+	// SpareDir, unless empty, takes the copy of an upload if the temporary folder cannot.
+	SpareDir string
 	// Posted, unless nil, is told of each POST that is stored, before its answer.
 	Posted func(context.Context, Post)
 }

@@ -29,6 +29,7 @@ func (a *API) fileRoutes() []Route {
 			defer turn.give()
 			return a.importBatch(w, r)
 		}},
+		{http.MethodPost, importer.Route + "/file", Operator, (&uploads{a, turn, make(turns, 1)}).importFile},
 	}
 }
 

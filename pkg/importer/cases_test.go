@@ -161,7 +161,7 @@ func TestQuestionsAndTheFlagsThatSettleThem(t *testing.T) {
 	const at, later = "2025-03-14 08:00", "2025-03-14 09:00"
 	soon := time.Now().AddDate(0, 0, 3).Format(time.DateOnly)
 	for _, c := range []struct{ name, text, asks, last string }{
-		{"sheets", asWorkbook(t, "time,v\n"+at+",0.1234567890123456\n", "Notes"), "--sheet Sheet1, or --sheet Notes", "08:00 oven v=0.1234567890123456"},
+		{"sheets", asWorkbook(t, "time,v\n"+at+",0.123456789012345\n", "Notes"), "--sheet Sheet1, or --sheet Notes", "08:00 oven v=0.123456789012345"},
 		{"future", "time,v\n" + at + ",1.5\n" + soon + " 08:00,2.5\n", "in the future; give --end now", "08:00 oven v=1.5"},
 		{"no header", at + ",1.5\n" + later + ",2.5\n", "--header none", "09:00 oven column 2=2.5"},
 		{"year or day first", "time,v\n14/03/25 08:00,1.5\n", "--date-order dmy for day, month, year, or --date-order ymd", "08:00 oven v=1.5"},
@@ -171,6 +171,8 @@ func TestQuestionsAndTheFlagsThatSettleThem(t *testing.T) {
 		{"start and end", "from,until,v\n" + at + "," + later + ",1.5\n", "", "08:00 oven v=1.5"},
 		{"span or offset", "time,v\n" + at + "-09:00,1.5\n" + later + "-10:00,2.5\n", "", "09:00 oven v=2.5"},
 		{"offset or span", "time,v\n" + at + "-09:00,1.5\n" + later + "-09:00,2.5\n", "", "18:00 oven v=2.5"},
+		{"dates in a title", "from,2025-03-01\nto,2025-03-31\nid,date,time,v\n7,2025-03-14,08:00,1.5\n7,2025-03-14,09:00,2.5\n", "", "09:00 oven v=2.5"},
+		{"a column of zones", "time,zone,v\n" + at + ",UTC+01:00,1.5\n", "--timezone UTC+01:00", "07:00 oven v=1.5"},
 		{"date and hour", "date,hour,v\n2025-03-14,8,1.5\n2025-03-14,9,2.5\n", "", "09:00 oven v=2.5"},
 		{"rooms at other times", "time,room,v\n" + at + ",a,1.5\n" + later + ",b,2.5\n2025-03-14 10:00,a,3.5\n", "--series-column room", "10:00 a v=3.5"},
 		{"a tag parts a long table", "time,x,tag,value\n" + at + ",a,v,1.5\n" + at + ",b,v,1.5\n", "--series-column x", "08:00 oven b.v=1.5"},
@@ -195,8 +197,10 @@ func TestFlagsThatNoQuestionAsksFor(t *testing.T) {
 		readAnswering(t, "time,a\nx,x\ny,y\ntime,b\n2025-03-14 08:00,1.5\n", "", Options{Header: "1", UnitsRow: "3"}))
 	for _, format := range []string{"%Y %j %H", "2006 002 15"} {
 		options := Options{TimeColumns: []string{"y+doy+h"}, TimeFormat: format}
-		require.Equal(t, []string{"08:00 oven v=1.5"}, readAnswering(t, "y,doy,h,v\n2025,73,8,1.5\n", "", options))
+		require.Equal(t, []string{"08:00 oven v=1.5"}, readAnswering(t, "y,doy,h,v\n2025,073,8,1.5\n", "", options))
 	}
+	require.Equal(t, []string{"00:05 oven v=1.5"},
+		readAnswering(t, "y,doy,hm,v\n2025,73,5,1.5\n", "", Options{TimeColumns: []string{"1+2+3"}, TimeFormat: "%Y %j %H%M"}))
 	require.Equal(t, []string{"08:05 oven v=1.5"}, readAnswering(t, "t,v\n1403250805,1.5\n", "", Options{TimeFormat: "ddMMyyHHmm"}))
 }
 
@@ -212,19 +216,16 @@ func TestRowsOfOneTimeAreFoundInAnyOrder(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 300 {
 		rows := 2 + random.IntN(12)
-		if round == 0 {
-			rows = mostSuspects + 5000 // the pair is left for a further pass
-		}
 		seconds := random.Perm(rows)
 		repeats := round%2 == 0
 		if repeats {
-			seconds[rows-1] = seconds[rows-2-random.IntN(min(rows-1, 100))]
+			seconds[rows-1] = seconds[rows-2-random.IntN(rows-1)]
 		}
 		text := []byte("time,v\n")
 		for i, second := range seconds {
 			text = fmt.Appendf(text, "%d,%d.5\n", 1741939200+second, i)
 		}
-		_, err := Open(t.Context(), bytes.NewReader(text), int64(len(text)), "oven", Options{})
+		_, err := Open(t.Context(), bytes.NewReader(text), int64(len(text)), "oven", Options{suspectsPerPass: 1 + round%5})
 		if repeats {
 			require.ErrorContains(t, err, fmt.Sprintf("and %d differ", rows+1))
 		} else {

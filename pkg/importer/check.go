@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -122,6 +123,12 @@ type reader interface {
 	explain(q *Question, origin int64)
 }
 
+// place is a series, by its hash, and a time.
+type place struct {
+	series uint64
+	origin int64
+}
+
 // suspect is a reading that may share its series and time with another.
 type suspect struct {
 	content uint64
@@ -133,7 +140,7 @@ type suspect struct {
 func (s *Source) check(ctx context.Context, f *file, format reader) error {
 	c := checker{file: f, format: format}
 	for first := true; first || len(c.suspects) > 0; first = false {
-		c.earlier, c.suspects = c.suspects, map[uint64]suspect{}
+		c.earlier, c.suspects = c.suspects, map[place]suspect{}
 		c.ledger, c.seen = ledger{}, 0
 		if err := s.read(ctx, c.visit); err != nil {
 			return err
@@ -162,7 +169,7 @@ type checker struct {
 	format reader
 	ledger ledger
 	// earlier is the suspects that this pass compares, and suspects those that it gathers for the next.
-	earlier, suspects map[uint64]suspect
+	earlier, suspects map[place]suspect
 	// seen counts the suspects of this pass, and gathered those that any pass has gathered.
 	seen, gathered int
 }
@@ -174,7 +181,7 @@ func (c *checker) visit(e *event.Event, _ bool) error {
 		if !isSuspect && len(c.earlier) == 0 {
 			continue
 		}
-		key := xxhash.Sum64String(fmt.Sprint(e.Device, "\x00", r.Resource, "\x00", r.Origin))
+		key := place{xxhash.Sum64String(e.Device + "\x00" + r.Resource), r.Origin}
 		this := suspect{fingerprint(r) + xxhash.Sum64String(r.Tags+r.Flags+r.Units), c.lines[i]}
 		other, found := c.earlier[key]
 		if found && other.content != this.content {
@@ -187,7 +194,7 @@ func (c *checker) visit(e *event.Event, _ bool) error {
 			continue
 		}
 		c.seen++
-		if c.seen > c.gathered && len(c.suspects) < mostSuspects {
+		if c.seen > c.gathered && len(c.suspects) < cmp.Or(c.options.suspectsPerPass, mostSuspects) {
 			c.suspects[key] = this
 			c.gathered = c.seen
 		}

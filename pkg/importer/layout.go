@@ -155,7 +155,9 @@ func (l *layout) naming(cells []string, width int) (score int) {
 		}
 		seen[cell] = true
 		score += 4
-		if unitText().MatchString(cell) && len(cell) <= 10 {
+		if isBracketed(cell) {
+			score -= 3
+		} else if unitText().MatchString(cell) && len(cell) <= 10 {
 			score--
 		}
 	}

@@ -140,6 +140,9 @@ func layoutsOf(format string) [2]string {
 }
 
 func parseFormatted(text, format string) (stamp, bool) {
+	if clock := strings.LastIndexByte(text, ' ') + 1; strings.HasSuffix(format, " %H%M") && len(text)-clock < 4 {
+		text = text[:clock] + "0000"[len(text)-clock:] + text[clock:] // loggers write 00:05 as the number 5
+	}
 	for _, layout := range layoutsOf(format) {
 		if at, err := time.Parse(layout, text); err == nil && at.Year() > 0 {
 			s := stampOf(at)

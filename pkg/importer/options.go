@@ -48,6 +48,9 @@ type Options struct {
 	Note func(text string)
 	// Progress is told the share of a step that is done, and the readings so far.
 	Progress func(step string, share float64, readings int64)
+
+	// suspectsPerPass lets a test use less than mostSuspects.
+	suspectsPerPass int
 }
 
 // A Flag is an option as the command and the API name it.

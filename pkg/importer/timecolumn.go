@@ -192,7 +192,7 @@ func (l *layout) markTimed(options *Options) (withClock int) {
 		if err != nil && options.TimeFormat != "" {
 			m, err = parseMoment(l.timeText(row.cells), options)
 		}
-		if err != nil || len(row.cells) < 2 {
+		if err != nil || len(row.cells) < 2 || l.clock >= 0 && !m.hasClock {
 			continue
 		}
 		l.timed[i] = true

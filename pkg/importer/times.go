@@ -226,7 +226,7 @@ func (t *timeline) instants(text string, m *moment) (early, late int64, err erro
 				offer("if the logger keeps one time all year", "timezone", time.Unix(wall-secondsPerDay, 0).In(t.clock.zone).Format("-07:00"))
 		}
 	}
-	if !ok || early <= earliestOrigin || late >= latestOrigin {
+	if !ok || early < earliestOrigin-1 || late > latestOrigin {
 		return 0, 0, fmt.Errorf("%q is not a time from 1678 to 2262", text)
 	}
 	if m.zoneName != "" && !m.hasOffset {

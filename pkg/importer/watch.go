@@ -198,11 +198,29 @@ func (t *table) tellsSeriesApart(l *label) bool {
 		return l.isText && repeats || changes == t.stalls(l.changes) && changes*2 <= steps
 	}
 	hasLoneValue := !t.isLong() && t.find(valueName().MatchString) >= 0
-	takesTurns := steps >= 3 && changes*3 > steps && len(l.values)*2 <= steps+1
+	takesTurns := steps >= 3 && changes*2 > steps && len(l.values)*2 <= steps+1
 	return l.isText && repeats && (takesTurns || hasLoneValue)
 }
 
+// zoneInColumn returns a question if the times state no zone, and a column does.
+func (t *table) zoneInColumn() error {
+	column := t.find(oneOf("timezone", "zone", "tz", "utcoffset"))
+	if column < 0 || !t.times.local || t.options.Zone != nil {
+		return nil
+	}
+	for _, cell := range t.sampled(column) {
+		if zone, err := ParseZone(cell); err == nil && zone != time.UTC {
+			return ask("the times state no zone, but the column %q has %q", t.names[column], cell).
+				offerOpen("or the name of the zone, if it has daylight saving", "timezone", cell)
+		}
+	}
+	return nil
+}
+
 func (t *table) doubt() error {
+	if err := t.zoneInColumn(); err != nil {
+		return err
+	}
 	for _, other := range t.others {
 		if other.varies && other.differs.line != 0 {
 			return t.askWhichTime(other, other.differs)
@@ -271,7 +289,8 @@ func (t *table) explain(q *Question, origin int64) {
 		q.offerOpen("with your own zone, if the clocks were put back then", "timezone", "Europe/Berlin")
 	}
 	for _, l := range t.labels {
-		if t.explainsStalls(l) && len(q.Choices) < 4 && t.stalls(t.steps)*10 >= sum(t.steps) {
+		isLikely := len(l.values) <= mostNamed || t.stalls(t.steps)*10 >= sum(t.steps)
+		if t.explainsStalls(l) && isLikely && len(q.Choices) < 4 {
 			t.offerLabel(q, l)
 		}
 	}

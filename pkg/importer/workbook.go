@@ -169,6 +169,8 @@ func writeSheet(ctx context.Context, book *excelize.File, sheet string, out io.W
 				cells[i] = look
 			} else if look != cell && strings.HasPrefix(look, dateMark) {
 				cells[i] = showSerial(cell, dayZero)
+			} else if number, err := strconv.ParseFloat(cell, 64); err == nil && look != cell && strings.Contains(cell, ".") {
+				cells[i] = strconv.FormatFloat(number, 'f', -1, 64) // 0.96 is stored as 0.95999999999999996
 			}
 		}
 		if err := cmp.Or(storedErr, shownErr, ctx.Err(), table.Write(cells)); err != nil {

@@ -69,3 +69,48 @@ paths:
                         required: [stored, duplicates, deadLetters, droppedByRule]
                         additionalProperties: {type: integer, format: int64}
         default: {$ref: '#/components/responses/Error'}
+  /api/v3/import/file:
+    post:
+      tags: [Files]
+      summary: Check a file, and store it as history
+      description: >-
+        Takes any file that the import command does, of up to 256 MiB, and the command's flags as parameters.
+        The answer is JSON Lines, each an object with one key: any number of `note` and `progress`; then a `question`
+        (its `cause`, and `choices` of a `flag` with its `values`), or else a `summary` of the first 1,000 series and,
+        unless it is a dry run, `imported`. A last line `error` says why the import stopped.
+      x-role: operator
+      parameters:
+        - {name: name, in: query, description: "The file's name, which is the device of a table that names none.", schema: {type: string}}
+        - {name: dry-run, in: query, description: Store nothing., schema: {type: boolean}}
+        - {name: device, in: query, schema: {type: string}}
+        - {name: timezone, in: query, schema: {type: string}}
+        - {name: start, in: query, schema: {type: string}}
+        - {name: end, in: query, schema: {type: string}}
+        - {name: sheet, in: query, schema: {type: string}}
+        - {name: encoding, in: query, schema: {type: string}}
+        - {name: delimiter, in: query, schema: {type: string}}
+        - {name: comma, in: query, schema: {type: string}}
+        - {name: units-row, in: query, schema: {type: string}}
+        - {name: time-column, in: query, schema: {type: array, items: {type: string}}}
+        - {name: time-format, in: query, schema: {type: string}}
+        - {name: time-unit, in: query, schema: {type: string}}
+        - {name: s, in: query, schema: {type: string}}
+        - {name: series-column, in: query, schema: {type: array, items: {type: string}}}
+        - {name: same-time, in: query, schema: {type: string}}
+        - {name: ask, in: query, schema: {type: string}}
+        - {name: good, in: query, schema: {type: array, items: {type: string}}}
+        - {name: decimal, in: query, schema: {type: string}}
+        - {name: point, in: query, schema: {type: array, items: {type: string}}}
+        - {name: text-column, in: query, schema: {type: array, items: {type: string}}}
+        - {name: missing, in: query, schema: {type: array, items: {type: string}}}
+        - {name: treat-as, in: query, schema: {type: string}}
+        - {name: new, in: query, schema: {type: boolean}}
+      requestBody:
+        content:
+          '*/*': {}
+      responses:
+        '200':
+          description: How the file is read, and what became of it.
+          content:
+            application/x-ndjson: {}
+        default: {$ref: '#/components/responses/Error'}

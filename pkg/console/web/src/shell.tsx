@@ -12,6 +12,7 @@ import { Backup } from "./pages/backup";
 import { Control } from "./pages/control";
 import { DeadLetters } from "./pages/dead-letters";
 import { Devices } from "./pages/devices";
+import { Import } from "./pages/import";
 import { Overview } from "./pages/overview";
 import { Reports } from "./pages/reports";
 import { Rules } from "./pages/rules/list";
@@ -36,6 +37,7 @@ const pages: {
   { path: "alerts", title: "Alerts", icon: "alerts", View: Alerts, badge: (status) => status.alerts?.unacknowledged },
   { path: "rules", title: "Rules", icon: "rules", View: Rules },
   { path: "dead-letters", title: "Dead letters", icon: "letters", View: DeadLetters, badge: (status) => status.ingest.deadLettersKept },
+  { path: "import", title: "Import", icon: "upload", View: Import },
   { path: "backup", title: "Backup", icon: "backup", View: Backup },
 ];
 

@@ -271,7 +271,7 @@ browse(
   "every page fits a phone",
   async (page) => {
     await page.goto("");
-    for (const name of ["Trend", "Overview", "Devices", "Reports", "Control", "Alerts", "Rules", "Dead letters", "Backup"]) {
+    for (const name of ["Trend", "Overview", "Devices", "Reports", "Control", "Alerts", "Rules", "Dead letters", "Import", "Backup"]) {
       await button(page, "Menu").tap();
       await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name }).tap();
       await page.getByRole("heading", { name, level: 1 }).waitFor();

@@ -88,6 +88,32 @@ export async function getFile(route: string, query: Query, onBytes: (count: numb
   return { blob, name: response.headers.get("Content-Disposition")?.match(/filename="(.+)"/)?.[1] ?? route };
 }
 
+/** Sends a file, and hands over each line of the answer as it comes. Unlike fetch, this tells how much has been sent. */
+export function upload<T>(route: string, query: Query, file: Blob, onSent: (share: number) => void, onLine: (line: T) => void) {
+  return new Promise<void>((resolve, reject) => {
+    const call = new XMLHttpRequest();
+    let taken = 0;
+    function takeLines() {
+      const end = call.responseText.lastIndexOf("\n") + 1;
+      for (const line of call.responseText.slice(taken, end).split("\n")) if (line) onLine(fromJSON(line) as T);
+      taken = end;
+    }
+    call.upload.onprogress = (event) => onSent(event.loaded / event.total);
+    call.onprogress = () => call.status === 200 && takeLines();
+    call.onerror = () => reject(new Error("The connection broke off. It is safe to send the file again."));
+    call.onload = async () => {
+      if (call.status === 200) return resolve(takeLines());
+      if (call.status === 401) dispatchEvent(new Event(refusedEvent));
+      const reply = await new Response(call.responseText).json().catch(() => ({}));
+      reject(new Error(reply.message ?? `The answer was ${call.status} ${call.statusText}.`));
+    };
+    call.open("POST", `api/v3/${route}?${encode(query)}`);
+    call.setRequestHeader("Content-Type", "application/octet-stream");
+    if (token()) call.setRequestHeader("Authorization", `Bearer ${token()}`);
+    call.send(file);
+  });
+}
+
 /** Offers a download. Its type is never one that a browser would show as a page. */
 export function save(name: string, parts: BlobPart[]) {
   const href = URL.createObjectURL(new Blob(parts, { type: "application/octet-stream" }));

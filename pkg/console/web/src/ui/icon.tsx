@@ -13,6 +13,7 @@ const paths = {
   letters: "M4 6h16v12H4zM4 7l8 6 8-6",
   backup: "M4 5h16v4H4zM6 9v10h12V9M10 13h4",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
+  upload: "M12 15V4M7 8l5-5 5 5M5 20h14",
   theme: `${ring}M12 3v18M12 8h7M12 12h9M12 16h7`,
   out: "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",
   menu: "M4 7h16M4 12h16M4 17h16",
