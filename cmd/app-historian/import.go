@@ -123,7 +123,7 @@ func runImport(ctx context.Context, c *cli.Command) (err error) {
 		}
 		outcome, err := load(ctx, source, service, c.Bool("dry-run"))
 		meter.clear()
-		printSummary(c.Root().Writer, source)
+		printSummary(c.Root().ErrWriter, source)
 		fmt.Fprintf(c.Root().Writer, "%s: %s\n", name, outcome)
 		if err != nil {
 			return err

@@ -49,6 +49,9 @@ func (a *App) makeAPI() error {
 	a.markEchoes()
 	services := api.Services{Store: a.store, Query: a.query, Ingest: a.queue, Rules: a.rules, Bus: a.bus, Alerts: a.alerts, Forwarders: a.forwarders, Posted: a.publishPosted}
 	services.Guard, services.Control = a.guard, a.control
+	if a.storeKey == nil { // an encrypted folder takes nothing in clear
+		services.SpareDir = a.settings.Current().Historian.Store.Dir
+	}
 	a.api = api.New(a.settings.Current().Service.Settings, services, a.log)
 	return nil
 }

@@ -218,7 +218,7 @@ func (l *layout) findClock() {
 		}
 	}
 	for i := range counts {
-		if column := (l.time + i) % len(counts); counts[column]*2 > l.timedRows {
+		if column := (l.time + i) % len(counts); counts[column]*2 >= l.timedRows {
 			l.clock = column
 			return
 		}
