@@ -15,7 +15,7 @@ import (
 
 // BenchmarkLists times pages of 1,000 rows from 500,000 readings, without a socket.
 func BenchmarkLists(b *testing.B) {
-	for _, name := range []string{"A", "B", "origins", "fleet", "wide"} {
+	for _, name := range []string{"A", "B", "origins", "fleet", "polled", "wide"} {
 		b.Run(name, func(b *testing.B) {
 			w, err := simulate.FindWorkload(name)
 			require.NoError(b, err)
@@ -26,8 +26,8 @@ func BenchmarkLists(b *testing.B) {
 
 func benchmarkLists(b *testing.B, w simulate.Workload, readings int64) {
 	r, events := newRig(b), readings/int64(w.Readings)
-	for first := int64(0); first < events; first += 10_000 {
-		_, err := r.store.Commit(slices.Collect(w.Events(first, min(first+10_000, events))))
+	for first := int64(0); first < events; first += 1000 {
+		_, err := r.store.Commit(slices.Collect(w.Events(first, min(first+1000, events))))
 		require.NoError(b, err)
 	}
 	require.NoError(b, r.store.Settle())

@@ -46,7 +46,7 @@ type Result[T any] struct {
 	Bytes int64
 }
 
-// Row is a reading and its event. The event has no ID, and only some of its Readings.
+// Row is a reading and its event. The event may lack its ID and some of its Readings.
 type Row = read.Row
 
 // Events lists events by their device and origin.

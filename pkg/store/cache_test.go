@@ -85,7 +85,7 @@ func TestTheCacheChangesNoAnswerOfANewViewOrAnOldOne(t *testing.T) {
 			for range 6 {
 				plain := views[random.IntN(len(views))]
 				plain.users.Add(1)
-				caching := &View{plain.version, plain.Streams}
+				caching := new(*plain)
 				caching.UseCache()
 				span, direction, blocks := []event.Span{event.Always, someSpan()}[random.IntN(2)], Direction(random.IntN(2) == 0), 1+random.IntN(9)
 				require.True(t, slices.Equal(walked(t, plain, span, direction, blocks), walked(t, caching, span, direction, blocks)), "seed %d", seed)

@@ -180,7 +180,7 @@ func (c *checker) checkRecords(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.want[layout.Log] = len(c.pageSizes)
+	c.want[layout.Log] = len(c.pages)
 	for _, prefix := range []byte{prefixData, prefixDirectory, prefixIndex, layout.Log} {
 		if have[prefix] != c.want[prefix] {
 			c.note(damaged([]byte{prefix}, fmt.Errorf("there are %d records of this kind, and the streams account for %d", have[prefix], c.want[prefix])))

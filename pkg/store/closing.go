@@ -27,16 +27,18 @@ const (
 	stepPages = 1024
 )
 
-// commitLog describes the pages from logStart to logEnd. Versions share pageSizes, which is only ever appended to.
+// commitLog describes the pages from logStart to logEnd. Versions share pages, which is only ever appended to.
 type commitLog struct {
-	pageSizes []int32
-	logBytes  int64
+	pages    []pageSummary
+	nextPage pageSummary // of the entries since the last page
+	logBytes int64
 }
 
 func (l *commitLog) addPage(data []byte) {
 	const keyAndLengths = 20
 	size := len(data) + keyAndLengths
-	l.pageSizes = append(l.pageSizes, int32(size))
+	l.nextPage.size = int32(size)
+	l.pages, l.nextPage = append(l.pages, l.nextPage), pageSummary{}
 	l.logBytes += int64(size)
 }
 
@@ -161,9 +163,9 @@ func (t *Tx) trimLog(level effort) {
 		b.mustTrim = true
 		for end := min(keptPage, t.logStart+stepPages); t.logStart < end; t.logStart++ {
 			t.batch.Delete(layout.LogKey(t.logStart))
-			t.logBytes -= int64(t.pageSizes[0])
-			t.logGarbage += int64(t.pageSizes[0])
-			t.pageSizes = t.pageSizes[1:]
+			t.logBytes -= int64(t.pages[0].size)
+			t.logGarbage += int64(t.pages[0].size)
+			t.pages = t.pages[1:]
 		}
 		return
 	}

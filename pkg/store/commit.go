@@ -149,6 +149,7 @@ func (t *Tx) appendToLog(stream *Stream, events []*event.Event) error {
 			return err
 		}
 		stream.addEntry(&entry, outline, placeIn(t.logEnd, offset))
+		t.nextPage.add(outline)
 		events = events[entry.Events:]
 		if pages.IsFull() {
 			t.endPage()

@@ -188,6 +188,7 @@ func (v *version) replayLog(streams map[streamID]*loadedStream) error {
 		outline, err := decoder.Outline(entry)
 		if err == nil {
 			stream.addEntry(entry, outline, placeIn(next, offset))
+			v.nextPage.add(outline)
 		}
 		return err
 	}

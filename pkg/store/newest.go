@@ -58,10 +58,10 @@ func (e *ends) newest(n int, wholeEvents bool) (streams []*Stream) {
 func (s *Store) ViewOfNewest(selection Selection, rows int64) (view *View, total int64, err error) {
 	view = &View{}
 	view.version, err = s.acquire(func(c *catalog) {
-		if total, _ = s.countAll(selection); total > 0 && rows < int64(c.streams)/2 {
+		if total, _ = s.countAll(selection); total > 0 && rows < int64(c.streams)/32 {
 			view.Streams = c.ends.newest(int(rows), selection.WholeEvents)
 		} else {
-			view.Streams = c.of(selection.Devices)
+			view.Streams, view.isWhole = c.of(selection.Devices), len(selection.Devices) == 0
 		}
 	})
 	return view, total, err

@@ -15,6 +15,8 @@ type Ref struct {
 	stream streamKey
 	number uint64 // of a large block; 0 for one that holds its body
 	body   []byte
+	// Decoded stands in for a body where WalkRows gives some events of the commit log. The header then only counts them.
+	Decoded []event.Event
 }
 
 func (r Ref) class() byte {

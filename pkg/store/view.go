@@ -8,11 +8,12 @@ type View struct {
 	*version
 	// Streams are those of the devices asked for, in order of device.
 	Streams []*Stream
+	isWhole bool // Streams are all that the store has
 }
 
 // View returns a view of some devices, or of all if none is named. Close it.
 func (s *Store) View(devices []string) (*View, error) {
-	view := &View{}
+	view := &View{isWhole: len(devices) == 0}
 	var err error
 	view.version, err = s.acquire(func(c *catalog) { view.Streams = c.of(devices) })
 	return view, err
@@ -30,6 +31,9 @@ func ByDevice(streams []*Stream) [][]*Stream {
 	}
 	return devices
 }
+
+// HasTail reports whether some of the stream's events are in no large block.
+func (s *Stream) HasTail() bool { return !s.tail.isEmpty() }
 
 // Width is the number of the stream's series.
 func (s *Stream) Width() int { return len(s.totals.Series) }

@@ -17,16 +17,19 @@ type Walk struct {
 	selection Selection
 	direction Direction
 	frontier  Frontier[step]
+	log       *logWalk // nil unless pages of the log stand in for the streams' tails
+	breadth   int
 	// The headers of a shelf that are read the first time, and at most.
 	firstBatch, fullBatch int
 }
 
-// step is a whole stream, the rest of one of its shelves, or a block.
+// step is a whole stream, the rest of one of its shelves, a block, or a part of the commit log.
 type step struct {
 	stream *Stream
 	rest   *shelfRest
 	recent *recentBlock
 	ref    *Ref
+	page   *pageRest
 }
 
 type shelfRest struct {
@@ -38,18 +41,50 @@ type shelfRest struct {
 // Walk starts a walk over some of the view's streams.
 func (v *View) Walk(streams []*Stream, selection Selection, direction Direction) *Walk {
 	w := &Walk{version: v.version, selection: selection, direction: direction}
-	w.frontier.items = make([]frontierItem[step], 0, len(streams)+8)
+	w.addStreams(streams)
+	return w
+}
+
+// WalkRows is Walk for a reader that also takes a Ref with Decoded events. That is quicker across all devices.
+func (v *View) WalkRows(streams []*Stream, selection Selection, direction Direction) *Walk {
+	w := &Walk{version: v.version, selection: selection, direction: direction}
+	if v.isWhole && len(streams) == len(v.Streams) {
+		w.addPages(v)
+	}
+	w.addStreams(streams)
+	return w
+}
+
+func (w *Walk) addStreams(streams []*Stream) {
+	if w.log == nil {
+		w.frontier.items = make([]frontierItem[step], 0, len(streams)+8)
+	}
 	for _, stream := range streams {
-		count, span := selection.InTotals(&stream.totals)
-		if narrower, ok := selection.Known[stream]; ok {
+		if w.log != nil && len(stream.shelves) == 0 {
+			continue
+		}
+		count, span := w.selection.InTotals(&stream.totals)
+		if narrower, ok := w.selection.Known[stream]; ok {
 			span = narrower
 		}
-		if count > 0 && span.Overlaps(selection.Span) {
-			w.frontier.Add(direction.Entry(span, 0, stream.lastSeq), step{stream: stream})
+		if w.log != nil {
+			span = span.Intersection(stream.shelvedSpan())
+		}
+		if count > 0 && span.Overlaps(w.selection.Span) {
+			w.frontier.Add(w.direction.Entry(span, 0, stream.lastSeq), step{stream: stream})
+			w.breadth++
 		}
 	}
-	w.firstBatch, w.fullBatch = 2, min(max(mostHeadersHeld/max(w.Breadth(), 1), 2), mostHeadersAtOnce)
-	return w
+	w.firstBatch, w.fullBatch = 2, min(max(mostHeadersHeld/max(w.breadth, 1), 2), mostHeadersAtOnce)
+}
+
+// shelvedSpan covers the stream's large blocks.
+func (s *Stream) shelvedSpan() event.Span {
+	span := event.Never
+	for i := range s.shelves {
+		span = span.Union(s.shelves[i].span)
+	}
+	return span
 }
 
 // ToTheEnd says that the walk will not stop early, so that it reads many headers at once from the start.
@@ -58,8 +93,8 @@ func (w *Walk) ToTheEnd() *Walk {
 	return w
 }
 
-// Breadth is how many streams, shelves and blocks the walk has in hand.
-func (w *Walk) Breadth() int { return len(w.frontier.items) }
+// Breadth is how many streams the walk may take blocks from.
+func (w *Walk) Breadth() int { return w.breadth }
 
 // Next returns the next block and its turned entry position, unless that lies
 // beyond limit. No block after it holds anything before that position.
@@ -73,6 +108,11 @@ func (w *Walk) Next(limit Position) (ref Ref, at Position, ok bool, err error) {
 		switch {
 		case next.ref != nil:
 			return *next.ref, at, true, nil
+		case next.page != nil:
+			ref, ok, err = w.readPage(next.page, at)
+			if ok {
+				return ref, at, true, nil
+			}
 		case next.rest != nil:
 			err = w.readShelf(next)
 		case next.recent != nil:
@@ -88,7 +128,10 @@ func (w *Walk) Next(limit Position) (ref Ref, at Position, ok bool, err error) {
 var End = Position{math.MaxInt64, math.MaxUint64, math.MaxInt32}
 
 func (w *Walk) openStream(stream *Stream) {
-	recent := stream.recentBlocks()
+	var recent []recentBlock
+	if w.log == nil {
+		recent = stream.recentBlocks()
+	}
 	for i := range recent {
 		if b := &recent[i]; b.span.Overlaps(w.selection.Span) {
 			w.frontier.Add(w.direction.Entry(b.span, b.firstSeq, b.lastSeq), step{stream: stream, recent: b})

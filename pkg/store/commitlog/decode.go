@@ -59,6 +59,22 @@ func (d *Decoder) Outline(e *Entry) (*Outline, error) {
 	return o, r.Err()
 }
 
+// Span covers the origins of the entry's events and readings.
+func (e *Entry) Span() (event.Span, error) {
+	r, origin, span := record.NewReader(e.rows), e.firstOrigin, event.Never
+	for i := range e.Events {
+		if i > 0 {
+			r.Uint() // the sequence
+			origin += r.Int()
+		}
+		span = span.Union(event.At(origin))
+		for j := 0; e.ownOrigins && j < e.Readings/e.Events; j++ {
+			span = span.Union(event.At(origin + r.Int()))
+		}
+	}
+	return span, r.Err()
+}
+
 // Events decodes entries, in their order. The events are valid until the next call or Reset, and their strings for good.
 func (d *Decoder) Events(entries []Entry) ([]*event.Event, error) {
 	d.Reset()

@@ -83,6 +83,9 @@ type Entry struct {
 	template, rows []byte
 }
 
+// SharesOrigins reports whether each reading has its event's origin.
+func (e *Entry) SharesOrigins() bool { return !e.ownOrigins }
+
 // EntryAt reads the entry that starts at an offset.
 func (p Page) EntryAt(offset int) (Entry, error) {
 	if offset >= min(len(p.data), fullPage) {

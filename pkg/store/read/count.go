@@ -27,6 +27,16 @@ func (t *Tally) add(rows int64, span event.Span) {
 // else block headers, and opens only the blocks at the ends of the span.
 func Count(ctx context.Context, view *store.View, selection store.Selection) (Tally, error) {
 	all := Tally{Span: event.Never}
+	tailsAreCounted, err := view.CountInTails(ctx, &selection, all.add)
+	if err != nil {
+		return Tally{}, err
+	}
+	each := view.Each
+	if tailsAreCounted {
+		each = view.EachLarge
+	}
+	var own Tally
+	addBlock := func(ref store.Ref) error { return cmp.Or(own.addBlock(view, ref, &selection), ctx.Err()) }
 	for _, stream := range view.Streams {
 		totals, err := view.Totals(stream)
 		if err != nil {
@@ -40,18 +50,18 @@ func Count(ctx context.Context, view *store.View, selection store.Selection) (Ta
 			all.add(rows, span)
 			continue
 		}
-		own := Tally{Span: event.Never}
-		err = view.Each(stream, selection.Span, func(ref store.Ref) error {
-			return cmp.Or(own.addBlock(view, ref, &selection), ctx.Err())
-		})
-		if err != nil {
+		own = Tally{Span: event.Never}
+		if err := each(stream, selection.Span, addBlock); err != nil {
 			return Tally{}, err
 		}
+		all.add(own.Rows, own.Span)
+		if tailsAreCounted && stream.HasTail() {
+			continue // its rows may lie anywhere
+		}
 		if all.Known == nil {
-			all.Known = make(store.Whereabouts, len(view.Streams))
+			all.Known = store.Whereabouts{}
 		}
 		all.Known[stream] = own.Span
-		all.add(own.Rows, own.Span)
 	}
 	return all, nil
 }

@@ -22,7 +22,7 @@ const (
 	largeEvent = 256 << 10
 )
 
-// Row is a reading and its event. The event has no ID, and only some of its Readings.
+// Row is a reading and its event. The event may lack its ID and some of its Readings.
 // Where whole events are selected, the event is whole and Reading is nil.
 type Row struct {
 	Event   *event.Event
@@ -87,7 +87,7 @@ func (s Scan) Rows(ctx context.Context, view *store.View) *Rows {
 		span.Start = max(span.Start, s.After.Origin)
 		s.Selection.Span = s.Direction.TurnSpan(span)
 	}
-	blocks := view.Walk(s.Streams, s.Selection, s.Direction)
+	blocks := view.WalkRows(s.Streams, s.Selection, s.Direction)
 	return &Rows{scan: s, ctx: ctx, view: view, blocks: blocks, breadth: int64(max(blocks.Breadth(), 1))}
 }
 
@@ -129,14 +129,18 @@ func (r *Rows) takeFirst(top *piece) placedRow {
 
 func (r *Rows) open(ref store.Ref) (err error) {
 	s := &r.scan
-	count, span := s.Selection.InBlock(ref.Header)
-	if s.After != nil && !s.After.Before(s.Direction.Exit(span, ref.FirstSeq, ref.LastSeq)) {
-		return nil
-	}
 	if s.BeforeLarge != nil && ref.Weight/ref.Events > largeEvent {
 		if err := s.BeforeLarge(); err != nil {
 			return err
 		}
+	}
+	if ref.Decoded != nil {
+		r.addDecoded(ref.Decoded)
+		return r.ctx.Err()
+	}
+	count, span := s.Selection.InBlock(ref.Header)
+	if s.After != nil && !s.After.Before(s.Direction.Exit(span, ref.FirstSeq, ref.LastSeq)) {
+		return nil
 	}
 	p := &piece{perEvent: max(1, int(count)/ref.Events)}
 	if p.block, p.reach, err = openRows(r.view, ref, &s.Selection); err != nil {
@@ -200,13 +204,16 @@ func (r *Rows) decodeSome(p *piece) error {
 		return err
 	}
 	r.addUndecoded(p)
-	r.addDecoded(events, count*p.perEvent)
+	r.addDecoded(events)
 	return r.ctx.Err()
 }
 
-// addDecoded puts about that many rows of some events on the frontier.
-func (r *Rows) addDecoded(events []event.Event, about int) {
-	s := &r.scan
+// addDecoded puts the selected rows of some events on the frontier.
+func (r *Rows) addDecoded(events []event.Event) {
+	s, about := &r.scan, len(events)
+	if !s.Selection.WholeEvents {
+		about *= len(events[0].Readings)
+	}
 	rows := make([]placedRow, 0, about)
 	add := func(row Row, at store.Position) {
 		turned := s.Direction.Turn(at)
