@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -50,33 +51,67 @@ func (v *View) streamOf(entry *commitlog.Entry) *Stream {
 	return stream
 }
 
-// eachOnPage visits those of a page's entries that are still in a tail. Both entry and outline are valid during the visit.
-func (v *View) eachOnPage(number uint64, decoder *commitlog.Decoder, visit func(*Stream, *commitlog.Entry, *commitlog.Outline)) error {
-	page, err := v.logPage(number)
+// A tailCounter counts the selected rows of pages, in the tails of the streams that the selection's span cuts.
+type tailCounter struct {
+	view      *View
+	selection *Selection
+	add       func(rows int64, span event.Span)
+	decoder   commitlog.Decoder
+}
+
+func (c *tailCounter) countPage(number uint64) error {
+	page, err := c.view.logPage(number)
 	if err != nil {
 		return err
 	}
-	err = page.Each(func(entry *commitlog.Entry, _ int) error {
-		stream := v.streamOf(entry)
-		if stream == nil {
-			return nil
-		}
-		outline, err := decoder.Outline(entry)
-		if err == nil {
-			visit(stream, entry, outline)
-		}
-		return err
-	})
-	if err != nil {
-		return v.db.Noted(damaged(layout.LogKey(number), err))
+	if err := page.Each(c.countEntry); err != nil {
+		return c.view.db.Noted(damaged(layout.LogKey(number), err))
 	}
 	return nil
+}
+
+func (c *tailCounter) countEntry(entry *commitlog.Entry, _ int) error {
+	outline, err := c.decoder.Outline(entry)
+	if err != nil {
+		return err
+	}
+	rows, span := c.selection.InBlock(&outline.Header)
+	if rows == 0 {
+		return nil
+	}
+	stream := c.view.streamOf(entry)
+	if stream == nil {
+		return nil
+	}
+	_, whole := c.selection.InTotals(&stream.totals)
+	switch {
+	case c.selection.Covers(whole): // its totals count it
+	case c.selection.Covers(span):
+		c.add(rows, span)
+	case c.selection.WholeEvents || entry.SharesOrigins():
+		c.add(rows/int64(entry.Events)*countWithin(outline.Origins, c.selection.Span), span)
+	default:
+		return c.countReadings(entry)
+	}
+	return nil
+}
+
+func (c *tailCounter) countReadings(entry *commitlog.Entry) error {
+	events, err := c.decoder.Events([]commitlog.Entry{*entry})
+	for _, e := range events {
+		for i := range e.Readings {
+			if r := &e.Readings[i]; c.selection.Has(r.Origin) && admits(c.selection.Resources, r.Resource) {
+				c.add(1, event.At(r.Origin))
+			}
+		}
+	}
+	return err
 }
 
 // CountInTails gives add the selected rows in the tails of all streams that the selection's span cuts, with
 // a span that covers them. It declines where it would be slower than Each. If it does not, EachLarge has the rest.
 func (v *View) CountInTails(ctx context.Context, selection *Selection, add func(rows int64, span event.Span)) (ok bool, err error) {
-	if !v.isWhole {
+	if !v.isWhole || selection.Span == event.Always {
 		return false, nil
 	}
 	tails, bySummary := v.cutTails(selection)
@@ -98,39 +133,9 @@ func (v *View) CountInTails(ctx context.Context, selection *Selection, add func(
 		return false, nil
 	}
 	add(summed, within)
-	var decoder commitlog.Decoder
-	var cut []commitlog.Entry
+	counter := tailCounter{view: v, selection: selection, add: add}
 	for _, number := range toRead {
-		cut = cut[:0]
-		err := v.eachOnPage(number, &decoder, func(stream *Stream, entry *commitlog.Entry, outline *commitlog.Outline) {
-			if _, span := selection.InTotals(&stream.totals); selection.Covers(span) {
-				return
-			}
-			rows, span := selection.InBlock(&outline.Header)
-			switch {
-			case rows == 0 || selection.Covers(span):
-				add(rows, span)
-			case selection.WholeEvents || entry.SharesOrigins():
-				add(rows/int64(entry.Events)*countWithin(outline.Origins, selection.Span), span)
-			default:
-				cut = append(cut, *entry)
-			}
-		})
-		if err != nil {
-			return false, err
-		}
-		events, err := decoder.Events(cut)
-		if err != nil {
-			return false, v.db.Noted(damaged(layout.LogKey(number), err))
-		}
-		for _, e := range events {
-			for i := range e.Readings {
-				if r := &e.Readings[i]; selection.Has(r.Origin) && admits(selection.Resources, r.Resource) {
-					add(1, event.At(r.Origin))
-				}
-			}
-		}
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(ctx.Err(), counter.countPage(number)); err != nil {
 			return false, err
 		}
 	}

@@ -94,7 +94,7 @@ func (w *Walk) readPage(rest *pageRest, at Position) (ref Ref, ok bool, err erro
 func (w *Walk) listEntries(page commitlog.Page, rest *pageRest, from Position) error {
 	found := w.log.buffer[:0]
 	err := page.Each(func(entry *commitlog.Entry, offset int) error {
-		span, err := entry.Span()
+		span, err := w.selectedSpan(entry)
 		if at := w.direction.Entry(span, entry.FirstSeq, entry.LastSeq); span.Overlaps(w.selection.Span) && !at.Before(from) {
 			found = append(found, listedEntry{at.Origin, at.Seq, offset})
 		}
@@ -113,27 +113,35 @@ func (w *Walk) listEntries(page commitlog.Page, rest *pageRest, from Position) e
 	return err
 }
 
-// readEntry returns an entry's events with only the selected resources, unless it has none or has been folded.
+// selectedSpan covers an entry's selected rows.
+func (w *Walk) selectedSpan(entry *commitlog.Entry) (event.Span, error) {
+	if len(w.selection.Resources) == 0 {
+		return entry.Span()
+	}
+	outline, err := w.log.decoder.Outline(entry)
+	if err != nil {
+		return event.Never, err
+	}
+	_, span := w.selection.InBlock(&outline.Header)
+	return span, nil
+}
+
+// readEntry returns an entry's events with only the selected resources, unless it has been folded.
 func (w *Walk) readEntry(page commitlog.Page, offset int) (ref Ref, ok bool, err error) {
 	entry, err := page.EntryAt(offset)
 	if err != nil {
 		return ref, false, err
 	}
-	selected := entry.Readings
-	if len(w.selection.Resources) > 0 {
-		outline, err := w.log.decoder.Outline(&entry)
-		if err != nil {
-			return ref, false, err
-		}
-		rows, _ := w.selection.InBlock(&outline.Header)
-		selected = int(rows)
-	}
-	if selected == 0 || w.log.view.streamOf(&entry) == nil {
+	if w.log.view.streamOf(&entry) == nil {
 		return ref, false, nil
 	}
 	decoded, err := w.log.decoder.Events([]commitlog.Entry{entry})
 	if err != nil {
 		return ref, false, err
+	}
+	selected := entry.Readings
+	if len(w.selection.Resources) > 0 {
+		selected = min(selected, entry.Events*len(w.selection.Resources))
 	}
 	events, readings := make([]event.Event, len(decoded)), make([]event.Reading, 0, selected)
 	for i, e := range decoded {

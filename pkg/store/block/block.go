@@ -42,6 +42,7 @@ type eventRows struct {
 	shapes                  [][]int32 // lists of columns
 	shapeOf                 []int64   // for each event; nil if there is one shape
 	eventIDs, readingIDs    ids
+	originMarks             []int64 // the pageFirsts of origins, in rows that are cached
 }
 
 // Open reads the section that describes the block's events.
@@ -89,7 +90,8 @@ func (e *eventRows) shrink(s section) int {
 	for i := range e.fields {
 		all.texts = append(all.texts, &e.fields[i])
 	}
-	bytes := int(unsafe.Sizeof(*e)) + 8*len(e.shapeOf) + all.shrink(s)
+	e.originMarks = e.origins.pageFirsts()
+	bytes := int(unsafe.Sizeof(*e)) + 8*(len(e.shapeOf)+len(e.originMarks)) + all.shrink(s)
 	for _, shape := range e.shapes {
 		bytes += int(unsafe.Sizeof(shape)) + 4*len(shape)
 	}
@@ -160,10 +162,10 @@ func (b *Block) EventsIn(span event.Span) (from, to int) {
 	}
 	from, to = 0, b.Events
 	if span.Start > b.EventSpan.Start {
-		from = b.origins.search(uint64(span.Start - b.EventSpan.Start))
+		from = b.origins.search(uint64(span.Start-b.EventSpan.Start), b.originMarks)
 	}
 	if span.End < b.EventSpan.End {
-		to = b.origins.search(uint64(span.End-b.EventSpan.Start) + 1)
+		to = b.origins.search(uint64(span.End-b.EventSpan.Start)+1, b.originMarks)
 	}
 	b.searched = stretch{span, from, to}
 	return from, to

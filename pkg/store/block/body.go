@@ -22,7 +22,7 @@ const (
 
 const (
 	// uuidWindow is the longest read of UUIDs that is cached. The next page of a list is likely to need those around it.
-	uuidWindow = 1 << 10
+	uuidWindow = 2 << 10
 	// mostUnpacked is the text that a reader keeps unpacked from one call to the next.
 	mostUnpacked = 32 << 10
 )
@@ -59,16 +59,24 @@ func (b *body) readUUIDs(all, part section) ([]byte, error) {
 	if b.cache == nil || part.size > uuidWindow {
 		return b.read(part.offset, part.size)
 	}
-	window := section{offset: part.offset / uuidWindow * uuidWindow}
-	window.size = min(2*uuidWindow, all.end()-window.offset)
-	data, err := fromCache(b, cachedUUIDs, window, func() (*[]byte, int, error) {
-		data, err := b.read(window.offset, window.size)
-		return &data, window.size, err
-	})
-	if err != nil {
-		return nil, err
+	var uuids []byte
+	for at := part.offset; at < part.end(); at = part.offset + len(uuids) {
+		start := at / uuidWindow * uuidWindow
+		window := section{start, min(uuidWindow, all.end()-start)}
+		data, err := fromCache(b, cachedUUIDs, window, func() (*[]byte, int, error) {
+			data, err := b.read(window.offset, window.size)
+			return &data, window.size, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		found := (*data)[at-window.offset : min(window.size, part.end()-window.offset)]
+		if len(found) == part.size {
+			return found, nil
+		}
+		uuids = append(uuids, found...)
 	}
-	return (*data)[part.offset-window.offset:][:part.size], nil
+	return uuids, nil
 }
 
 // vectors lists all that was parsed from a section, and so shares its memory.

@@ -271,8 +271,19 @@ func (v *ints) raised(buffer []int64, from, to int, offset int64) []int64 {
 	return dst
 }
 
+// pageFirsts returns the first value of each page but the first.
+func (v *ints) pageFirsts() []int64 {
+	firsts := make([]int64, (v.length-1)/pageLength)
+	for i := range firsts {
+		first := (i + 1) * pageLength
+		v.slice(firsts[i:i+1], first, first+1)
+	}
+	return firsts
+}
+
 // search returns how many values, which must ascend as unsigned numbers, are under limit. It decodes one page.
-func (v *ints) search(limit uint64) int {
+// firsts, unless nil, are the pageFirsts.
+func (v *ints) search(limit uint64, firsts []int64) int {
 	if v.isConstant() {
 		if uint64(v.constant) < limit {
 			return v.length
@@ -281,6 +292,9 @@ func (v *ints) search(limit uint64) int {
 	}
 	var values [pageLength]int64
 	start := pageLength * sort.Search((v.length-1)/pageLength, func(i int) bool {
+		if firsts != nil {
+			return uint64(firsts[i]) >= limit
+		}
 		first := (i + 1) * pageLength
 		return uint64(v.slice(values[:], first, first+1)[0]) >= limit
 	})
