@@ -100,6 +100,7 @@ func (s *Store) piecesThatFit(db *database, keys util.Range, free int64) (pieces
 func (s *Store) awaitLevelOne(db *database) {
 	const patience = 30 * time.Second
 	for start := time.Now(); time.Since(start) < patience && s.files.Err() == nil && !s.isClosed(); {
+		changed := s.files.Changed()
 		tables, err := db.TableSizes()
 		if err != nil || tables.LevelOne <= db.levelOneLimit {
 			return
@@ -108,7 +109,11 @@ func (s *Store) awaitLevelOne(db *database) {
 		if err != nil || usage.Free-s.budget.reserve > 2*tables.LevelOne {
 			return
 		}
-		time.Sleep(10 * time.Millisecond)
+		select {
+		case <-changed:
+		case <-s.stop:
+		case <-time.After(100 * time.Millisecond): // LevelDB may move a table down as it is, which removes no file
+		}
 	}
 }
 

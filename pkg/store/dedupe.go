@@ -110,8 +110,9 @@ func (s *Stream) occupied() [2]event.Span {
 
 // findIn sets known for the events at indexes, in order of origin, that the block holds.
 func (v *version) findIn(ref Ref, indexes []int, events []*event.Event, known []bool) error {
+	indexes, err := v.passingFilter(ref, indexes, events)
 	if len(indexes) == 0 {
-		return nil
+		return err
 	}
 	b, err := v.Open(ref)
 	if err != nil {
@@ -130,18 +131,41 @@ func (v *version) findIn(ref Ref, indexes []int, events []*event.Event, known []
 			continue
 		}
 		end := sort.Search(len(origins), func(i int) bool { return event.Rounded(origins[i]) > wanted })
-		ids, err := b.EventIDs(first, end)
+		count := sort.Search(len(indexes), func(i int) bool { return event.Rounded(events[indexes[i]].Origin) > wanted })
+		found, err := b.HasEventIDs(first, end, idsAt(indexes[:count], events))
 		if err != nil {
 			return err
 		}
-		slices.Sort(ids)
-		for ; len(indexes) > 0 && event.Rounded(events[indexes[0]].Origin) == wanted; indexes = indexes[1:] {
-			if _, ok := slices.BinarySearch(ids, events[indexes[0]].ID); ok {
-				known[indexes[0]] = true
-			}
+		for i, index := range indexes[:count] {
+			known[index] = known[index] || found[i]
 		}
+		indexes = indexes[count:]
 	}
 	return nil
+}
+
+// passingFilter drops the indexes of the events that a large block's id filter rules out. It does so only for a
+// device whose clock stands still, as the origins then rule out nothing, and each commit meets all its blocks.
+func (v *version) passingFilter(ref Ref, indexes []int, events []*event.Event) (passing []int, err error) {
+	isFrozen := event.Rounded(ref.EventSpan.Start) == event.Rounded(ref.EventSpan.End)
+	if !isFrozen || ref.number == 0 || len(indexes) == 0 {
+		return indexes, nil
+	}
+	may, err := ref.MayHoldEach(v.source(ref), idsAt(indexes, events))
+	for i := range may {
+		if may[i] {
+			passing = append(passing, indexes[i])
+		}
+	}
+	return passing, err
+}
+
+func idsAt(indexes []int, events []*event.Event) []string {
+	ids := make([]string, len(indexes))
+	for i, index := range indexes {
+		ids[i] = events[index].ID
+	}
+	return ids
 }
 
 // startingAt drops the indexes, which are in order of origin, of the events whose origins round to less than this one.

@@ -37,12 +37,13 @@ type version struct {
 	segments []segment
 	markers  []marker
 	users    *atomic.Int32
-	changes  uint64 // since the database was opened
+	unused   chan struct{} // closed when its last user lets go
+	changes  uint64        // since the database was opened
 }
 
 // pin ties v to the database's present state, with one user.
 func (v *version) pin(db *database) (err error) {
-	v.db, v.users = db, new(atomic.Int32)
+	v.db, v.users, v.unused = db, new(atomic.Int32), make(chan struct{})
 	v.users.Store(1)
 	db.versions.Add(1)
 	v.state, err = db.GetSnapshot()
@@ -53,6 +54,7 @@ func (v *version) release() {
 	if v.users.Add(-1) == 0 {
 		v.state.Release()
 		v.db.versions.Add(-1)
+		close(v.unused)
 	}
 	v.db.noteRelease()
 }
@@ -138,6 +140,8 @@ func (s snapshot) each(prefix byte, parse func(key []byte, r *record.Reader)) er
 type loadedStream struct {
 	*Stream
 	foldedSeq uint64 // see layout.StreamRecord
+	// follower had the entry after this stream's last one. It mostly has the next too, which spares a search.
+	follower *loadedStream
 }
 
 // read fills v from its snapshot and returns the streams.
@@ -150,7 +154,7 @@ func (v *version) read() (map[streamID]*loadedStream, error) {
 		v.each(layout.Stream, func(key []byte, r *record.Reader) {
 			stored := layout.ReadStreamRecord(r)
 			stream := streamFrom(streamIn(key), &stored)
-			streams[stream.id()] = &loadedStream{stream, stored.FoldedSeq}
+			streams[stream.id()] = &loadedStream{Stream: stream, foldedSeq: stored.FoldedSeq}
 		}),
 	)
 	if err == nil {
@@ -173,12 +177,18 @@ var errPageMissing = errors.New("a page of the commit log is missing")
 func (v *version) replayLog(streams map[streamID]*loadedStream) error {
 	var decoder commitlog.Decoder
 	next := v.logStart
+	before := &loadedStream{}
 	replay := func(entry *commitlog.Entry, offset int) error {
-		stream := streams[streamID{entry.Device, entry.Lane}]
+		id, stream := streamID{entry.Device, entry.Lane}, before.follower
+		if stream == nil || stream.id() != id {
+			stream = streams[id]
+		}
 		if stream == nil {
-			stream = &loadedStream{Stream: newStream(layout.StreamKeyOf(entry.Device, entry.Lane), entry.Device)}
+			stream = &loadedStream{Stream: newStream(layout.StreamKeyOf(id.device, id.lane), id.device)}
 			streams[stream.id()] = stream
 		}
+		before.follower = stream
+		before = stream
 		if entry.LastSeq <= stream.foldedSeq {
 			return nil
 		}

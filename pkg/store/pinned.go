@@ -32,12 +32,14 @@ func (s *Store) waitForViews(change uint64) bool {
 	older := slices.Clone(s.retired)
 	s.mu.RUnlock()
 	for _, r := range older {
-		for r.changes < change && r.users.Load() > 0 && r.db.Err() == nil {
-			if time.Since(r.at) > mostPinned {
-				time.AfterFunc(mostPinned, s.wakeMerger)
-				return false
-			}
-			time.Sleep(time.Millisecond)
+		if r.changes >= change || r.users.Load() == 0 || r.db.Err() != nil {
+			continue
+		}
+		select {
+		case <-r.unused:
+		case <-time.After(mostPinned - time.Since(r.at)):
+			time.AfterFunc(mostPinned, s.wakeMerger)
+			return false
 		}
 	}
 	return true

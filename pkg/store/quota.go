@@ -244,14 +244,35 @@ func (s *Store) AdmitFileIn(dir string) error {
 // Brake slows commits while the folder is over a size, until release is called.
 // It is for the one purge that is under way, so that ingest cannot outrun it.
 func (s *Store) Brake(size int64) (release func()) {
-	s.brakeAt.Store(size)
-	return func() { s.brakeAt.Store(0) }
+	b := &brake{size: size, released: make(chan struct{})}
+	s.brake.Store(b)
+	return func() {
+		s.brake.Store(nil)
+		close(b.released)
+	}
+}
+
+type brake struct {
+	size     int64
+	released chan struct{}
 }
 
 func (s *Store) waitForPurge() {
-	const pause = 5 * time.Millisecond
-	for start := time.Now(); time.Since(start) < mostBraking; time.Sleep(pause) {
-		if size := s.brakeAt.Load(); size == 0 || s.FolderSize() <= size {
+	b := s.brake.Load()
+	if b == nil {
+		return
+	}
+	patience := time.After(mostBraking)
+	for {
+		changed := s.files.Changed()
+		if s.FolderSize() <= b.size {
+			return
+		}
+		select {
+		case <-changed:
+		case <-b.released:
+			return
+		case <-patience:
 			return
 		}
 	}

@@ -88,6 +88,7 @@ func (s snapshot) logPage(number uint64) (commitlog.Page, error) {
 		return page, nil
 	}
 	key := layout.LogKey(number)
+	s.passing = true // a batch reads a page once, and other readers keep it in the store's cache
 	data, err := s.get(key)
 	if errors.Is(err, ErrNotFound) {
 		err = s.db.Noted(damaged(key, errNotTheEntry))
@@ -136,14 +137,14 @@ func (r *logRead) block() (Ref, error) {
 
 // loadRecent reads one of a stream's recent blocks, as it is stored.
 func (s snapshot) loadRecent(stream *Stream, b recentBlock) (Ref, error) {
+	// Every reader of a tail uses the cache: the stream's neighbours share its pages, and will want them next.
+	s.cache = s.db.cache
 	name := cacheKey{stream: stream.key, firstSeq: b.firstSeq, lastSeq: b.lastSeq}
 	if ref, ok := s.cache.get(name).(Ref); ok {
 		return ref, nil
 	}
-	pages := s
-	pages.cache = s.db.cache // the stream's neighbours share its pages, and will want them next
 	reads := []logRead{{stream: stream, places: b.appendPlaces(nil, 0, b.lastSeq)}}
-	pages.readLog(reads)
+	s.readLog(reads)
 	ref, err := reads[0].block()
 	if err != nil {
 		return ref, s.db.Noted(err)

@@ -123,8 +123,8 @@ type Store struct {
 	reopened   chan struct{} // while a reopen lasts; closed at its end
 	retired    []retired
 
-	quota   atomic.Int64 // see SetQuota
-	brakeAt atomic.Int64 // see Brake
+	quota atomic.Int64          // see SetQuota
+	brake atomic.Pointer[brake] // see Brake
 
 	listed atomic.Pointer[listing] // see FolderSize
 

@@ -30,17 +30,12 @@ type Outline struct {
 
 // Outline reads no id and no value. The outline is valid until the next call.
 func (d *Decoder) Outline(e *Entry) (*Outline, error) {
-	if err := readTemplate(e.template, &d.template); err != nil {
-		return nil, err
-	}
 	o := &d.outline
 	o.Device, o.FirstSeq, o.LastSeq = e.Device, e.FirstSeq, e.LastSeq
 	o.Events, o.Readings, o.Weight = e.Events, e.Readings, e.Weight
-	o.EventSpan, o.Columns, o.Origins = event.Never, o.Columns[:0], o.Origins[:0]
-	for i := range d.template.Readings {
-		r := &d.template.Readings[i]
-		o.Columns = append(o.Columns,
-			block.Column{Resource: r.Resource, Type: r.Type, Units: r.Units, Count: e.Events, Span: event.Never})
+	o.EventSpan, o.Origins = event.Never, o.Origins[:0]
+	if err := o.readColumns(e); err != nil {
+		return nil, err
 	}
 	r, origin := record.NewReader(e.rows), e.firstOrigin
 	for i := range e.Events {

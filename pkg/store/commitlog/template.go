@@ -2,6 +2,7 @@ package commitlog
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
@@ -79,6 +80,7 @@ func appendPresent(dst []byte, fields []*string) []byte {
 
 func readPresent(r *record.Reader, fields []*string) {
 	mask := r.Byte()
+	r.Require(mask>>len(fields) == 0)
 	for i := 0; i < len(fields) && mask != 0; i, mask = i+1, mask>>1 {
 		if mask&1 != 0 {
 			*fields[i] = r.Text()
@@ -101,4 +103,26 @@ func readTemplate(template []byte, e *event.Event) error {
 		readPresent(&r, rare[:])
 	}
 	return r.Err()
+}
+
+// readColumns gives the outline a column, with no span yet, for each reading in an entry's template.
+// A start does this for every entry, so it passes over all else.
+func (o *Outline) readColumns(e *Entry) error {
+	r := record.NewReader(e.template[laneBytes:])
+	count := r.Items()
+	o.Columns = slices.Grow(o.Columns[:0], count)[:count]
+	skipPresent(&r)
+	for i := range o.Columns {
+		c := &o.Columns[i]
+		c.Resource, c.Type, c.Units = r.Text(), r.Text(), r.Text()
+		c.Count, c.Span = e.Events, event.Never
+		skipPresent(&r)
+	}
+	return r.Err()
+}
+
+func skipPresent(r *record.Reader) {
+	for mask := r.Byte(); mask != 0; mask &= mask - 1 {
+		r.Bytes()
+	}
 }

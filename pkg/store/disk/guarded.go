@@ -45,6 +45,9 @@ func Guard(files Disk, floor int64) *Guarded {
 
 func (g *Guarded) wake() { close(*g.changed.Swap(new(make(chan struct{})))) }
 
+// Changed returns a channel that is closed when a file is next removed, or the disk fails. It may be closed sooner.
+func (g *Guarded) Changed() <-chan struct{} { return *g.changed.Load() }
+
 // Borrow lets compactions go below the floor until the function that it returns is called.
 func (g *Guarded) Borrow() (done func()) {
 	g.borrowers.Add(1)
@@ -141,6 +144,7 @@ func (g *Guarded) Remove(fd storage.FileDesc) error {
 		return err
 	}
 	g.Removed.Add(size)
+	g.wake()
 	if fd.Type == storage.TypeJournal {
 		g.JournalBytes.Add(-size)
 	}

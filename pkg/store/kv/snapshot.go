@@ -20,7 +20,7 @@ var (
 type Snapshot struct {
 	DB    *DB
 	State *leveldb.Snapshot
-	// Uncached keeps a scan of what will not be read again out of LevelDB's cache.
+	// Uncached keeps what will not be read again out of LevelDB's cache.
 	Uncached bool
 }
 
@@ -30,7 +30,7 @@ func (s Snapshot) Get(key []byte) ([]byte, error) {
 		return nil, err
 	}
 	defer s.DB.endRead()
-	value, err := s.State.Get(key, nil)
+	value, err := s.State.Get(key, &opt.ReadOptions{DontFillCache: s.Uncached})
 	if errors.Is(err, leveldb.ErrNotFound) {
 		return nil, ErrNotFound
 	}
