@@ -1,12 +1,9 @@
 package config
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -17,7 +14,7 @@ import (
 
 const maxReply = 16 << 20
 
-// A client makes JSON calls with a bearer token, which Consul and Core Keeper both take.
+// A client is the transport to Consul or Core Keeper, which both take a bearer token.
 type client struct {
 	name     string
 	base     url.URL
@@ -33,12 +30,6 @@ func newClient(name string, base url.URL, newToken func() (string, error)) *clie
 
 func (c *client) String() string { return c.name + " at " + c.base.Host }
 
-type request struct {
-	method, path, query string
-	body, reply         any           // JSON, or nil
-	wait                time.Duration // how long the server may hold the request
-}
-
 // A statusError leaves out the reply's body, which may repeat a secret that was sent.
 type statusError int
 
@@ -48,71 +39,54 @@ func (e statusError) Error() string {
 
 var errNotFound = statusError(http.StatusNotFound)
 
-// call tries once more with a new token when the old one has expired.
-func (c *client) call(ctx context.Context, r request) (http.Header, error) {
-	header, err := c.send(ctx, r, false)
-	if errors.Is(err, statusError(http.StatusUnauthorized)) || errors.Is(err, statusError(http.StatusForbidden)) {
-		header, err = c.send(ctx, r, true)
-	}
-	if err != nil {
-		err = fmt.Errorf("%s %s in %s: %w", r.method, r.path, c, err)
-	}
-	return header, err
-}
-
-// exists makes a GET and tells 404 from other failures.
-func (c *client) exists(ctx context.Context, path string) (bool, error) {
-	_, err := c.call(ctx, request{method: http.MethodGet, path: path})
-	if errors.Is(err, errNotFound) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func (c *client) send(ctx context.Context, r request, renewToken bool) (http.Header, error) {
-	ctx, cancel := context.WithTimeout(ctx, r.wait+requestTimeout)
-	defer cancel()
-	token, err := c.bearer(ctx, renewToken)
-	if err != nil {
-		return nil, fmt.Errorf("get an access token from the secret store: %w", err)
-	}
-	var body []byte
-	if r.body != nil {
-		if body, err = json.Marshal(r.body); err != nil {
-			return nil, err
+// do bounds a call in time, beside its wait for a change. It tries once more with a new token when the old has expired.
+func (c *client) do(ctx context.Context, what string, wait time.Duration, call func(context.Context) error) error {
+	try := func(renewToken bool) error {
+		ctx, cancel := context.WithTimeout(ctx, wait+requestTimeout)
+		defer cancel()
+		if err := c.fetchToken(ctx, renewToken); err != nil {
+			return fmt.Errorf("get an access token from the secret store: %w", err)
 		}
+		return call(ctx)
 	}
-	target := c.base
-	target.Path, target.RawQuery = r.path, r.query
-	req, err := http.NewRequestWithContext(ctx, r.method, target.String(), bytes.NewReader(body))
+	err := try(false)
+	if errors.Is(err, statusError(http.StatusUnauthorized)) || errors.Is(err, statusError(http.StatusForbidden)) {
+		err = try(true)
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err // without the URL
+	}
+	if err != nil {
+		return fmt.Errorf("%s in %s: %w", what, c, err)
+	}
+	return nil
+}
+
+// RoundTrip adds the token, and bounds the reply. A status of failure becomes
+// a statusError, except for 404, which may mean no more than an empty folder.
+func (c *client) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Del("X-Consul-Token") // Consul's library would take it from the environment
+	if token := c.token.Load(); token != nil && *token != "" {
+		r.Header.Set("Authorization", "Bearer "+*token)
+	}
+	response, err := http.DefaultTransport.RoundTrip(r)
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("Content-Type", "application/json")
-	if token != "" {
-		req.Header.Set("Authorization", "Bearer "+token)
+	if response.StatusCode >= http.StatusMultipleChoices && response.StatusCode != http.StatusNotFound {
+		_ = response.Body.Close()
+		return nil, statusError(response.StatusCode)
 	}
-
-	response, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return nil, errors.Unwrap(err) // without the URL, which call adds
-	}
-	defer response.Body.Close()
-	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
-	switch {
-	case response.StatusCode >= http.StatusMultipleChoices:
-		err = statusError(response.StatusCode)
-	case err == nil && r.reply != nil:
-		err = json.Unmarshal(reply, r.reply)
-	}
-	return response.Header, err
+	response.Body = http.MaxBytesReader(nil, response.Body, maxReply)
+	return response, nil
 }
 
-// bearer stops waiting when ctx ends, which a call to the secret store cannot do by itself.
+// fetchToken stops waiting when ctx ends, which a call to the secret store cannot do by itself.
 // Vault holds a request for Consul's token for a minute while Consul hangs.
-func (c *client) bearer(ctx context.Context, renew bool) (string, error) {
+func (c *client) fetchToken(ctx context.Context, renew bool) error {
 	if token := c.token.Load(); token != nil && *token != "" && !renew {
-		return *token, nil
+		return nil
 	}
 	fetched := c.fetching.DoChan("", func() (any, error) {
 		token, err := c.newToken()
@@ -121,8 +95,16 @@ func (c *client) bearer(ctx context.Context, renew bool) (string, error) {
 	})
 	select {
 	case result := <-fetched:
-		return result.Val.(string), result.Err
+		return result.Err
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return ctx.Err()
 	}
+}
+
+// isFound takes what a provider's find returns, and tells a service that is not registered from other failures.
+func isFound(_ string, _ int, err error) (bool, error) {
+	if errors.Is(err, errNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }

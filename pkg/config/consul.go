@@ -7,9 +7,10 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hashicorp/consul/api"
 )
 
 const (
@@ -19,22 +20,41 @@ const (
 )
 
 // consul is the provider and registry of EdgeX 3.1.
-type consul struct{ *client }
+type consul struct {
+	*client
+	api *api.Client
+}
+
+func newConsul(c *client) (provider, error) {
+	library, err := api.NewClient(&api.Config{
+		Scheme: c.base.Scheme, Address: c.base.Host, HttpClient: &http.Client{Transport: c},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("make a client for %s: %w", c, err)
+	}
+	return consul{c, library}, nil
+}
+
+func query(ctx context.Context) *api.QueryOptions { return new(api.QueryOptions).WithContext(ctx) }
 
 func (c consul) read(ctx context.Context, folder string, version uint64) (map[string]string, uint64, error) {
 	prefix := consulStem + folder + "/"
-	var pairs []struct {
-		Key   string
-		Value []byte
-	}
-	r := request{method: http.MethodGet, path: "/v1/kv/" + prefix, query: "recurse", reply: &pairs}
+	var wait time.Duration
 	if version > 0 {
-		r.wait = consulWait
-		r.query += fmt.Sprintf("&index=%d&wait=%s", version, consulWait)
+		wait = consulWait
 	}
-	header, err := c.call(ctx, r)
-	if err != nil && !errors.Is(err, errNotFound) {
+	var pairs api.KVPairs
+	var meta *api.QueryMeta
+	err := c.do(ctx, "read "+prefix, wait, func(ctx context.Context) (err error) {
+		options := api.QueryOptions{WaitIndex: version, WaitTime: wait}
+		pairs, meta, err = c.api.KV().List(prefix, options.WithContext(ctx))
+		return err
+	})
+	if err != nil {
 		return nil, 0, err
+	}
+	if meta.LastIndex == 0 {
+		return nil, 0, fmt.Errorf("%s does not answer as Consul does", c.base.Host)
 	}
 	keys := map[string]string{}
 	for _, pair := range pairs {
@@ -42,22 +62,22 @@ func (c consul) read(ctx context.Context, folder string, version uint64) (map[st
 			keys[strings.TrimPrefix(pair.Key, prefix)] = string(pair.Value)
 		}
 	}
-	version, err = strconv.ParseUint(header.Get("X-Consul-Index"), 10, 64)
-	if err != nil {
-		return nil, 0, fmt.Errorf("%s does not answer as Consul does", c.base.Host)
-	}
-	return keys, max(version, 1), nil
+	return keys, meta.LastIndex, nil
 }
 
 func (c consul) write(ctx context.Context, folder string, keys map[string]string) error {
+	prefix := consulStem + folder + "/"
 	for batch := range slices.Chunk(slices.Sorted(maps.Keys(keys)), consulMaxBatch) {
-		var operations []any
+		var operations api.TxnOps
 		for _, key := range batch {
-			operations = append(operations, map[string]any{
-				"KV": map[string]any{"Verb": "set", "Key": consulStem + folder + "/" + key, "Value": []byte(keys[key])},
-			})
+			set := api.KVTxnOp{Verb: api.KVSet, Key: prefix + key, Value: []byte(keys[key])}
+			operations = append(operations, &api.TxnOp{KV: &set})
 		}
-		if _, err := c.call(ctx, request{method: http.MethodPut, path: "/v1/txn", body: operations}); err != nil {
+		err := c.do(ctx, "write "+prefix, 0, func(ctx context.Context) error {
+			_, _, _, err := c.api.Txn().Txn(operations, query(ctx)) // the transport makes an error of a rollback
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -65,21 +85,43 @@ func (c consul) write(ctx context.Context, folder string, keys map[string]string
 }
 
 func (c consul) register(ctx context.Context, r Registration) error {
-	_, err := c.call(ctx, request{method: http.MethodPut, path: "/v1/agent/service/register", body: map[string]any{
-		"Name": r.serviceKey, "Address": r.Host, "Port": r.Port,
-		"Check": map[string]any{
-			"CheckID": r.serviceKey, "Name": "Health Check: " + r.serviceKey,
-			"HTTP": r.pingURL(), "Interval": r.CheckInterval.String(),
+	service := api.AgentServiceRegistration{
+		Name: r.serviceKey, Address: r.Host, Port: r.Port,
+		Check: &api.AgentServiceCheck{
+			CheckID: r.serviceKey, Name: "Health Check: " + r.serviceKey,
+			HTTP: r.pingURL(), Interval: r.CheckInterval.String(),
 		},
-	}})
-	return err
+	}
+	return c.do(ctx, "register "+r.serviceKey, 0, func(ctx context.Context) error {
+		return c.api.Agent().ServiceRegisterOpts(&service, api.ServiceRegisterOpts{}.WithContext(ctx))
+	})
+}
+
+func (c consul) find(ctx context.Context, serviceKey string) (host string, port int, err error) {
+	err = c.do(ctx, "find "+serviceKey, 0, func(ctx context.Context) error {
+		service, _, err := c.api.Agent().Service(serviceKey, query(ctx))
+		if err == nil {
+			host, port = service.Address, service.Port
+		}
+		return withoutBody(err)
+	})
+	return host, port, err
 }
 
 func (c consul) isRegistered(ctx context.Context, serviceKey string) (bool, error) {
-	return c.exists(ctx, "/v1/agent/service/"+serviceKey)
+	return isFound(c.find(ctx, serviceKey))
 }
 
 func (c consul) unregister(ctx context.Context, serviceKey string) error {
-	_, err := c.call(ctx, request{method: http.MethodPut, path: "/v1/agent/service/deregister/" + serviceKey})
+	return c.do(ctx, "unregister "+serviceKey, 0, func(ctx context.Context) error {
+		return withoutBody(c.api.Agent().ServiceDeregisterOpts(serviceKey, query(ctx)))
+	})
+}
+
+// withoutBody turns the library's error for a status into ours.
+func withoutBody(err error) error {
+	if status, ok := errors.AsType[api.StatusError](err); ok {
+		return statusError(status.Code)
+	}
 	return err
 }

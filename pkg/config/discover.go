@@ -33,15 +33,6 @@ func (s Sources) Finder(settings RegistrySettings, serviceKey string) func(conte
 	}
 }
 
-func (c consul) find(ctx context.Context, serviceKey string) (host string, port int, err error) {
-	var reply struct {
-		Address string
-		Port    int
-	}
-	_, err = c.call(ctx, request{method: http.MethodGet, path: "/v1/agent/service/" + serviceKey, reply: &reply})
-	return reply.Address, reply.Port, err
-}
-
 func (k keeper) find(ctx context.Context, serviceKey string) (host string, port int, err error) {
 	var reply struct {
 		Registration struct {
@@ -50,6 +41,6 @@ func (k keeper) find(ctx context.Context, serviceKey string) (host string, port 
 		}
 	}
 	path := keeperRegistry + "/serviceId/" + serviceKey
-	_, err = k.call(ctx, request{method: http.MethodGet, path: path, reply: &reply})
+	err = k.call(ctx, request{method: http.MethodGet, path: path, reply: &reply})
 	return reply.Registration.Host, reply.Registration.Port, err
 }

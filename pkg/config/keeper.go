@@ -1,9 +1,12 @@
 package config
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -25,6 +28,43 @@ const (
 // keeper is the provider and registry of EdgeX 4.0.
 type keeper struct{ *client }
 
+type request struct {
+	method, path, query string
+	body, reply         any // JSON, or nil
+}
+
+func (k keeper) call(ctx context.Context, r request) error {
+	var body []byte
+	if r.body != nil {
+		var err error
+		if body, err = json.Marshal(r.body); err != nil {
+			return err
+		}
+	}
+	target := k.base
+	target.Path, target.RawQuery = r.path, r.query
+	return k.do(ctx, r.method+" "+r.path, 0, func(ctx context.Context) error {
+		req, err := http.NewRequestWithContext(ctx, r.method, target.String(), bytes.NewReader(body))
+		if err != nil {
+			return err
+		}
+		req.Header.Set("Content-Type", "application/json")
+		response, err := k.RoundTrip(req)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		switch {
+		case response.StatusCode == http.StatusNotFound:
+			return errNotFound
+		case r.reply != nil:
+			return json.NewDecoder(response.Body).Decode(r.reply)
+		}
+		_, err = io.Copy(io.Discard, response.Body) // so that the connection is used again
+		return err
+	})
+}
+
 func (k keeper) read(ctx context.Context, folder string, version uint64) (map[string]string, uint64, error) {
 	switch {
 	case version > 0 && folder == commonFolder:
@@ -38,7 +78,7 @@ func (k keeper) read(ctx context.Context, folder string, version uint64) (map[st
 			Value any
 		}
 	}
-	_, err := k.call(ctx, request{method: http.MethodGet, path: keeperKeys + keeperStem + folder, query: "plaintext=true", reply: &reply})
+	err := k.call(ctx, request{method: http.MethodGet, path: keeperKeys + keeperStem + folder, query: "plaintext=true", reply: &reply})
 	if err != nil && !errors.Is(err, errNotFound) {
 		return nil, 0, err
 	}
@@ -55,11 +95,10 @@ func (k keeper) read(ctx context.Context, folder string, version uint64) (map[st
 }
 
 func (k keeper) write(ctx context.Context, folder string, keys map[string]string) error {
-	_, err := k.call(ctx, request{
+	return k.call(ctx, request{
 		method: http.MethodPut, path: keeperKeys + keeperStem + folder, query: "flatten=true",
 		body: map[string]any{"apiVersion": "v3", "value": nest(keys)},
 	})
-	return err
 }
 
 // nest turns paths into nested maps. Keeper on Redis takes a key with slashes, but then cannot find it.
@@ -88,19 +127,18 @@ func (k keeper) register(ctx context.Context, r Registration) error {
 			"healthCheck": map[string]any{"interval": r.CheckInterval.String(), "path": pingPath, "type": r.Protocol},
 		},
 	}}
-	_, err := k.call(ctx, add)
+	err := k.call(ctx, add)
 	if errors.Is(err, statusError(http.StatusConflict)) {
 		add.method = http.MethodPut
-		_, err = k.call(ctx, add)
+		err = k.call(ctx, add)
 	}
 	return err
 }
 
 func (k keeper) isRegistered(ctx context.Context, serviceKey string) (bool, error) {
-	return k.exists(ctx, keeperRegistry+"/serviceId/"+serviceKey)
+	return isFound(k.find(ctx, serviceKey))
 }
 
 func (k keeper) unregister(ctx context.Context, serviceKey string) error {
-	_, err := k.call(ctx, request{method: http.MethodDelete, path: keeperRegistry + "/serviceId/" + serviceKey})
-	return err
+	return k.call(ctx, request{method: http.MethodDelete, path: keeperRegistry + "/serviceId/" + serviceKey})
 }

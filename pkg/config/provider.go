@@ -50,7 +50,8 @@ func newProvider(address *url.URL, serviceKey string, secrets interfaces.SecretP
 	}
 	switch kind {
 	case "consul":
-		return consul{newClient("Consul", base, func() (string, error) { return secrets.GetAccessToken(kind, serviceKey) })}, nil
+		token := func() (string, error) { return secrets.GetAccessToken(kind, serviceKey) }
+		return newConsul(newClient("Consul", base, token))
 	case "keeper":
 		return keeper{newClient("Core Keeper", base, secrets.GetSelfJWT)}, nil
 	}
