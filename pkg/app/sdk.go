@@ -71,11 +71,34 @@ func newSDK(serviceKey string) (*sdk, error) {
 		return nil, errors.New("the EdgeX SDK did not start; the log says why")
 	}
 
-	dic := reflect.ValueOf(service.BuildContext("", "")).Elem().FieldByName("Dic")
-	router := reflect.ValueOf(service).Elem().FieldByName("webserver").Elem().FieldByName("router")
-	s := &sdk{ApplicationService: service, container: dic.Interface().(*di.Container), router: (*echo.Echo)(router.UnsafePointer())}
-	s.secrets = container.SecretProviderExtFrom(s.container.Get)
-	return s, nil
+	dic, err := privateField[di.Container](service.BuildContext("", ""), "Dic")
+	if err != nil {
+		return nil, err
+	}
+	router, err := privateField[echo.Echo](service, "webserver", "router")
+	if err != nil {
+		return nil, err
+	}
+	secrets := container.SecretProviderExtFrom(dic.Get)
+	return &sdk{ApplicationService: service, container: dic, router: router, secrets: secrets}, nil
+}
+
+// privateField follows fields that point to structs, from one of the SDK's values to a *T that is not nil.
+func privateField[T any](owner any, path ...string) (*T, error) {
+	value, want := reflect.ValueOf(owner), reflect.TypeFor[*T]()
+	for _, name := range path {
+		if value.Kind() == reflect.Pointer && value.Elem().Kind() == reflect.Struct {
+			value = value.Elem().FieldByName(name)
+		} else {
+			value = reflect.Value{}
+		}
+	}
+	if !value.IsValid() || value.Type() != want || value.IsNil() {
+		return nil, fmt.Errorf("this version of the EdgeX SDK does not fit: its %T has no %s at %s; "+
+			"build with the version that the release's go.mod names, or adapt pkg/app/sdk.go",
+			owner, want, strings.Join(path, "."))
+	}
+	return (*T)(value.UnsafePointer()), nil
 }
 
 // stageProcess shows the SDK a command line and an environment that cannot
