@@ -58,7 +58,6 @@ type Expression struct {
 	// decimal is slower still. Many expressions need none, and the collector pays for each, so they
 	// are built on first use.
 	quick, exact, decimal program
-	plain                 plainCondition // nil for any other expression
 	uses                  Variable
 	siblings              []string // the resources named as readings.x
 	alwaysExact           bool
@@ -90,11 +89,10 @@ func compile(text string, like any) (*Expression, error) {
 		exact:   onFirstUse(text, rewriter{exact: true}),
 		decimal: onFirstUse(text, rewriter{exact: true, decimal: true}),
 	}
-	var quick *vm.Program
 	var t reflect.Type
 	err := x.inspect(text)
 	if err == nil {
-		quick, t, err = build(text, rewriter{})
+		_, t, err = build(text, rewriter{})
 	}
 	if err == nil {
 		_, _, err = build(text, rewriter{exact: true})
@@ -107,9 +105,6 @@ func compile(text string, like any) (*Expression, error) {
 	}
 	if like != nil && t != nil && t != reflect.TypeOf(like) && t.Kind() != reflect.Interface {
 		return nil, &Error{1, 1, "the expression must give " + Describe(like) + ", not " + Describe(reflect.Zero(t).Interface())}
-	}
-	if !x.alwaysExact && x.uses&^plainVariables == 0 {
-		x.plain = conditionOf(quick.Node())
 	}
 	return x, nil
 }
@@ -179,9 +174,6 @@ func (x *Expression) multipliesIntegers(s *Scope) bool {
 
 // Test evaluates a condition.
 func (x *Expression) Test(s *Scope) (bool, error) {
-	if x.plain != nil && !x.multipliesIntegers(s) && s.loadNumbers(x.uses) {
-		return x.plain(&s.numbers), nil
-	}
 	result, err := x.Eval(s)
 	holds, ok := result.(bool)
 	if err == nil && !ok {

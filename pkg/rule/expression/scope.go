@@ -97,14 +97,11 @@ type Scope struct {
 	loaded    Variable
 	inexact   Variable // those that may hold a large number
 	machine   vm.VM
-
-	numbers  numbers
-	numbered Variable // those that numbers holds
 }
 
 // Set turns to a reading, which has no past until SetPast. Call it again after changing the reading.
 func (s *Scope) Set(e *event.Event, r *event.Reading) {
-	s.event, s.reading, s.past, s.loaded, s.inexact, s.numbered = e, r, Memory{}, 0, 0, 0
+	s.event, s.reading, s.past, s.loaded, s.inexact = e, r, Memory{}, 0, 0
 }
 
 // SetPast gives the reading's series a past.
@@ -112,7 +109,6 @@ func (s *Scope) SetPast(past Memory) {
 	s.past = past
 	s.loaded &^= Past | Passed
 	s.inexact &^= Past | Passed
-	s.numbered &^= Past | Passed
 }
 
 // SetReadings gives the variable readings, which is otherwise worked out anew for each reading.
@@ -165,11 +161,7 @@ func (s *Scope) loadOne(name Variable) (err error) {
 	v, e, r := &s.variables, s.event, s.reading
 	switch name {
 	case Value:
-		if s.numbered&Value != 0 {
-			v.Value = s.numbers[Value.slot()]
-		} else {
-			v.Value, err = valueOf(r)
-		}
+		v.Value, err = valueOf(r)
 		s.note(name, v.Value)
 	case Readings:
 		v.Readings = ValuesOf(e.Readings)

@@ -43,15 +43,6 @@ func valueOf(r *event.Reading) (any, error) {
 	return list, nil
 }
 
-// floatOf is valueOf for a value that is a float64, without the cost of an interface.
-func floatOf(r *event.Reading) (float64, bool) {
-	if r.Kind != event.Text || len(r.Value) > MaxInput {
-		return 0, false
-	}
-	class, _ := event.ClassOf(r.Type)
-	return scalarFloat(class, r.Value)
-}
-
 func scalarFloat(class event.Class, text string) (float64, bool) {
 	switch class {
 	case event.Real:
