@@ -2,18 +2,24 @@ package bus
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
+	"net"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
 // pipelineDepth is how many commands go out before their replies are read.
 const pipelineDepth = 1024
 
+// redisConn is a connection that has signed in.
 type redisConn struct {
+	conn net.Conn
 	respReader
 	writer *bufio.Writer
 	socket *socket
@@ -25,7 +31,7 @@ func dialRedis(l *link, buffer int) (*redisConn, error) {
 		return nil, err
 	}
 	socket.silence = l.keepAlive + l.connectTimeout
-	c := &redisConn{respReader{Reader: bufio.NewReaderSize(conn, buffer)}, bufio.NewWriterSize(conn, writeBuffer), socket}
+	c := &redisConn{conn, respReader{Reader: bufio.NewReaderSize(conn, buffer)}, bufio.NewWriterSize(conn, writeBuffer), socket}
 	if l.password != "" {
 		// EdgeX signs in as the default user, whatever name its secret holds.
 		c.do("AUTH", l.password)
@@ -51,67 +57,84 @@ func (c *redisConn) do(args ...string) {
 }
 
 func (c *redisConn) send(args ...string) error {
-	writeCommand(c.writer, nil, args...)
+	writeCommand(c.writer, args...)
 	return c.writer.Flush()
 }
 
-// redisSession is what pub/sub and streams share: a connection to listen on, and one for commands.
+// redisSession is what pub/sub and streams share: a connection on which messages come, and a client for all other commands.
 type redisSession struct {
 	*link
 	listener *redisConn
-	mu       sync.Mutex
-	commands *redisConn
+	commands *redis.Client
 }
 
-func openRedis(l *link) (s *redisSession, err error) {
-	s = &redisSession{link: l}
-	if s.commands, err = dialRedis(l, writeBuffer); err != nil {
+func init() { logging.Disable() } // the library would write its errors to stderr, beside returning them
+
+func openRedis(l *link) (*redisSession, error) {
+	forCommands, err := dialRedis(l, writeBuffer)
+	if err != nil {
 		return nil, err
 	}
-	if s.listener, err = dialRedis(l, readBuffer); err != nil {
+	listener, err := dialRedis(l, readBuffer)
+	if err != nil {
 		return nil, err
 	}
-	go l.keepPinging(l.keepAlive, func() error {
-		return s.pipeline(1, func(w *bufio.Writer, _ int) { writeCommand(w, nil, "PING") })
-	})
+	s := &redisSession{link: l, listener: listener, commands: newRedisClient(forCommands.conn)}
+	context.AfterFunc(l.ctx, func() { _ = s.commands.Close() })
+	go l.keepPinging(l.keepAlive, func() error { return s.check(s.commands.Ping(l.ctx).Err()) })
 	return s, nil
 }
 
-// pipeline runs n commands and returns the first error reply. Any other error ends the session.
-func (s *redisSession) pipeline(n int, write func(w *bufio.Writer, i int)) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := s.commands
-	for i := range n {
-		write(c.writer, i)
-	}
-	c.err = cmp.Or(c.err, c.writer.Flush())
-	var refusal error
-	for range n {
-		c.skip(1)
-		if _, ok := errors.AsType[redisError](c.err); ok {
-			refusal, c.err = cmp.Or(refusal, c.err), nil
-		}
-	}
-	if c.err != nil {
-		s.fail(c.err)
-		return s.lost()
-	}
-	return refusal
+// newRedisClient keeps to one connection. The socket bounds its waits, and a new session follows its failure.
+func newRedisClient(conn net.Conn) *redis.Client {
+	const noDeadline = -2
+	var isTaken atomic.Bool
+	return redis.NewClient(&redis.Options{
+		Dialer: func(context.Context, string, string) (net.Conn, error) {
+			if isTaken.Swap(true) {
+				return nil, net.ErrClosed
+			}
+			return conn, nil
+		},
+		Protocol: 2, DisableIdentity: true,
+		PoolSize: 1, PoolTimeout: writeTimeout, ConnMaxIdleTime: -1,
+		MaxRetries: -1, DialerRetries: 1, ReadTimeout: noDeadline, WriteTimeout: noDeadline,
+		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+	})
 }
 
-// publishWith runs a command for each message, with the payload as its last argument.
-func (s *redisSession) publishWith(ctx context.Context, messages []Message, command func(key string) []string) error {
+// check passes on a command's error reply. Any other error ends the session.
+func (s *redisSession) check(err error) error {
+	if refusal, ok := errors.AsType[redis.Error](err); ok {
+		return redisError(refusal.Error())
+	}
+	if err != nil {
+		s.fail(err)
+		return s.lost()
+	}
+	return nil
+}
+
+// pipeline sends the commands together, and returns the first error.
+func (s *redisSession) pipeline(queue func(redis.Pipeliner)) error {
+	pipe := s.commands.Pipeline()
+	queue(pipe)
+	_, err := pipe.Exec(s.ctx)
+	return s.check(err)
+}
+
+// publishWith runs a command for each message.
+func (s *redisSession) publishWith(
+	ctx context.Context, messages []Message, queue func(pipe redis.Pipeliner, key string, payload []byte),
+) error {
 	for chunk := range slices.Chunk(messages, pipelineDepth) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		err := s.pipeline(len(chunk), func(w *bufio.Writer, i int) {
-			payload := chunk[i].Payload
-			if payload == nil {
-				payload = []byte{}
+		err := s.pipeline(func(pipe redis.Pipeliner) {
+			for _, m := range chunk {
+				queue(pipe, dotted(m.Topic), m.Payload)
 			}
-			writeCommand(w, payload, command(dotted(chunk[i].Topic))...)
 		})
 		if err != nil {
 			return err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+
+	"github.com/redis/go-redis/v9"
 )
 
 const pubSubProtocol = "Redis pub/sub"
@@ -56,5 +58,7 @@ func (s redisPubSub) receive() error {
 func (redisPubSub) ack(Receipt) error { return nil }
 
 func (s redisPubSub) publish(ctx context.Context, messages []Message) error {
-	return s.publishWith(ctx, messages, func(channel string) []string { return []string{"PUBLISH", channel} })
+	return s.publishWith(ctx, messages, func(pipe redis.Pipeliner, channel string, payload []byte) {
+		pipe.Publish(ctx, channel, payload)
+	})
 }

@@ -1,24 +1,26 @@
 package bus
 
 import (
-	"bufio"
+	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/edgexfoundry/go-mod-messaging/v3/pkg/types"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/edgehistorian/app-historian/pkg/pause"
 )
 
 const (
 	envelopeField = "envelope"
-	keptEnvelopes = "10000"
+	keptEnvelopes = 10_000
 	// readCount is how many entries one read asks for, over all streams.
 	readCount = 2048
+	// scanCount is how many keys or pending entries one command goes through.
+	scanCount = 1000
 	// streamPace lengthens the pause between small reads, as each read names every stream.
 	streamPace = 50 * time.Microsecond
 	// Redis announces no new stream, so we search its keys: every searchPause, or less often where
@@ -54,11 +56,13 @@ func (s *redisStreams) receive() error {
 	var nextSearch time.Time
 	for s.listener.err == nil && s.ctx.Err() == nil {
 		if began := time.Now(); !began.Before(nextSearch) {
-			found := s.search()
+			found, err := s.search()
 			rest := max(searchPause, searchShare*time.Since(began))
-			s.joinAll(found)
-			if s.listener.err != nil {
-				break
+			if err == nil {
+				err = s.joinAll(found)
+			}
+			if err != nil {
+				return err
 			}
 			nextSearch = time.Now().Add(rest)
 			s.subscribed("Redis Streams")
@@ -78,39 +82,43 @@ func (s *redisStreams) receive() error {
 }
 
 // search finds new streams. Their keys may part levels with dots, as EdgeX does on Redis, or with slashes.
-func (s *redisStreams) search() map[string]bool {
+func (s *redisStreams) search() (map[string]bool, error) {
+	s.listener.do("PING") // with nothing to read, this alone shows a lost connection
+	if s.listener.err != nil {
+		return nil, s.listener.err
+	}
 	found := map[string]bool{}
-	c := s.listener
-	c.do("PING") // with nothing to search, this alone shows a lost connection
 	for _, filter := range s.client.topics {
 		for _, pattern := range redisPatterns(filter) {
-			for cursor := ""; cursor != "0" && c.err == nil; {
-				c.call("SCAN", max(cursor, "0"), "MATCH", strings.ReplaceAll(pattern, "/", "[./]"), "COUNT", "1000", "TYPE", "stream")
-				c.array()
-				cursor = c.text()
-				c.each(func() {
-					if key := c.text(); s.streams[key] == nil {
-						found[key] = true
-					}
-				})
+			keys := s.commands.ScanType(s.ctx, 0, strings.ReplaceAll(pattern, "/", "[./]"), scanCount, "stream").Iterator()
+			for keys.Next(s.ctx) {
+				if s.streams[keys.Val()] == nil {
+					found[keys.Val()] = true
+				}
+			}
+			if err := s.check(keys.Err()); err != nil {
+				return nil, err
 			}
 		}
 	}
-	return found
+	return found, nil
 }
 
 // joinAll passes over the streams that we are not allowed to read. The next search finds them again.
-func (s *redisStreams) joinAll(keys map[string]bool) {
-	c, unread := s.listener, ""
+func (s *redisStreams) joinAll(keys map[string]bool) error {
+	var unread string
 	for key := range keys {
-		s.join(key)
-		isAboutKey := c.err != nil && strings.Contains(c.err.Error(), "key")
-		if isAboutKey && c.forgive("NOPERM") {
-			delete(s.streams, key)
+		switch err := s.join(key); {
+		case err == nil:
+			s.streams[key] = &stream{key: key, topic: slashed(key), cursor: "0"}
+		case isRefusal(err, "NOPERM") && strings.Contains(err.Error(), "key"):
 			unread = max(unread, key)
+		default:
+			return err
 		}
 	}
 	s.client.noteUnread(unread)
+	return nil
 }
 
 func (c *Client) noteUnread(key string) {
@@ -124,25 +132,25 @@ func (c *Client) noteUnread(key string) {
 
 // join starts a new group at the stream's first entry, so finding a stream late loses nothing.
 // In an existing group it claims what any consumer has left pending.
-func (s *redisStreams) join(key string) {
-	c := s.listener
-	s.streams[key] = &stream{key: key, topic: slashed(key), cursor: "0"}
-	c.do("XGROUP", "CREATE", key, s.clientID, "0")
-	if !c.forgive("BUSYGROUP") {
-		return
+func (s *redisStreams) join(key string) error {
+	err := s.check(s.commands.XGroupCreate(s.ctx, key, s.clientID, "0").Err())
+	if !isRefusal(err, "BUSYGROUP") {
+		return err
 	}
-	for cursor := "0"; cursor != "0-0" && c.err == nil; {
-		c.call("XAUTOCLAIM", key, s.clientID, s.clientID, "0", cursor, "COUNT", "1000", "JUSTID")
-		items := c.array()
-		cursor = c.text()
-		c.skip(1)
-		if items > 2 {
-			c.each(func() { // entries that were trimmed away while pending
-				c.skip(1)
-				s.client.ignored.Add(1)
-			})
+	for cursor := any("0"); cursor != "0-0"; {
+		// The library's own method leaves out the reply's third part.
+		claim := s.commands.Do(s.ctx, "XAUTOCLAIM", key, s.clientID, s.clientID, 0, cursor, "COUNT", scanCount, "JUSTID")
+		reply, err := claim.Slice()
+		if err != nil || len(reply) == 0 {
+			return s.check(cmp.Or(err, errMalformedReply))
+		}
+		cursor = reply[0]
+		if len(reply) > 2 {
+			trimmedWhilePending, _ := reply[2].([]any)
+			s.client.ignored.Add(int64(len(trimmedWhilePending)))
 		}
 	}
+	return nil
 }
 
 func (s *redisStreams) read(wait time.Duration) {
@@ -203,14 +211,15 @@ func (s *redisStreams) xack(entries []streamEntry) error {
 	for _, entry := range entries {
 		ids[entry.key] = append(ids[entry.key], entry.id)
 	}
-	keys := slices.Collect(maps.Keys(ids))
-	return s.pipeline(len(keys), func(w *bufio.Writer, i int) {
-		writeCommand(w, nil, append([]string{"XACK", keys[i], s.clientID}, ids[keys[i]]...)...)
+	return s.pipeline(func(pipe redis.Pipeliner) {
+		for key := range ids {
+			pipe.XAck(s.ctx, key, s.clientID, ids[key]...)
+		}
 	})
 }
 
 func (s *redisStreams) publish(ctx context.Context, messages []Message) error {
-	return s.publishWith(ctx, messages, func(key string) []string { return []string{"XADD", key, "*", envelopeField} })
+	return s.add(ctx, messages, 0)
 }
 
 // publishEnvelope trims its stream, since nobody may ever read a service's telemetry and notices.
@@ -219,7 +228,12 @@ func (s *redisStreams) publishEnvelope(ctx context.Context, topic string, envelo
 	if err != nil {
 		return err
 	}
-	return s.publishWith(ctx, messages, func(key string) []string {
-		return []string{"XADD", key, "MAXLEN", "~", keptEnvelopes, "*", envelopeField}
+	return s.add(ctx, messages, keptEnvelopes)
+}
+
+// add trims each stream to about that many entries, unless that is 0.
+func (s *redisStreams) add(ctx context.Context, messages []Message, kept int64) error {
+	return s.publishWith(ctx, messages, func(pipe redis.Pipeliner, key string, payload []byte) {
+		pipe.XAdd(ctx, &redis.XAddArgs{Stream: key, MaxLen: kept, Approx: true, Values: []any{envelopeField, payload}})
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Redis replies are read here, item by item, because the Redis libraries hold a whole reply in
+// The replies that carry messages are read here, item by item, because go-redis holds a whole reply in
 // memory, and one value may be 512 MiB.
 
 var errMalformedReply = errors.New("the server does not speak Redis; check MessageBus.Type, Protocol and Port")
@@ -107,28 +107,25 @@ func (r *respReader) discard(n int) {
 	}
 }
 
-// forgive clears an error reply with this code, and reports whether there was one.
-func (r *respReader) forgive(code string) bool {
-	reply, ok := errors.AsType[redisError](r.err)
-	if ok = ok && strings.HasPrefix(string(reply), code); ok {
-		r.err = nil
-	}
-	return ok
+// isRefusal reports whether err is an error reply with this code.
+func isRefusal(err error, code string) bool {
+	reply, ok := errors.AsType[redisError](err)
+	return ok && strings.HasPrefix(string(reply), code)
 }
 
-// writeCommand buffers a command. payload, unless nil, is its last argument. Errors show at the flush.
-func writeCommand(w *bufio.Writer, payload []byte, args ...string) {
-	count := len(args)
-	if payload != nil {
-		count++
+// forgive clears an error reply with this code, and reports whether there was one.
+func (r *respReader) forgive(code string) bool {
+	if !isRefusal(r.err, code) {
+		return false
 	}
-	_, _ = fmt.Fprintf(w, "*%d\r\n", count)
+	r.err = nil
+	return true
+}
+
+// writeCommand buffers a command. Errors show at the flush.
+func writeCommand(w *bufio.Writer, args ...string) {
+	_, _ = fmt.Fprintf(w, "*%d\r\n", len(args))
 	for _, arg := range args {
 		_, _ = fmt.Fprintf(w, "$%d\r\n%s\r\n", len(arg), arg)
-	}
-	if payload != nil {
-		_, _ = fmt.Fprintf(w, "$%d\r\n", len(payload))
-		_, _ = w.Write(payload)
-		_, _ = w.WriteString("\r\n")
 	}
 }
