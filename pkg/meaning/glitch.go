@@ -165,9 +165,12 @@ func (d *detour) isStray() bool {
 
 func (d *detour) isOrdinary(step float64) bool { return 0 <= step && step <= ordinaryFactor*d.usual }
 
-// isRestart reports whether the counter fell to within an ordinary step of 0 at level i, and climbed from there.
+// isRestart reports whether the counter fell near to 0 at level i without wrapping, and climbed from there.
 func (d *detour) isRestart(i int) bool {
-	return d.rise(i-1, i) < 0 && d.isOrdinary(d.levels[i].Value) && i+1 < len(d.levels) && d.isOrdinary(d.rise(i, i+1))
+	if d.rise(i-1, i) >= 0 || !d.isOrdinary(d.levels[i].Value) || d.isWrap(i-1, i, ordinaryFactor*d.usual) {
+		return false
+	}
+	return i+1 < len(d.levels) && d.isOrdinary(d.rise(i, i+1))
 }
 
 func (d *detour) restartsNear() bool {
