@@ -63,7 +63,11 @@ func (s *Series) rhythmAround(before, after []Sample, isState bool) Rhythm {
 	var buffer [2 * RhythmReach]float64
 	earlier := appendSteps(buffer[:0], before)
 	around := appendSteps(earlier, after)
+	slowest := max(slowestEvenRun(earlier), slowestEvenRun(around[len(earlier):]))
 	evident := max(evidentInterval(earlier), evidentInterval(around[len(earlier):]))
+	if evident > 0 { // a device may switch between rates too often for the slower one to be most of a side
+		evident = max(evident, slowest)
+	}
 	if evident == 0 && len(around) < leastAlike { // neither side of a short series shows enough
 		evident = evidentInterval(around)
 	}
@@ -129,6 +133,16 @@ func evidentInterval(steps []float64) float64 {
 		return median
 	}
 	return 0
+}
+
+// slowestEvenRun returns the longest interval that leastEven steps in a row keep to, or 0 if there is none.
+func slowestEvenRun(steps []float64) (slowest float64) {
+	for ; len(steps) >= leastEven; steps = steps[1:] {
+		if areEven(steps[:leastEven]) {
+			slowest = max(slowest, slices.Min(steps[:leastEven]))
+		}
+	}
+	return slowest
 }
 
 func isEven(step, other float64) bool {
