@@ -44,7 +44,8 @@ func (a *App) startRetention() error {
 	keeper.RemoveFirst(a.journal.History)
 	monitor := api.RetentionMonitor(keeper)
 	if guard != nil {
-		a.settings.Follow(func(s *Settings) { guard.Update(s.Historian.Retention) }, "Historian.Retention")
+		keeper.Trace = a.query.TraceExpiring
+	a.settings.Follow(func(s *Settings) { guard.Update(s.Historian.Retention) }, "Historian.Retention")
 		a.background(func(ctx context.Context) { guard.Run(ctx, keeper.Update) })
 		monitor.Status = func() any {
 			return struct {

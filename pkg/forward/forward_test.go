@@ -15,6 +15,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/forward"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
 // sink keeps the lines that it is sent.
@@ -200,7 +201,7 @@ func TestABucketThatIsNotAllInRollupsIsSetAside(t *testing.T) {
 		"rollups were off": func(_ *testing.T, r *rig, c store.Cutoff) { r.expire(c, false) },
 		"an hour has gone": func(t *testing.T, r *rig, c store.Cutoff) {
 			r.expire(c, true)
-			for _, tier := range []store.Tier{store.Minutes, store.Hours} {
+			for _, tier := range []rollup.Tier{rollup.Minutes, rollup.Hours} {
 				_, err := r.store.ExpireRollups(t.Context(), tier, c)
 				require.NoError(t, err)
 			}

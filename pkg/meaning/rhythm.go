@@ -46,6 +46,9 @@ func (s *Series) RhythmAfter(latest []Sample, isState bool) Rhythm {
 	if s.Sampling == Unknown && isState && !repeatsAValue(latest) {
 		return Rhythm{Sampling: OnChange}
 	}
+	if n := len(latest); n > 1 && latest[n-2].Next&steadyStep != 0 {
+		return s.rhythm(latest[n-2].stepTo(&latest[n-1]), nil)
+	}
 	var steps, buffer [RhythmReach]float64
 	recent := appendSteps(steps[:0], latest)
 	evident := evidentInterval(append(buffer[:0], recent...))

@@ -28,7 +28,17 @@ type Step uint8
 const (
 	pollStep Step = 1 << iota
 	gapStep
+	// steadyStep is the mean of readings that are known to be evenly spaced.
+	steadyStep
 )
+
+// StepOf is a step that is no gap.
+func StepOf(isPoll bool) Step {
+	if isPoll {
+		return pollStep
+	}
+	return 0
+}
 
 // IsPoll reports whether the series was polled at the time, so that its value changed at some unknown moment of the step.
 func (s Step) IsPoll() bool { return s&pollStep != 0 }
@@ -45,6 +55,9 @@ func NewSample(time int64, number event.Number, bits uint8) Sample {
 	}
 	return sample
 }
+
+// NoNumber makes the sample of a reading that has no number.
+func NoNumber(time int64) Sample { return Sample{Time: time, Value: math.NaN()} }
 
 // HasNumber reports whether the reading has a number.
 func (s *Sample) HasNumber() bool { return !math.IsNaN(s.Value) }

@@ -1,6 +1,10 @@
 package meaning
 
-import "time"
+import (
+	"time"
+
+	"github.com/edgehistorian/app-historian/pkg/event"
+)
 
 // timelineBatch is how many samples a Timeline gathers before it judges them.
 const timelineBatch = 1024
@@ -18,13 +22,16 @@ type Timeline struct {
 	Visit func([]Sample)
 
 	samples []Sample
-	visited int // how many of samples are kept only for the sake of later ones
+	// forgotten is the last reading with a number from before samples were last cut short.
+	forgotten *Sample
+	visited   int // how many of samples are kept only for the sake of later ones
 }
 
 // Reset forgets all samples, and keeps their memory.
 func (t *Timeline) Reset() {
 	t.samples = t.samples[:0]
 	t.visited = 0
+	t.forgotten = nil
 }
 
 // Add takes the next sample. It passes over one that is out of order.
@@ -55,9 +62,47 @@ func (t *Timeline) AddAll(times []int64, values []float64, bits uint8) {
 	}
 }
 
+// TakesSteady reports whether evenly spaced readings in a span, with steps up to some length, have no gap between them.
+func (t *Timeline) TakesSteady(span event.Span, longestStep int64) bool {
+	var rhythm Rhythm
+	if t.Series.intervalIsSet {
+		rhythm = t.Series.rhythm(0, nil)
+	}
+	return IsUnsetClock(span.Start) == IsUnsetClock(span.End) && t.Holds(rhythm, time.Duration(longestStep))
+}
+
+// AddSteady stands for readings that TakesSteady accepts by their first, their last, and their mean over the steps between.
+func (t *Timeline) AddSteady(first, last Sample, steps int32, mean float64) {
+	t.Add(first)
+	if steps > 0 {
+		t.Add(Sample{Time: first.Time, Value: mean, Steps: steps, Next: steadyStep | StepOf(t.Series.Sampling != OnChange)})
+		t.Add(last)
+	}
+}
+
+// Last returns the time of the last sample, and the last reading that had a number, if one is still at hand.
+func (t *Timeline) Last() (time int64, number *Sample) {
+	if len(t.samples) == 0 {
+		return event.Always.Start, nil
+	}
+	return t.samples[len(t.samples)-1].Time, t.lastNumber()
+}
+
+func (t *Timeline) lastNumber() *Sample {
+	for i := len(t.samples) - 1; i >= 0; i-- {
+		if t.samples[i].HasNumber() && t.samples[i].Steps == 0 {
+			return &t.samples[i]
+		}
+	}
+	return t.forgotten
+}
+
 func (t *Timeline) visitAllButTheNewest() {
 	end := len(t.samples) - RhythmReach - 1
 	t.visitUpTo(end)
+	if number := t.lastNumber(); number != nil {
+		t.forgotten = new(*number)
+	}
 	t.samples = append(t.samples[:0], t.samples[end-RhythmReach:]...)
 	t.visited = RhythmReach
 }
@@ -88,6 +133,8 @@ func (t *Timeline) judge(i int) Step {
 	switch {
 	case step == 0:
 		return 0
+	case from.Next&steadyStep != 0:
+		return from.Next
 	case IsUnsetClock(from.Time) && !IsUnsetClock(to.Time):
 		return gapStep
 	case t.Series.Sampling == OnChange:
@@ -119,11 +166,16 @@ func (t *Timeline) Holds(rhythm Rhythm, silence time.Duration) bool {
 // Such a step is a poll whatever lies around it, so a change of rate makes no gap.
 func (t *Timeline) isInEvenRun(i int, step float64) bool {
 	run := 1
-	for j := i - 1; j >= 0 && run < leastEven && isEven(step, t.samples[j].stepTo(&t.samples[j+1])); j-- {
-		run++
-	}
-	for j := i + 1; j+1 < len(t.samples) && run < leastEven && isEven(step, t.samples[j].stepTo(&t.samples[j+1])); j++ {
-		run++
+	for _, direction := range [...]int{-1, 1} {
+		for j := i + direction; run < leastEven && 0 <= j && j+1 < len(t.samples) && (j-i)*direction <= leastEven; j += direction {
+			other := t.samples[j].stepTo(&t.samples[j+1])
+			if other != 0 && !isEven(step, other) {
+				break
+			}
+			if other != 0 {
+				run++
+			}
+		}
 	}
 	return run == leastEven || run == 2 && len(t.samples) == 3
 }

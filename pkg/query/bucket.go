@@ -41,6 +41,7 @@ type course struct {
 	level    float64 // the counter's greatest value, which bounds the digits of increase
 	counted  bool    // the counter was read before and after some of the bucket
 	resets   int64
+	glitches int64
 	starts   int64
 	// startsUnknown says that a rollup may hide starts, and isBoolean that increase counts them.
 	startsUnknown, isBoolean bool
@@ -114,8 +115,12 @@ type heldValues struct {
 }
 
 // add returns how many floats' worth of memory it took.
-func (h *heldValues) add(p *read.Points) int {
+func (h *heldValues) add(p *read.Points, hasSkipped bool) int {
 	before := h.size()
+	if !p.Integer && p.Exact == nil && !hasSkipped {
+		h.floats, h.isFloat = append(h.floats, p.Values...), true
+		return len(p.Values)
+	}
 	h.floats = slices.Grow(h.floats, len(p.Values))
 	for i, v := range p.Values {
 		if math.IsNaN(v) {

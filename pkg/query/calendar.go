@@ -16,9 +16,14 @@ type calendar struct {
 	Interval
 	known []event.Span // in order
 	last  event.Span
+	// cuts, if there are any, are the starts of the buckets, in order, in place of the Interval.
+	cuts []int64
 }
 
 func (c *calendar) at(origin int64) event.Span {
+	if c.cuts != nil {
+		return c.betweenCuts(origin)
+	}
 	if c.zone == nil {
 		// The next bucket is as a rule the one after the last, which needs no division.
 		if next := c.last.End + c.every; c.last.End > c.last.Start && c.last.End < origin && origin <= next {
@@ -39,9 +44,27 @@ func (c *calendar) at(origin int64) event.Span {
 	return bucket
 }
 
+func (c *calendar) betweenCuts(origin int64) event.Span {
+	bucket := event.Always
+	after, isCut := slices.BinarySearch(c.cuts, origin)
+	if isCut {
+		after++
+	}
+	if after > 0 {
+		bucket.Start = c.cuts[after-1]
+	}
+	if after < len(c.cuts) {
+		bucket.End = c.cuts[after] - 1
+	}
+	return bucket
+}
+
 // keepsHours reports whether no bucket starts within a UTC hour of the span.
 func (c *calendar) keepsHours(span event.Span) bool {
 	const hour = int64(time.Hour)
+	if c.cuts != nil {
+		return false
+	}
 	if c.every%hour != 0 || c.zone == nil {
 		return c.every%hour == 0 && c.offset%hour == 0
 	}

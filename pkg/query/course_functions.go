@@ -51,16 +51,20 @@ func coverage(b *Bucket) (event.Number, bool) {
 
 func increase(b *Bucket) (event.Number, bool) {
 	c := b.seenCourse()
-	switch {
-	case c.isBoolean:
+	if c.isBoolean {
 		return starts(b)
-	case c.increase.IsFloat() && c.level > 0:
-		// A difference has no more digits than the readings had, so 730.6 - 730.4 is 0.2.
-		const digits = 15
-		wholeDigits := int(math.Ceil(math.Log10(max(c.level, c.increase.Float64()))))
-		return event.Float(rounded(c.increase.Float64(), digits-wholeDigits)), true
 	}
-	return c.increase, c.counted
+	return c.rise(), c.counted
+}
+
+// rise has no more digits than the readings had, so that 730.6 - 730.4 is 0.2.
+func (c *course) rise() event.Number {
+	const digits = 15
+	if !c.increase.IsFloat() || c.level == 0 {
+		return c.increase
+	}
+	wholeDigits := int(math.Ceil(math.Log10(max(c.level, c.increase.Float64()))))
+	return event.Float(rounded(c.increase.Float64(), digits-wholeDigits))
 }
 
 func resets(b *Bucket) (event.Number, bool) { return event.Int(b.seenCourse().resets), b.HasValue() }

@@ -203,7 +203,7 @@ func (f *filler) add(p *read.Points, from, to int) {
 	}
 	b.Merge(summary)
 	if f.needs&needsValues != 0 {
-		f.hold(&part)
+		f.hold(&part, summary.Skipped > 0)
 	}
 	if f.needs&needsAngles != 0 {
 		b.addAngles(&part)
@@ -211,14 +211,14 @@ func (f *filler) add(p *read.Points, from, to int) {
 }
 
 // hold keeps values for the current bucket's percentiles. A lone series is done with its earlier buckets.
-func (f *filler) hold(p *read.Points) {
+func (f *filler) hold(p *read.Points, hasSkipped bool) {
 	if f.current.held == nil {
 		if f.isLone {
 			f.rankHeld()
 		}
 		f.current.held, f.holders = new(heldValues), append(f.holders, f.place)
 	}
-	if f.held += f.current.held.add(p); f.held > MaxRankedValues { // large integers count as several
+	if f.held += f.current.held.add(p, hasSkipped); f.held > MaxRankedValues { // large integers count as several
 		f.stop(errTooManyRanked)
 	}
 }

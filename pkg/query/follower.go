@@ -19,6 +19,7 @@ type follower struct {
 	lastStep meaning.Step   // the one that led to the sample in hand
 	previous meaning.Sample // the last that had a number
 	numbers  event.Span     // from the first sample that had a number to the last time that is known of it
+	settled  []event.Span   // the times whose course rollups have given, in order
 	nextAt   int64          // the time from which buckets have yet to get their first value
 }
 
@@ -39,7 +40,7 @@ func (w *follower) follow(f *filler, r *reader, m *member) (reached event.Span, 
 	case f.needs&needsStarts != 0:
 		trace.changes = 1
 	}
-	trace.end = w.end
+	trace.end, trace.traced = w.end, w.takeTraced
 	if reached, err = r.trace(&trace, f.catalog); err != nil {
 		return reached, err
 	}
@@ -57,7 +58,8 @@ func (w *follower) visit(samples []meaning.Sample) {
 			w.arrive(&samples[i])
 		}
 	}
-	undisturbed := w.holding.IsUndisturbed(event.Span{Start: samples[0].Time, End: samples[len(samples)-1].Time})
+	span := event.Span{Start: samples[0].Time, End: samples[len(samples)-1].Time}
+	undisturbed := w.holding.IsUndisturbed(span) && !w.isSettledFrom(span.Start)
 	for len(samples) > 1 {
 		w.holding.Step(&samples[0], &samples[1])
 		samples = samples[1:]
@@ -126,6 +128,11 @@ func (w *follower) Held(from, to *meaning.Sample, span event.Span) {
 	if to == nil {
 		w.numbers = w.numbers.Union(event.Span{Start: span.Start, End: shifted(span.End, 1)})
 	}
+	w.eachUnsettled(span, func(part event.Span) { w.addArea(from, to, part) })
+}
+
+// addArea takes a span in which the value of from held.
+func (w *follower) addArea(from, to *meaning.Sample, span event.Span) {
 	if w.Confined && from.Next.IsPoll() && (!w.Has(from.Time) || !w.Has(to.Time)) {
 		return
 	}
@@ -142,11 +149,13 @@ func (w *follower) Missing(from *meaning.Sample, span event.Span) {
 	if span.Start == from.Time && from.HasNumber() {
 		w.takeAt(from, nil, event.At(from.Time))
 	}
-	w.noteGap(span)
+	w.eachUnsettled(span, w.noteGap)
 }
 
 // Unheard implements meaning.Holder.
-func (w *follower) Unheard(span event.Span) {
+func (w *follower) Unheard(span event.Span) { w.eachUnsettled(span, w.addUnheard) }
+
+func (w *follower) addUnheard(span event.Span) {
 	w.eachBucketIn(span.Intersection(w.timed), func(b *Bucket, part event.Span) { b.ownCourse().unheard += lengthOf(part) })
 	w.noteGap(span)
 }
@@ -198,14 +207,32 @@ func (w *follower) arrive(sample *meaning.Sample) {
 	if !sample.HasNumber() || sample.Steps > 0 {
 		return
 	}
-	if w.needs&needsStarts != 0 && w.previous.Value == 0 && sample.Value != 0 && !w.numbers.IsEmpty() && w.Has(sample.Time) {
-		w.bucketAt(sample.Time).ownCourse().starts++
+	if w.needs&needsStarts != 0 && w.previous.Value == 0 && sample.Value != 0 && !w.numbers.IsEmpty() {
+		if c := w.courseAt(sample.Time); c != nil {
+			c.starts++
+		}
 	}
 	w.previous = *sample
 	w.numbers = w.numbers.Union(event.At(sample.Time))
 	if w.needs&needsCounter != 0 && !sample.IsBoolean() {
 		w.counter.Add(sample, polled)
 	}
+}
+
+// instant is the time whose bucket gets what happened at a reading. In the course of a rollup, that is the end of the step to it.
+func (w *follower) instant(time int64) int64 {
+	if w.calendar.cuts != nil {
+		return shifted(time, -1)
+	}
+	return time
+}
+
+// courseAt returns the course that gets what happened at a reading, or nil if none does.
+func (w *follower) courseAt(time int64) *course {
+	if !w.Has(w.instant(time)) || w.isSettledAt(time) {
+		return nil
+	}
+	return w.bucketAt(w.instant(time)).ownCourse()
 }
 
 // markCounted gives an increase, if only of 0, to the buckets between the counter's first reading and its last.
@@ -234,6 +261,8 @@ func (w *follower) markCounted() {
 // SameBucketUntil implements meaning.Tally.
 func (w *follower) SameBucketUntil(time int64) int64 {
 	switch {
+	case w.isSettledFrom(time):
+		return time
 	case time < w.Start:
 		return w.Start - 1
 	case time > w.End:
@@ -242,8 +271,17 @@ func (w *follower) SameBucketUntil(time int64) int64 {
 	return min(w.calendar.at(time).End, w.timed.End)
 }
 
-// Rose implements meaning.Tally. It shares the rise by time, so that the parts add up to the whole however it is cut.
+// Rose implements meaning.Tally.
 func (w *follower) Rose(from, to int64, amount event.Number, level float64) {
+	if from == to && !w.isSettledAt(to) {
+		w.addRise(from, to, amount, level, event.Always)
+	} else if from < to {
+		w.eachUnsettled(event.Span{Start: from, End: to - 1}, func(part event.Span) { w.addRise(from, to, amount, level, part) })
+	}
+}
+
+// addRise takes the part of a rise that lies within a span. It shares the rise by time, so that the parts add up to the whole however it is cut.
+func (w *follower) addRise(from, to int64, amount event.Number, level float64, within event.Span) {
 	add := func(b *Bucket, part event.Number) {
 		c := b.ownCourse()
 		c.increase = c.increase.Add(part)
@@ -251,13 +289,13 @@ func (w *follower) Rose(from, to int64, amount event.Number, level float64) {
 		c.counted = true
 	}
 	if from == to {
-		if w.Has(to) {
-			add(w.bucketAt(to), amount)
+		if w.Has(w.instant(to)) {
+			add(w.bucketAt(w.instant(to)), amount)
 		}
 		return
 	}
 	whole := event.Span{Start: from, End: to - 1}
-	w.eachBucketIn(whole.Intersection(w.timed), func(b *Bucket, part event.Span) {
+	w.eachBucketIn(whole.Intersection(within).Intersection(w.timed), func(b *Bucket, part event.Span) {
 		add(b, shareBy(part.End+1, from, to, amount).Sub(shareBy(part.Start, from, to, amount)))
 	})
 }
@@ -282,15 +320,18 @@ func shareBy(time, from, to int64, amount event.Number) event.Number {
 
 // Reset implements meaning.Tally.
 func (w *follower) Reset(time int64) {
-	if w.Has(time) {
-		w.bucketAt(time).ownCourse().resets++
+	if c := w.courseAt(time); c != nil {
+		c.resets++
 		w.group.Resets.add(event.At(time))
 	}
 }
 
 // Glitch implements meaning.Tally.
 func (w *follower) Glitch(span event.Span) {
-	if span.Overlaps(w.Span) {
+	if c := w.courseAt(span.Start); c != nil {
+		c.glitches++
+	}
+	if span.Overlaps(w.Span) && !w.isSettledAt(span.Start) {
 		w.group.Glitches.add(span)
 	}
 }

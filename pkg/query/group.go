@@ -141,7 +141,7 @@ func (f *filler) usesRollups(s *series) bool {
 // timed is the part of the span that counts as time. The end is inclusive, but a
 // range from midnight to midnight lasts a day, and not a nanosecond more.
 func (f *filler) timed() event.Span {
-	if f.End%1e9 == 0 {
+	if f.End%1e9 == 0 || f.calendar.cuts != nil {
 		return event.Span{Start: f.Start, End: f.End - 1}
 	}
 	return f.Span

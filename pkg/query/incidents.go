@@ -21,16 +21,24 @@ type Incidents struct {
 // add joins a span to the one before it, if they touch.
 func (in *Incidents) add(span event.Span) {
 	if in.Count == 0 || span.Start < in.last.Start || span.Start-1 > in.last.End {
-		in.Count++
-		in.last = span
-		if in.Count <= MaxIncidents {
-			in.Spans = append(in.Spans, span)
-		}
+		in.addSome(1, span)
 		return
 	}
+	if n := len(in.Spans); in.Spans[n-1] == in.last {
+		in.Spans[n-1] = in.last.Union(span)
+	}
 	in.last = in.last.Union(span)
-	if in.Count <= MaxIncidents {
-		in.Spans[in.Count-1] = in.last
+}
+
+// addSome counts incidents of which only the span that holds them all is known.
+func (in *Incidents) addSome(count int64, span event.Span) {
+	if count == 0 {
+		return
+	}
+	in.Count += count
+	in.last = span
+	if len(in.Spans) < MaxIncidents {
+		in.Spans = append(in.Spans, span)
 	}
 }
 

@@ -7,15 +7,15 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
-var tiers = [...]store.Tier{store.Hours, store.Minutes}
+var tiers = [...]rollup.Tier{rollup.Hours, rollup.Minutes}
 
 // addRollups adds the summaries of a series' expired readings.
 func (f *filler) addRollups(r *reader, s *series) error {
-	f.units.enter(s.rolled.Units)
 	for _, tier := range tiers {
-		err := r.view.EachRollup(s.device, s.Resource, tier, f.Span, func(rollups []store.Bucket) error {
+		err := r.view.EachRollup(s.device, s.Resource, tier, f.Span, func(rollups []rollup.Bucket) error {
 			for i := range rollups {
 				f.addRollup(&rollups[i], time.Duration(tier.Width()))
 			}
@@ -30,23 +30,23 @@ func (f *filler) addRollups(r *reader, s *series) error {
 
 // addRollup gives the whole of a rollup to the bucket of its first reading, so
 // that it counts once however time is cut.
-func (f *filler) addRollup(rollup *store.Bucket, width time.Duration) {
-	seen := seenIn(&rollup.Summary)
-	if rollup.Count == 0 {
-		seen = event.At(rollup.Start)
+func (f *filler) addRollup(sent *rollup.Bucket, width time.Duration) {
+	seen := seenIn(&sent.Summary)
+	if sent.Count == 0 {
+		seen = event.At(sent.Start)
 	}
-	summary := f.units.summary(rollup.Summary, seen.Overlaps(f.Span))
-	if !seen.Overlaps(f.Span) || summary == (event.Summary{}) {
+	converted := f.units.rollup(*sent, seen.Overlaps(f.Span))
+	if !seen.Overlaps(f.Span) || converted.Count+converted.Skipped == 0 {
 		return
 	}
 	f.group.Rollups = f.group.Rollups.Union(seen)
 	f.group.RollupWidth = max(f.group.RollupWidth, width)
 	if f.Has(seen.Start) {
 		b := f.bucketAt(seen.Start)
-		b.Merge(summary)
+		b.Merge(converted.Summary)
 		b.Seen, b.RolledUp = b.Seen.Union(seen), true
 	}
-	if f.needs&needsStarts != 0 && mayHideStarts(&summary) {
+	if f.needs&needsStarts != 0 && !converted.IsTraced && mayHideStarts(&converted.Summary) {
 		f.eachBucketIn(seen.Intersection(f.Span), func(b *Bucket, _ event.Span) { b.ownCourse().startsUnknown = true })
 	}
 }
@@ -56,27 +56,24 @@ func mayHideStarts(s *event.Summary) bool {
 }
 
 // rollupPiece is how much time a rollupQueue loads at once: one chunk of hours.
-const rollupPiece = int64(240 * time.Hour)
+const rollupPiece = int64(rollup.PerChunk * time.Hour)
 
 // rollupQueue yields the hours and the minutes of a series together, in order of time.
 type rollupQueue struct {
 	view   *store.View
 	series *series
 	left   event.Span // not yet loaded
-	loaded []store.Bucket
+	loaded []rollup.Bucket
 	err    error
 }
 
 // startOf is the origin of a rollup's first number, if it has one.
-func startOf(rollup *store.Bucket) int64 {
-	if rollup.Count == 0 {
-		return rollup.Start
-	}
-	return rollup.FirstAt
+func startOf(b *rollup.Bucket) int64 {
+	return b.Origins().Start
 }
 
 // peek returns nil after the last rollup, and after an error.
-func (q *rollupQueue) peek() *store.Bucket {
+func (q *rollupQueue) peek() *rollup.Bucket {
 	for len(q.loaded) == 0 {
 		if q.left.IsEmpty() || q.err != nil {
 			return nil
@@ -97,11 +94,11 @@ func (q *rollupQueue) loadPiece() {
 		q.left.Start = piece.End + 1
 	}
 	for _, tier := range tiers {
-		err := q.view.EachRollup(q.series.device, q.series.Resource, tier, piece, func(rollups []store.Bucket) error {
+		err := q.view.EachRollup(q.series.device, q.series.Resource, tier, piece, func(rollups []rollup.Bucket) error {
 			q.loaded = append(q.loaded, rollups...)
 			return nil
 		})
 		q.err = cmp.Or(q.err, err)
 	}
-	slices.SortFunc(q.loaded, func(a, b store.Bucket) int { return cmp.Compare(startOf(&a), startOf(&b)) })
+	slices.SortFunc(q.loaded, func(a, b rollup.Bucket) int { return cmp.Compare(startOf(&a), startOf(&b)) })
 }

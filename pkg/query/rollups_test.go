@@ -10,6 +10,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/query"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
@@ -58,7 +59,7 @@ func TestRollupsStandForExpiredReadings(t *testing.T) {
 		return store.Cutoff{Seq: math.MaxUint64, Origin: start + 3*hour + hour/2}
 	}}))
 	requireSame(time.Minute)
-	_, err := s.ExpireRollups(t.Context(), store.Minutes, store.Cutoff{Seq: math.MaxUint64, Origin: math.MaxInt64})
+	_, err := s.ExpireRollups(t.Context(), rollup.Minutes, store.Cutoff{Seq: math.MaxUint64, Origin: math.MaxInt64})
 	require.NoError(t, err)
 	requireSame(time.Hour)
 

@@ -29,6 +29,12 @@ type pointSink interface {
 	points(p *read.Points)
 }
 
+// wholeChunkSink is a pointSink that can sometimes make do with a chunk's summaries.
+type wholeChunkSink interface {
+	// takeWhole gets the column of the next chunk too, or nil. isAlone says that no other chunk overlaps this one.
+	takeWhole(chunk *read.Chunk, next *read.Column, isAlone bool) (taken bool, err error)
+}
+
 // reader reads series as numbers, one after another.
 type reader struct {
 	ctx    context.Context
@@ -65,6 +71,7 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		return err
 	}
 	waiting, ordered := overlap{}, sink.needsOrder()
+	whole, _ := sink.(wholeChunkSink)
 	next, more, err := chunks.Next()
 	for more && err == nil {
 		chunk := next
@@ -73,6 +80,15 @@ func (r *reader) read(s *series, span event.Span, sink pointSink) error {
 		}
 		column := chunk.Column
 		alone := !ordered || len(waiting.points) == 0 && (!more || column.Span.End < next.Span.Start)
+		if whole != nil {
+			taken, err := whole.takeWhole(&chunk, next.Column, alone)
+			if err != nil {
+				return err
+			}
+			if taken {
+				continue
+			}
+		}
 		sink.enter(column)
 		summary, summed := column.Summary()
 		summed = summed && alone && r.points.Code == nil

@@ -17,13 +17,13 @@ const nearReadings = meaning.RhythmReach + 2
 func (r *reader) surroundings(s *series, span event.Span, changes int, withRollups bool) (near, far event.Span, err error) {
 	near, far = span, span
 	if s.Span.Start < span.Start {
-		before := side{span: event.Span{Start: s.Span.Start, End: span.Start - 1}, direction: store.Descending, changes: changes}
+		before := side{span: event.Span{Start: s.Span.Start, End: span.Start - 1}, direction: store.Descending, changes: changes, asked: lengthOf(span)}
 		if near.Start, far.Start, err = r.reach(s, before, withRollups); err != nil {
 			return near, far, err
 		}
 	}
 	if s.Span.End > span.End {
-		after := side{span: event.Span{Start: span.End + 1, End: s.Span.End}, direction: store.Ascending, changes: changes}
+		after := side{span: event.Span{Start: span.End + 1, End: s.Span.End}, direction: store.Ascending, changes: changes, asked: lengthOf(span)}
 		near.End, far.End, err = r.reach(s, after, withRollups)
 	}
 	return near, far, err
@@ -33,7 +33,8 @@ func (r *reader) surroundings(s *series, span event.Span, changes int, withRollu
 type side struct {
 	span      event.Span
 	direction store.Direction
-	changes   int // that are wanted
+	changes   int     // that are wanted
+	asked     float64 // the length of the span that this is beside
 
 	readings, changed int
 	value             float64
@@ -83,6 +84,16 @@ func (r *reader) reachInReadings(s *series, side side) (near, far int64, err err
 			return near, side.farEnd(side.span), err
 		}
 		column := chunk.Column
+		if steady, ok := column.Steady(); ok && isPlain(&steady, column, side.changes) && side.asked > lengthOf(column.Span) && r.points.Code == nil {
+			// A long span is followed by summaries, which needs whole blocks around it.
+			if side.span.Covers(column.Span) {
+				side.readings += column.Count
+				side.changed += steady.Changes + 1
+				side.seen = side.seen.Union(column.Span)
+				near = side.farEnd(side.seen)
+			}
+			continue
+		}
 		summary, summed := column.Summary()
 		if summed && isConstant(&summary) && side.readings >= nearReadings && r.points.Code == nil {
 			if summary.Count > 0 {
@@ -124,7 +135,9 @@ func (r *reader) reachInRollups(s *series, whole side) (far int64, err error) {
 		}
 		rollups := rollupQueue{view: r.view, series: s, left: side.span.Intersection(s.rolled.Span)}
 		for next := rollups.peek(); next != nil && !side.isEnough(); next = rollups.peek() {
-			side.count(next.Start, next.Last.Float64())
+			if next.Count > 0 {
+				side.count(next.Start, next.Last.Float64())
+			}
 			rollups.drop()
 		}
 		if rollups.err != nil || side.isEnough() || side.span == whole.span || length > math.MaxInt64/4 {

@@ -7,6 +7,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store/read"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
 // tracing asks for the timeline of one series in a span, with as much around it as its verdicts depend on.
@@ -19,6 +20,9 @@ type tracing struct {
 	maxGap  time.Duration
 	// aggregate, unless nil, sifts and converts the readings, and takes those in its span.
 	aggregate *filler
+
+	// traced, unless nil, gets each rollup that has a course, with the last number before it or nil.
+	traced func(b *rollup.Bucket, previous *meaning.Sample)
 
 	// visit is the timeline's. end, unless nil, gets the last sample and the rhythm at its time.
 	visit func([]meaning.Sample)
@@ -73,9 +77,10 @@ type feed struct {
 	timeline *meaning.Timeline
 
 	// near is the span with the readings around it that decide its rhythm.
-	near    event.Span
-	rollups rollupQueue
-	column  *read.Column
+	near     event.Span
+	rollups  rollupQueue
+	column   *read.Column
+	previous *read.Column // the one before column
 }
 
 func (f *feed) run() error {
@@ -112,7 +117,7 @@ func (f *feed) summary(span event.Span, s event.Summary) bool {
 		return false
 	}
 	f.addRollupsUpTo(span.Start)
-	f.addSummary(span.Start, s, f.column.Type, f.column.Units)
+	f.addRollup(new(rollup.Of(span, s, f.column.Units)), f.column.Type)
 	return true
 }
 
@@ -140,7 +145,7 @@ func (f *feed) addPoints(p *read.Points, from, to int) {
 	}
 	for i := from; i < to; i++ {
 		if math.IsNaN(p.Values[i]) {
-			f.timeline.Add(meaning.Sample{Time: p.Times[i], Value: math.NaN()})
+			f.timeline.Add(meaning.NoNumber(p.Times[i]))
 		} else {
 			f.timeline.Add(meaning.NewSample(p.Times[i], p.Exact[i], bits))
 		}
@@ -165,37 +170,44 @@ func (f *feed) addRollupsUpTo(time int64) (clearUntil int64) {
 		case startOf(next) > time:
 			return startOf(next) - 1
 		}
-		f.addSummary(next.Start, next.Summary, f.series.rolled.Type, f.series.rolled.Units)
+		f.addRollup(next, f.series.rolled.Type)
 		f.rollups.drop()
 	}
 }
 
-// addSummary stands for readings that are not at hand by their first, their extremes, their mean and their last.
-func (f *feed) addSummary(start int64, s event.Summary, valueType, units string) {
-	f.aggregate.units.enter(units)
-	s = f.aggregate.units.summary(s, false)
-	if s.Count == 0 {
-		f.timeline.Add(meaning.Sample{Time: start, Value: math.NaN()})
+// addRollup stands for readings that are not at hand by their first, their extremes, their mean and their last.
+func (f *feed) addRollup(sent *rollup.Bucket, valueType string) {
+	b := f.aggregate.units.rollup(*sent, false)
+	lastTime, previous := f.timeline.Last()
+	switch {
+	case b.Count == 0:
+		f.timeline.Add(meaning.NoNumber(startOf(sent)))
 		return
+	case b.FirstAt < lastTime: // it came late, into time that another rollup stands for
+		return
+	case b.IsTraced && f.traced != nil:
+		f.traced(&b, previous)
+	}
+	if b.LastAt < f.aggregate.Start {
+		f.aggregate.units.before = f.aggregate.units.units
 	}
 	add := func(time int64, n event.Number) { f.timeline.Add(meaning.NewSample(time, n, bitsOf(valueType))) }
-	add(s.FirstAt, s.First)
-	if s.Count > 2 {
-		// A counter that did not only rise is taken to have fallen once, from its highest to its lowest.
-		if s.Max.Compare(s.Last) > 0 {
-			add(s.FirstAt, s.Max)
+	add(b.FirstAt, b.First)
+	if b.Count > 2 {
+		// A counter that did not only rise is taken to have fallen once, from its highest to its lowest, just after its first.
+		at := b.FirstAt
+		if b.Max.Compare(b.Last) > 0 {
+			at = min(b.FirstAt+1, b.LastAt)
+			add(at, b.Max)
 		}
-		if s.Min.Compare(s.First) < 0 {
-			add(s.FirstAt, s.Min)
+		if b.Min.Compare(b.First) < 0 {
+			at = min(b.FirstAt+1, b.LastAt)
+			add(at, b.Min)
 		}
-		unweighted := s.Last.Float64()
-		if f.aggregate.Linear {
-			unweighted = (s.First.Float64() + s.Last.Float64()) / 2
-		}
-		steps := min(s.Count-1, math.MaxInt32)
-		f.timeline.Add(meaning.Sample{Time: s.FirstAt, Value: (s.Sum.Float64() - unweighted) / float64(s.Count-1), Steps: int32(steps)})
+		steps := int32(min(b.Count-1, math.MaxInt32))
+		f.timeline.Add(meaning.Sample{Time: at, Value: b.EvenLevel(f.aggregate.Linear), Steps: steps})
 	}
-	if s.Count > 1 {
-		add(s.LastAt, s.Last)
+	if b.Count > 1 || b.LastAt > b.FirstAt {
+		add(b.LastAt, b.Last)
 	}
 }

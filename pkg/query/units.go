@@ -8,6 +8,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/store/read"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
 // MaxUnits is the most units that the readings of one group may have.
@@ -102,6 +103,22 @@ func (c *unitConverter) summary(s event.Summary, inSpan bool) event.Summary {
 		*n = event.Float(c.from.Convert(n.Float64(), c.to))
 	}
 	return s
+}
+
+// value converts a value of the readings in hand.
+func (c *unitConverter) value(value float64) float64 { return c.from.Convert(value, c.to) }
+
+// rollup converts a rollup, and makes its readings those in hand. One of another kind of unit is left with no readings.
+func (c *unitConverter) rollup(b rollup.Bucket, inSpan bool) rollup.Bucket {
+	c.enter(b.Units)
+	b.Summary = c.summary(b.Summary, inSpan)
+	if c.from != c.to {
+		for _, course := range [...]*rollup.Course{&b.Entry, &b.Inside} {
+			course.Area = c.value(course.Area)
+			course.Rise = event.Float(c.value(course.Rise.Float64()))
+		}
+	}
+	return b
 }
 
 // seen returns the units that the series needs groups for. Readings without units go with the first that have some.

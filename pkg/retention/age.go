@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
 // longestTurn is how long a purge by age runs before the quota has its turn.
@@ -25,10 +26,10 @@ func (k *Keeper) purgeByAge(ctx context.Context) (err error) {
 	}
 	// Rollups keep their ages after they are switched off.
 	if err == nil {
-		err = k.expireRollups(turn, store.Minutes, k.clock.cutoff(settings.Rollups.MinuteAge))
+		err = k.expireRollups(turn, rollup.Minutes, k.clock.cutoff(settings.Rollups.MinuteAge))
 	}
 	if err == nil {
-		err = k.expireRollups(turn, store.Hours, k.clock.cutoff(settings.Rollups.HourAge))
+		err = k.expireRollups(turn, rollup.Hours, k.clock.cutoff(settings.Rollups.HourAge))
 	}
 	k.note(func(s *Status) { s.WaitingForForwarders = waiting })
 	if err == nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
@@ -187,17 +188,17 @@ func TestRollupsGoFromMinutesToHoursToNothing(t *testing.T) {
 	send(3000, start)
 	g.run(2 * day)
 	require.Empty(t, g.raw())
-	requireTotals(t, totals{}.add(events, store.Minutes), g.rollups(store.Minutes), true)
+	requireTotals(t, totals{}.add(events, rollup.Minutes), g.rollups(rollup.Minutes), true)
 	require.Less(t, g.Status().RollupBytes, int64(2000*8), "bytes for 2,000 minutes")
 
 	send(100, start.Add(time.Second)) // late
 	g.run(2 * day)
-	requireTotals(t, totals{}.add(events, store.Minutes), g.rollups(store.Minutes), true)
+	requireTotals(t, totals{}.add(events, rollup.Minutes), g.rollups(rollup.Minutes), true)
 	g.run(10 * day)
-	require.Empty(t, g.rollups(store.Minutes))
+	require.Empty(t, g.rollups(rollup.Minutes))
 	send(100, start.Add(2*time.Second)) // later still
 	g.run(11 * day)
-	requireTotals(t, totals{}.add(events, store.Hours), g.rollups(store.Hours), true)
+	requireTotals(t, totals{}.add(events, rollup.Hours), g.rollups(rollup.Hours), true)
 
 	g.run(100 * day)
 	require.Empty(t, g.everything())
@@ -217,7 +218,7 @@ func TestDeletingOneEventLeavesRollupsAndDeletingADeviceDoesNot(t *testing.T) {
 	require.Len(t, g.everything(), 2)
 	require.NoError(t, g.store.Delete(store.Deletion{Selection: store.Events(event.Filter{Devices: []string{"a"}, Span: event.Always})}))
 	require.Len(t, g.everything(), 1)
-	require.Contains(t, g.everything(), bucketOf("b", "t", origin, store.Hours))
+	require.Contains(t, g.everything(), bucketOf("b", "t", origin, rollup.Hours))
 }
 
 func TestNothingExpiresWhileTheArchiveFails(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
@@ -21,7 +22,7 @@ type model struct {
 	raw      storetest.Model
 	arrived  map[uint64]time.Time
 	rollups  totals
-	tier     store.Tier
+	tier     rollup.Tier
 	archive  map[uint64]*event.Event
 	readings int64
 }
@@ -91,7 +92,7 @@ func TestAgesRollupsAndTheArchiveAgreeWithAPlainModel(t *testing.T) {
 			m := model{arrived: map[uint64]time.Time{}, rollups: totals{}, archive: map[uint64]*event.Event{}}
 			settings := retention.Settings{MaxAge: 20 * time.Minute, Overrides: modelOverrides, ArchiveDir: t.TempDir(), Rollups: retention.Rollups{Enabled: true}}
 			if seed >= 4 {
-				settings.Rollups.MinuteAge, m.tier = 30*time.Minute, store.Hours
+				settings.Rollups.MinuteAge, m.tier = 30*time.Minute, rollup.Hours
 			}
 			g := newGateway(t, settings, func(g *gateway) { g.storeSettings.SegmentSize = storetest.Pick[int64](r, 20<<10, 64<<20) })
 			var removed int64
@@ -104,13 +105,13 @@ func TestAgesRollupsAndTheArchiveAgreeWithAPlainModel(t *testing.T) {
 					require.NoError(t, g.store.Settle())
 				case 2:
 					f := r.Filter()
-					if m.tier == store.Hours || len(f.Devices) == 0 { // the model does not know which minutes are hours by now
+					if m.tier == rollup.Hours || len(f.Devices) == 0 { // the model does not know which minutes are hours by now
 						f.Devices, f.Resources, f.Span = storetest.Devices[:1], storetest.Resources[1:3], event.Always
 					}
 					m.delete(f)
 					// The marker alone, so that the next reads may meet it.
 					require.NoError(t, g.store.Update(func(tx *store.Tx) error { tx.Delete(store.Deletion{Selection: store.Readings(f)}); return nil }))
-					requireTotals(t, m.rollups, g.rollups([]store.Tier{store.Minutes, store.Hours}[:m.tier+1]...), false)
+					requireTotals(t, m.rollups, g.rollups([]rollup.Tier{rollup.Minutes, rollup.Hours}[:m.tier+1]...), false)
 				default:
 					events := r.Events(storetest.Pick(r, 1, 30, 700))
 					m.raw.Add(events, g.commit(events...))
@@ -126,8 +127,8 @@ func TestAgesRollupsAndTheArchiveAgreeWithAPlainModel(t *testing.T) {
 			}
 			require.Equal(t, linesOf(m.raw), linesOf(g.raw()))
 			require.NotEmpty(t, m.rollups)
-			requireTotals(t, m.rollups, g.rollups([]store.Tier{store.Minutes, store.Hours}[:m.tier+1]...), false)
-			require.Equal(t, m.tier == store.Hours, len(g.rollups(store.Hours)) > 0)
+			requireTotals(t, m.rollups, g.rollups([]rollup.Tier{rollup.Minutes, rollup.Hours}[:m.tier+1]...), false)
+			require.Equal(t, m.tier == rollup.Hours, len(g.rollups(rollup.Hours)) > 0)
 			require.Equal(t, sorted(linesOf(slices.Collect(maps.Values(m.archive)))), sorted(archived(t, settings.ArchiveDir)))
 		})
 	}
@@ -140,7 +141,7 @@ func TestAnImportedArchiveIsNeverCountedTwice(t *testing.T) {
 			g := newGateway(t, retention.Settings{MaxAge: day, Rollups: retention.Rollups{Enabled: true, MinuteAge: 10 * day}})
 			events := r.Events(4000)
 			g.commit(events...)
-			want := totals{}.add(events, store.Hours)
+			want := totals{}.add(events, rollup.Hours)
 			g.step()
 			for round := range 4 {
 				g.run([]time.Duration{2 * day, 20 * day}[round%2])

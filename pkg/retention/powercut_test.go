@@ -17,6 +17,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 )
 
@@ -118,7 +119,7 @@ func cutPurge(t *testing.T, disk *storetest.Disk, stride int) {
 	r, settings := storetest.NewRandom(1, 0), purgeSettings(t)
 	g := newGateway(t, settings, func(g *gateway) { g.storeSettings.SegmentSize = 8 << 10 }, onDisk(disk))
 	events := g.fill(r)
-	want := totals{}.add(events, store.Hours)
+	want := totals{}.add(events, rollup.Hours)
 
 	var wall atomic.Pointer[time.Time]
 	wall.Store(new(g.wall))
@@ -131,7 +132,7 @@ func cutPurge(t *testing.T, disk *storetest.Disk, stride int) {
 	}
 	outages := stop()
 	require.Empty(t, g.raw())
-	require.Empty(t, g.rollups(store.Minutes))
+	require.Empty(t, g.rollups(rollup.Minutes))
 	require.Greater(t, len(outages), 50)
 
 	for n := range storetest.Cases(len(outages) / stride) {
@@ -141,7 +142,7 @@ func cutPurge(t *testing.T, disk *storetest.Disk, stride int) {
 		requireTotals(t, want, after.everything(), false)
 		after.step()
 		after.run(6 * day)
-		requireTotals(t, want, after.rollups(store.Hours), false)
+		requireTotals(t, want, after.rollups(rollup.Hours), false)
 		require.Equal(t, sorted(linesOf(events)), sorted(archived(t, settings.ArchiveDir)), "cut %d", i)
 		require.NoError(t, after.store.Close())
 	}
@@ -168,12 +169,12 @@ func TestAFailedWriteInAPurgeLosesAndDoublesNothing(t *testing.T) {
 				return nil
 			})
 			g.pass(6 * day)
-			for deadline := time.Now().Add(time.Minute); g.Step(t.Context()) != nil || len(g.rollups(store.Hours)) == 0; g.pass(time.Minute) {
+			for deadline := time.Now().Add(time.Minute); g.Step(t.Context()) != nil || len(g.rollups(rollup.Hours)) == 0; g.pass(time.Minute) {
 				require.True(t, time.Now().Before(deadline))
 				time.Sleep(20 * time.Millisecond)
 			}
 			g.run(time.Minute)
-			requireTotals(t, totals{}.add(events, store.Hours), g.rollups(store.Hours), false)
+			requireTotals(t, totals{}.add(events, rollup.Hours), g.rollups(rollup.Hours), false)
 			require.Equal(t, sorted(linesOf(events)), sorted(archived(t, settings.ArchiveDir)))
 			require.NoError(t, g.store.Check(t.Context()))
 		})
@@ -234,7 +235,7 @@ func TestAPowerCutWhileTheQuotaPurgesLosesAndDoublesNothing(t *testing.T) {
 		events.Add(some, g.commit(some...))
 		require.NoError(t, g.store.Settle())
 	}
-	want, lines := totals{}.add(events, store.Hours), sorted(linesOf(events))
+	want, lines := totals{}.add(events, rollup.Hours), sorted(linesOf(events))
 
 	stop := recordOutages(disk, settings.ArchiveDir, func() time.Time { return g.wall })
 	g.settings.MaxSize = size

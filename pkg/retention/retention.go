@@ -18,6 +18,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/pause"
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
 // Retention's table in the store, and its keys.
@@ -47,6 +48,9 @@ type Followers interface {
 
 // Keeper applies the settings to a store. Only one goroutine may call Run, Step or Close.
 type Keeper struct {
+	// Trace, if it is set before Run, makes rollups keep the course of their readings.
+	Trace store.Tracer
+
 	store     *store.Store
 	log       logger.LoggingClient
 	time      Time
@@ -280,6 +284,7 @@ func (k *Keeper) expire(ctx context.Context, x store.Expiry, count func(*Status)
 	if x.Rollups = k.applied.Rollups.Enabled; k.applied.ArchiveDir != "" {
 		x.Archive, k.mayHaveDraft = &k.archive, true
 	}
+	x.Trace = k.Trace
 	landed := x.Removed
 	x.Removed = func(e store.Expired) {
 		k.archive.noteLanded()
@@ -295,13 +300,13 @@ func (k *Keeper) expire(ctx context.Context, x store.Expiry, count func(*Status)
 	return k.goOn(k.store.Expire(ctx, x))
 }
 
-func (k *Keeper) expireRollups(ctx context.Context, tier store.Tier, cutoff store.Cutoff) error {
+func (k *Keeper) expireRollups(ctx context.Context, tier rollup.Tier, cutoff store.Cutoff) error {
 	if cutoff.Seq == 0 {
 		return nil
 	}
 	buckets, err := k.store.ExpireRollups(ctx, tier, cutoff)
 	k.note(func(s *Status) {
-		if tier == store.Minutes {
+		if tier == rollup.Minutes {
 			s.MinutesMerged += buckets
 		} else {
 			s.HoursRemoved += buckets

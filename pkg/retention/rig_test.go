@@ -18,6 +18,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/retention"
 	"github.com/edgehistorian/app-historian/pkg/store"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 	"github.com/edgehistorian/app-historian/pkg/store/storetest"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
@@ -133,7 +134,7 @@ type bucketName struct {
 	start            int64
 }
 
-func bucketOf(device, resource string, origin int64, tier store.Tier) bucketName {
+func bucketOf(device, resource string, origin int64, tier rollup.Tier) bucketName {
 	return bucketName{device, resource, time.Unix(0, origin).Truncate(time.Duration(tier.Width())).Unix()}
 }
 
@@ -143,7 +144,7 @@ func (all totals) merge(name bucketName, s event.Summary) {
 	all[name] = merged
 }
 
-func (all totals) add(events storetest.Model, tier store.Tier) totals {
+func (all totals) add(events storetest.Model, tier rollup.Tier) totals {
 	for _, e := range events {
 		for _, r := range e.Readings {
 			s := event.Summary{Skipped: 1}
@@ -159,7 +160,7 @@ func (all totals) add(events storetest.Model, tier store.Tier) totals {
 }
 
 // rollups reads the given tiers, by the buckets of the last.
-func (g *gateway) rollups(tiers ...store.Tier) totals {
+func (g *gateway) rollups(tiers ...rollup.Tier) totals {
 	view, err := g.store.Tables()
 	require.NoError(g, err)
 	defer view.Close()
@@ -169,7 +170,7 @@ func (g *gateway) rollups(tiers ...store.Tier) totals {
 	for _, series := range list {
 		var count int64
 		for _, tier := range tiers {
-			require.NoError(g, view.EachRollup(series.Device, series.Resource, tier, event.Always, func(buckets []store.Bucket) error {
+			require.NoError(g, view.EachRollup(series.Device, series.Resource, tier, event.Always, func(buckets []rollup.Bucket) error {
 				for _, b := range buckets {
 					all.merge(bucketOf(series.Device, series.Resource, b.Start, tiers[len(tiers)-1]), b.Summary)
 					count += b.Count + b.Skipped
@@ -186,7 +187,7 @@ func (g *gateway) rollups(tiers ...store.Tier) totals {
 
 // everything sums up the raw readings and the rollups, by the hour.
 func (g *gateway) everything() totals {
-	return g.rollups(store.Minutes, store.Hours).add(g.raw(), store.Hours)
+	return g.rollups(rollup.Minutes, rollup.Hours).add(g.raw(), rollup.Hours)
 }
 
 // requireTotals leaves out First and Last unless asked, since readings that share an origin may expire in any order.

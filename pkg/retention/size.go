@@ -8,6 +8,7 @@ import (
 
 	"github.com/edgehistorian/app-historian/pkg/store"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
 // A purge starts a little under the quota, as freeing space first takes some: at least a few commits' worth.
@@ -133,7 +134,7 @@ func (k *Keeper) removeEarliest(ctx context.Context, bytes int64) error {
 
 // shrinkRollups turns the earliest minutes into hours, and drops hours only if that is not enough.
 func (k *Keeper) shrinkRollups(ctx context.Context) error {
-	for _, tier := range [...]store.Tier{store.Minutes, store.Hours} {
+	for _, tier := range [...]rollup.Tier{rollup.Minutes, rollup.Hours} {
 		view, err := k.store.Tables()
 		if err != nil {
 			return err

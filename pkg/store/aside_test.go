@@ -16,6 +16,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/commitlog"
 	"github.com/edgehistorian/app-historian/pkg/store/layout"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
 // plant is a store of three devices, named 0, 1 and 2, that send a number at each tick.
@@ -154,14 +155,14 @@ func TestUnreadableRollupsStopOnlyTheirSeries(t *testing.T) {
 	p.send(100)
 	require.NoError(t, p.expireAll(true))
 	require.NoError(t, p.Update(func(t *Tx) error {
-		t.batch.Put(chunkAt(Minutes, 0).key(newRolled("1", "r")), []byte{0xff})
+		t.batch.Put(chunkAt(rollup.Minutes, 0).key(newRolled("1", "r")), []byte{0xff})
 		return nil
 	}))
 	p.send(100)
 	require.ErrorContains(t, p.expireAll(true), `device "1"`)
 	require.EqualValues(t, 100, p.Stats().Events)
 
-	minutes, err := p.ExpireRollups(t.Context(), Minutes, Cutoff{Seq: math.MaxUint64, Origin: math.MaxInt64})
+	minutes, err := p.ExpireRollups(t.Context(), rollup.Minutes, Cutoff{Seq: math.MaxUint64, Origin: math.MaxInt64})
 	require.ErrorContains(t, err, `device "1"`)
 	require.EqualValues(t, 2*4, minutes)
 

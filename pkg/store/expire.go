@@ -62,6 +62,8 @@ type Expiry struct {
 	Cutoff func(device, resource string) Cutoff
 	// Rollups keeps the readings' minutes.
 	Rollups bool
+	// Trace, unless nil, gives those minutes their course.
+	Trace Tracer
 	// Archive, unless nil, gets each event whole, once, before the first of its readings goes.
 	Archive Archive
 	// Record, unless nil, may add to the change that removes a step's readings.
@@ -191,7 +193,7 @@ type expiryStep struct {
 	*Expiry
 	Expired
 	victims map[streamID][]victim
-	harvest harvest
+	minutes newRollups
 	holes   newHoles
 	origins Holes // of the events that go
 
@@ -207,16 +209,21 @@ type victim struct {
 
 func (p *expiryStep) isFull() bool {
 	return len(p.victims) >= stepStreams || p.blocks >= stepBlocks || p.dropped >= stepDropped ||
-		p.decoded >= stepDecoded || p.rewritten >= p.mostRewritten || p.harvest.buckets >= stepBuckets
+		p.decoded >= stepDecoded || p.rewritten >= p.mostRewritten || p.minutes.buckets >= stepBuckets
 }
 
 // expireStep returns the streams that are still due.
 func (s *Store) expireStep(due []streamID, x *Expiry) ([]streamID, error) {
-	step := expiryStep{Expiry: x, victims: map[streamID][]victim{}, holes: newHoles{}, harvest: harvest{series: map[seriesName]*harvested{}}}
+	step := expiryStep{Expiry: x, victims: map[streamID][]victim{}, holes: newHoles{}, minutes: newRollups{series: map[seriesName]*newSeriesRollups{}}}
 	step.mostRewritten = int(s.withinLimit(stepRewritten, rewritesInLimit))
 	rest, err := step.read(s, due)
 	if err != nil || step.blocks == 0 {
 		return rest, err
+	}
+	if x.Trace != nil {
+		if err := step.minutes.trace(x.Trace); err != nil {
+			return nil, err
+		}
 	}
 	if x.Archive != nil {
 		if err := x.Archive.Sync(); err != nil {
@@ -388,7 +395,7 @@ func (p *expiryStep) strike(e *event.Event, cutoffs map[string]Cutoff) error {
 		if r := &e.Readings[i]; !isDue(*r) {
 			left = append(left, *r)
 		} else if p.Rollups {
-			p.harvest.add(e, r)
+			p.minutes.add(e, r)
 		} else {
 			p.holes.add(e.Device, r.Resource, event.At(r.Origin))
 		}
@@ -415,7 +422,7 @@ func (p *expiryStep) write(t *Tx) error {
 	if err := t.noteExpired(p.origins); err != nil {
 		return err
 	}
-	return t.rollUp(&p.harvest)
+	return t.rollUp(&p.minutes)
 }
 
 // writeStream replaces the victims, unless one has changed since it was read.

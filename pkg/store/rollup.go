@@ -3,33 +3,16 @@ package store
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
-	"github.com/edgehistorian/app-historian/pkg/store/block"
 	"github.com/edgehistorian/app-historian/pkg/store/layout"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
 // Rollups are what is left of expired readings. A reading is in one place
 // only: raw, in a minute's bucket or in an hour's. An aggregate is therefore
 // the Summary.Merge of all three, which may overlap in time where data came late.
-
-// Tier is a width of bucket. Buckets are aligned to UTC.
-type Tier uint8
-
-// The tiers. The numbers are stored.
-const (
-	Minutes Tier = iota
-	Hours
-	tiers
-)
-
-// Width is the length of the tier's buckets, in nanoseconds.
-func (t Tier) Width() int64 { return int64([...]time.Duration{time.Minute, time.Hour}[t]) }
-
-// Bucket is a minute or an hour of one series. Its Span is the whole of that time.
-type Bucket = block.Bucket
 
 // RolledSeries is a series that has rollups, whether or not it has raw readings.
 type RolledSeries struct {
@@ -64,10 +47,10 @@ func (v *version) RolledSeries(f event.Filter) ([]RolledSeries, error) {
 // EachRollup visits, in order of time, the buckets of one series and tier that
 // overlap span. A whole answer needs both tiers. visit gets a few hundred
 // buckets at a time, may keep them, and must not wait for anything slow.
-func (v *version) EachRollup(device, resource string, tier Tier, span event.Span, visit func([]Bucket) error) error {
+func (v *version) EachRollup(device, resource string, tier rollup.Tier, span event.Span, visit func([]rollup.Bucket) error) error {
 	return v.eachChunk(newRolled(device, resource), tier, span, func(c *chunk) error {
 		buckets, err := c.open()
-		if buckets = slices.DeleteFunc(buckets, func(b Bucket) bool { return !b.Overlaps(span) }); err != nil || len(buckets) == 0 {
+		if buckets = slices.DeleteFunc(buckets, func(b rollup.Bucket) bool { return !b.Overlaps(span) }); err != nil || len(buckets) == 0 {
 			return err
 		}
 		return visit(buckets)
@@ -78,7 +61,7 @@ func (v *version) EachRollup(device, resource string, tier Tier, span event.Span
 type rolled struct {
 	device, resource string
 	valueType, units string
-	tiers            [tiers]rollupTotals
+	tiers            [rollup.Tiers]rollupTotals
 }
 
 // rollupTotals sums up a chunk, or all the chunks of a tier.
@@ -93,12 +76,12 @@ func (t *rollupTotals) add(o rollupTotals) {
 }
 
 func newRolled(device, resource string) *rolled {
-	return &rolled{device: device, resource: resource, tiers: [tiers]rollupTotals{{span: event.Never}, {span: event.Never}}}
+	return &rolled{device: device, resource: resource, tiers: [rollup.Tiers]rollupTotals{{span: event.Never}, {span: event.Never}}}
 }
 
 func (r *rolled) series() RolledSeries {
-	all := r.tiers[Minutes]
-	all.add(r.tiers[Hours])
+	all := r.tiers[rollup.Minutes]
+	all.add(r.tiers[rollup.Hours])
 	series := Series{Resource: r.resource, Type: r.valueType, Units: r.units, Count: all.count, Span: all.span}
 	return RolledSeries{r.device, series}
 }
@@ -156,7 +139,7 @@ func (s snapshot) eachRolled(selection *Selection, visit func(*rolled) error) er
 
 // recount sets a series' totals from the chunks that markers have left it.
 func (v *version) recount(r *rolled) error {
-	for tier := range tiers {
+	for tier := range rollup.Tiers {
 		totals := rollupTotals{span: event.Never}
 		if err := v.eachChunk(r, tier, event.Always, func(c *chunk) error { totals.add(c.rollupTotals); return nil }); err != nil {
 			return err

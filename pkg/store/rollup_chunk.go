@@ -9,18 +9,16 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/store/block"
 	"github.com/edgehistorian/app-historian/pkg/store/record"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
-// chunkBuckets makes a chunk four hours of minutes, or ten days of hours.
-const chunkBuckets = 240
-
 type chunkID struct {
-	tier  Tier
+	tier  rollup.Tier
 	index int64
 }
 
-func chunkAt(tier Tier, origin int64) chunkID {
-	return chunkID{tier, block.BucketIndex(origin, tier.Width()*chunkBuckets)}
+func chunkAt(tier rollup.Tier, origin int64) chunkID {
+	return chunkID{tier, block.BucketIndex(origin, tier.Width()*rollup.PerChunk)}
 }
 
 // key puts each tier's chunks together, so that dropping minutes leaves the hours alone.
@@ -28,7 +26,7 @@ func (id chunkID) key(r *rolled) []byte {
 	return binary.BigEndian.AppendUint32(slices.Insert(r.key(prefixRollup), 1, byte(id.tier)), uint32(id.index)^1<<31)
 }
 
-func (r *rolled) chunkKeys(tier Tier, span event.Span) *util.Range {
+func (r *rolled) chunkKeys(tier rollup.Tier, span event.Span) *util.Range {
 	return &util.Range{Start: chunkAt(tier, span.Start).key(r), Limit: append(chunkAt(tier, span.End).key(r), 0)}
 }
 
@@ -39,23 +37,15 @@ type chunk struct {
 	stored  rollupTotals // before any change
 	lastSeq uint64       // of the last event to be rolled into it
 	key     []byte
-	packed  []byte   // nil once opened
-	buckets []Bucket // in order
-	changed bool     // it differs from what is stored
-}
-
-// originsOf spans a bucket's readings, as far as they are known.
-func originsOf(b *Bucket) event.Span {
-	if b.Count == 0 {
-		return b.Span
-	}
-	return event.Span{Start: b.FirstAt, End: b.LastAt}
+	packed  []byte          // nil once opened
+	buckets []rollup.Bucket // in order
+	changed bool            // it differs from what is stored
 }
 
 func readChunk(key, value []byte) (*chunk, error) {
 	r := record.NewReader(slices.Clone(value))
 	c := &chunk{key: slices.Clone(key), lastSeq: r.Uint()}
-	c.chunkID = chunkID{Tier(key[1]), int64(int32(binary.BigEndian.Uint32(key[len(key)-4:]) ^ 1<<31))}
+	c.chunkID = chunkID{rollup.Tier(key[1]), int64(int32(binary.BigEndian.Uint32(key[len(key)-4:]) ^ 1<<31))}
 	c.rollupTotals = rollupTotals{int64(r.Uint()), r.Span(0), int64(len(key) + len(value))}
 	if c.stored, c.packed = c.rollupTotals, r.Rest(); r.Err() != nil {
 		return nil, damaged(key, r.Err())
@@ -64,10 +54,10 @@ func readChunk(key, value []byte) (*chunk, error) {
 }
 
 // open returns the chunk's buckets.
-func (c *chunk) open() ([]Bucket, error) {
+func (c *chunk) open() ([]rollup.Bucket, error) {
 	if c.packed != nil {
 		r := record.NewReader(c.packed)
-		if c.buckets, c.packed = block.ReadBuckets(&r, c.tier.Width(), chunkBuckets), nil; r.Err() != nil {
+		if c.buckets, c.packed = rollup.Read(&r, c.tier), nil; r.Err() != nil {
 			return nil, damaged(c.key, r.Err())
 		}
 	}
@@ -75,22 +65,22 @@ func (c *chunk) open() ([]Bucket, error) {
 }
 
 // keep changes the chunk to hold these buckets, less the empty ones.
-func (c *chunk) keep(buckets []Bucket) {
-	c.buckets = slices.DeleteFunc(buckets, func(b Bucket) bool { return b.Count+b.Skipped == 0 })
+func (c *chunk) keep(buckets []rollup.Bucket) {
+	c.buckets = slices.DeleteFunc(buckets, func(b rollup.Bucket) bool { return b.Count+b.Skipped == 0 })
 	c.rollupTotals, c.packed, c.changed = rollupTotals{span: event.Never}, nil, true
 	for i := range c.buckets {
-		c.add(rollupTotals{count: c.buckets[i].Count + c.buckets[i].Skipped, span: originsOf(&c.buckets[i])})
+		c.add(rollupTotals{count: c.buckets[i].Count + c.buckets[i].Skipped, span: c.buckets[i].Origins()})
 	}
 }
 
 func (c *chunk) encode() []byte {
 	dst := record.AppendSpan(record.AppendCount(record.AppendCount(nil, c.lastSeq), c.count), c.span, 0)
-	return block.AppendBuckets(dst, c.buckets, c.tier.Width())
+	return rollup.Append(dst, c.buckets, c.tier)
 }
 
 // eachChunk visits, in order, a series' chunks that may overlap span, without
 // their deleted buckets. One that a marker has changed may be empty.
-func (v *version) eachChunk(r *rolled, tier Tier, span event.Span, visit func(*chunk) error) error {
+func (v *version) eachChunk(r *rolled, tier rollup.Tier, span event.Span, visit func(*chunk) error) error {
 	if span.Start > span.End {
 		return nil
 	}
@@ -115,7 +105,7 @@ func (c *chunk) strike(span event.Span) error {
 		return nil
 	}
 	buckets, err := c.open()
-	if left := slices.DeleteFunc(buckets, func(b Bucket) bool { return originsOf(&b).Overlaps(span) }); len(left) < len(buckets) {
+	if left := slices.DeleteFunc(buckets, func(b rollup.Bucket) bool { return b.Origins().Overlaps(span) }); len(left) < len(buckets) {
 		c.keep(left)
 	}
 	return err

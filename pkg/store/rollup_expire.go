@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
+	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
 // stepChunks bounds the chunks that one step of ExpireRollups holds.
@@ -15,7 +16,7 @@ const stepChunks = 256
 
 // ExpireRollups turns the minutes that are past the cutoff into hours, or drops
 // such hours, a chunk at a time. It returns how many buckets went.
-func (s *Store) ExpireRollups(ctx context.Context, tier Tier, cutoff Cutoff) (buckets int64, err error) {
+func (s *Store) ExpireRollups(ctx context.Context, tier rollup.Tier, cutoff Cutoff) (buckets int64, err error) {
 	due, unreadable, err := s.rollupsDue(tier, cutoff)
 	for len(due) > 0 && err == nil {
 		var step, done int
@@ -51,7 +52,7 @@ func (s *Store) ExpireRollups(ctx context.Context, tier Tier, cutoff Cutoff) (bu
 }
 
 // eachChunkDue visits a series' chunks that are wholly past the cutoff.
-func (v *version) eachChunkDue(r *rolled, tier Tier, cutoff Cutoff, visit func(*chunk) error) error {
+func (v *version) eachChunkDue(r *rolled, tier rollup.Tier, cutoff Cutoff, visit func(*chunk) error) error {
 	span := event.Span{Start: r.tiers[tier].span.Start, End: min(cutoff.Origin, r.tiers[tier].span.End)}
 	return v.eachChunk(r, tier, span, func(c *chunk) error {
 		if !cutoff.takes(c.lastSeq, c.span.End) {
@@ -62,7 +63,7 @@ func (v *version) eachChunkDue(r *rolled, tier Tier, cutoff Cutoff, visit func(*
 }
 
 // rollupsDue finds the series to work on without holding up commits. unreadable is why it passed any over.
-func (s *Store) rollupsDue(tier Tier, cutoff Cutoff) (due []seriesName, unreadable, err error) {
+func (s *Store) rollupsDue(tier rollup.Tier, cutoff Cutoff) (due []seriesName, unreadable, err error) {
 	view, err := s.Tables()
 	if err != nil {
 		return nil, nil, err
@@ -84,7 +85,7 @@ func (s *Store) rollupsDue(tier Tier, cutoff Cutoff) (due []seriesName, unreadab
 	return due, unreadable, err
 }
 
-func (t *Tx) expireChunks(name seriesName, tier Tier, cutoff Cutoff, limit int) (chunks, buckets int, err error) {
+func (t *Tx) expireChunks(name seriesName, tier rollup.Tier, cutoff Cutoff, limit int) (chunks, buckets int, err error) {
 	r, err := t.findRolled(name)
 	if err != nil {
 		return 0, 0, err
@@ -92,8 +93,8 @@ func (t *Tx) expireChunks(name seriesName, tier Tier, cutoff Cutoff, limit int) 
 	edit, holes := t.editRollups(r), newHoles{}
 	err = t.eachChunkDue(r, tier, cutoff, func(c *chunk) error {
 		old, err := c.open()
-		if err == nil && tier == Minutes {
-			err = edit.add(Hours, old, c.lastSeq)
+		if err == nil && tier == rollup.Minutes {
+			err = edit.add(rollup.Hours, old, c.lastSeq)
 		} else {
 			holes.add(name.device, name.resource, c.span)
 		}
@@ -111,7 +112,7 @@ func (t *Tx) expireChunks(name seriesName, tier Tier, cutoff Cutoff, limit int) 
 func (v *version) RollupBytes() int64 { return v.rollupBytes }
 
 // EarliestRollups returns the cutoff that takes at least that many bytes of a tier, or all of it, earliest arrival first.
-func (v *version) EarliestRollups(tier Tier, bytes int64) (Cutoff, error) {
+func (v *version) EarliestRollups(tier rollup.Tier, bytes int64) (Cutoff, error) {
 	type arrival struct {
 		seq   uint64
 		bytes int64
@@ -139,7 +140,7 @@ func (v *version) checkRollups(ctx context.Context) error {
 	var bytes, listed int64
 	err := v.eachRolled(new(Readings(event.Filter{Span: event.Always})), func(r *rolled) error {
 		counted := newRolled(r.device, r.resource)
-		for tier := range tiers {
+		for tier := range rollup.Tiers {
 			err := v.scan(r.chunkKeys(tier, event.Always), false, func(key, value []byte) error {
 				c, err := readChunk(key, value)
 				if err == nil {
@@ -175,7 +176,7 @@ func (c *chunk) check() error {
 		return err
 	}
 	for i := range buckets {
-		if b := &buckets[i]; chunkAt(c.tier, b.Start) != c.chunkID || i > 0 && b.Start <= buckets[i-1].Start || !b.Covers(originsOf(b)) {
+		if b := &buckets[i]; chunkAt(c.tier, b.Start) != c.chunkID || i > 0 && b.Start < buckets[i-1].Start || !b.Covers(b.Origins()) {
 			return damaged(c.key, errors.New("a bucket is out of place"))
 		}
 	}

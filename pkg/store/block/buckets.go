@@ -72,14 +72,12 @@ func unpackNumber(packed int64, form int) event.Number {
 	return record.Decimal(packed, form-scaledNumbers)
 }
 
-// appendNumbers writes one of the five numbers of each bucket, in the first form that holds them all.
-func appendNumbers(dst []byte, buckets []Bucket, which int) []byte {
-	packed := make([]int64, len(buckets))
+// appendNumbers writes numbers in the first form that holds them all.
+func appendNumbers(dst []byte, numbers []event.Number, areSums bool) []byte {
+	packed := make([]int64, len(numbers))
 	fits := func(form int) (ok bool) {
-		for i := range buckets {
-			s := &buckets[i].Summary
-			n := numbersOf(s)[which]
-			if packed[i], ok = packNumber(*n, form, n == &s.Sum); !ok {
+		for i, n := range numbers {
+			if packed[i], ok = packNumber(n, form, areSums); !ok {
 				return false
 			}
 		}
@@ -96,8 +94,8 @@ func appendNumbers(dst []byte, buckets []Bucket, which int) []byte {
 		}
 	}
 	dst = append(dst, mixedNumbers)
-	for i := range buckets {
-		dst = record.AppendNumber(dst, *numbersOf(&buckets[i].Summary)[which])
+	for _, n := range numbers {
+		dst = record.AppendNumber(dst, n)
 	}
 	return dst
 }
@@ -121,8 +119,13 @@ func AppendBuckets(dst []byte, buckets []Bucket, width int64) []byte {
 	}
 	column(counted, func(b *Bucket) int64 { return b.FirstAt - b.Start })
 	column(counted, func(b *Bucket) int64 { return b.End - b.LastAt })
-	for which := range numbersOf(&event.Summary{}) {
-		dst = appendNumbers(dst, counted, which)
+	numbers := make([]event.Number, len(counted))
+	var one event.Summary
+	for which, field := range numbersOf(&one) {
+		for i := range counted {
+			numbers[i] = *numbersOf(&counted[i].Summary)[which]
+		}
+		dst = appendNumbers(dst, numbers, field == &one.Sum)
 	}
 	return dst
 }

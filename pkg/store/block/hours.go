@@ -16,21 +16,25 @@ const (
 	leastPerHour = 32
 )
 
-// appendStatistics writes the points' summary, and their hours if they are worth them and all have a number.
+// appendStatistics writes the points' summary, their course, and their hours if they are worth them and all have a number.
 func appendStatistics(dst []byte, p *Points) []byte {
 	whole := p.Summary()
 	dst = record.AppendSummary(dst, whole, event.Span{Start: p.Times[0], End: p.Times[len(p.Times)-1]})
 	spanned := BucketIndex(whole.LastAt, hour) - BucketIndex(whole.FirstAt, hour) + 1
 	if whole.Skipped > 0 || spanned < leastHours || whole.Count < spanned*leastPerHour {
-		return dst
+		return appendCourse(dst, p, []Points{p.Slice(0, len(p.Times))})
 	}
 	var hours []Bucket
+	var parts []Points
 	for from := 0; from < len(p.Times); {
 		span := BucketSpan(p.Times[from], hour)
 		_, to := Within(p.Times, span)
 		part := p.Slice(from, to)
-		hours, from = append(hours, Bucket{span, part.Summary()}), to
+		hours = append(hours, Bucket{span, part.Summary()})
+		parts = append(parts, part)
+		from = to
 	}
+	dst = appendCourse(dst, p, parts)
 	if n := len(hours); n > 1 {
 		// The column's span gives its two ends, which may lie anywhere in their hours and would widen all the others.
 		hours[0].FirstAt = hours[0].Start + hours[1].FirstAt - hours[1].Start
@@ -52,7 +56,9 @@ type Omit struct{ Extremes, Ends bool }
 // Hours reads the column's hours into h, reusing its buffers. It reports false if the header has none.
 func (c *Column) Hours(h *Hours) (bool, error) {
 	r := record.NewReader(c.summary)
-	if r.Summary(c.Span); r.Err() != nil || len(r.Rest()) == 0 {
+	r.Summary(c.Span)
+	readCourse(&r)
+	if r.Err() != nil || len(r.Rest()) == 0 {
 		return false, nil //nolint:nilerr // the header has no statistics
 	}
 	h.columns.read(&r, hour, c.Count/leastPerHour, h.Omit)
@@ -74,4 +80,12 @@ func (h *Hours) Summary(from, to int) event.Summary {
 		s.Count += count
 	}
 	return s
+}
+
+// Ends is the summary of one hour, but for its extremes.
+func (h *Hours) Ends(i int) event.Summary {
+	c := &h.columns
+	return event.Summary{
+		Count: c.counts[i], First: c.numbers[2].at(i), Last: c.numbers[3].at(i), Sum: c.numbers[4].at(i), FirstAt: c.firstAt[i], LastAt: c.lastAt[i],
+	}
 }

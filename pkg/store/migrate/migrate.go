@@ -65,7 +65,10 @@ func IsNeeded(db *kv.DB) (needed bool, err error) {
 func Run(db *kv.DB, options Options) error {
 	m := &migration{Options: options, db: db, reported: time.Now()}
 	m.Progress("Migrating the store to storage format 2. It is safe to stop, and goes on at the next start")
-	for _, stage := range []func() error{m.readCounters, m.moveTail, m.moveStreams, m.summariseBlocks, m.finish} {
+	stages := []func() error{
+		m.readCounters, m.moveTail, m.moveStreams, m.summariseBlocks, m.convertRollups, m.measureRollups, m.finish,
+	}
+	for _, stage := range stages {
 		if err := stage(); err != nil {
 			return fmt.Errorf("migrate the store to format 2: %w", kv.Classify(err))
 		}

@@ -17,6 +17,8 @@ type (
 	Column = block.Column
 	// Hours sums up each hour of a Column.
 	Hours = block.Hours
+	// Steady describes a Column whose readings are evenly spaced.
+	Steady = block.Steady
 	// Omit names the numbers of Hours that a reader can do without.
 	Omit = block.Omit
 )
