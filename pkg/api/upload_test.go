@@ -35,4 +35,7 @@ func TestRowsKeptAtOneTimeAreNotTakenAsAlreadyThere(t *testing.T) {
 	require.Contains(t, r.upload("", string(text)), `"flag":"same-time"`)
 	require.Contains(t, r.upload("same-time=keep", string(text)), `"stored":16000,"duplicates":0`)
 	require.Contains(t, r.upload("same-time=keep", string(text)), `"stored":0,"duplicates":16000`)
+
+	const tagged = "time,tag,value,x\n2025-03-14 08:00,c,1,a\n2025-03-14 09:00,c,1,a\n2025-03-14 08:00,c,1,b\n"
+	require.Contains(t, r.upload("same-time=keep&series-column=none", tagged), `"stored":3,"duplicates":0`)
 }

@@ -149,6 +149,9 @@ func (s *Source) check(ctx context.Context, f *file, format reader) error {
 			continue
 		}
 		f.checked = true
+		if c.ledger.readings+s.outside == 0 {
+			return errNoValues
+		}
 		if err := format.doubt(); err != nil {
 			return err
 		}

@@ -62,7 +62,21 @@ func (n *namer) id(e *event.Event) string {
 		n.name = binary.BigEndian.AppendUint64(n.name, part)
 	}
 	n.repeats[content]++
-	sum := sha256.Sum256(n.name)
+	return partID(n.name)
+}
+
+// exactID also depends on what id leaves out, for a row that differs from another in nothing else.
+func exactID(e *event.Event) string {
+	name := []byte(e.ID)
+	for i := range e.Readings {
+		r := &e.Readings[i]
+		name = append(name, r.Tags+r.Flags+r.Units...)
+	}
+	return partID(name)
+}
+
+func partID(name []byte) string {
+	sum := sha256.Sum256(name)
 	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80 // version 8
 	return uuid.UUID(sum[:16]).String()
 }

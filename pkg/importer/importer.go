@@ -136,6 +136,9 @@ func (s *Source) eachBatch(ctx context.Context, send func(lines []byte) error) e
 		}
 		// A row that comes back to a time goes by its id alone, or its values that equal the earlier row's would count as stored.
 		comesBack := s.keepsRepeats && sent.addEvent(e) && e.Origin != b.origin
+		if comesBack {
+			e.ID = exactID(e)
+		}
 		return b.add(e, excerpt, comesBack)
 	})
 	if err != nil {

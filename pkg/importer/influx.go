@@ -33,6 +33,7 @@ type point struct {
 // influx reads InfluxDB's line protocol, or the CSV of its queries.
 type influx struct {
 	*file
+	dialect
 	eachPoint func(ctx context.Context, visit func(line int, p point) error) error
 	// tagsOf has the first tags of each series, and varying the tags that differ from those later on.
 	tagsOf  map[series][]tag
@@ -47,14 +48,19 @@ func openInflux(f *file, sample []byte) *influx {
 		if isInfluxRemark(line) {
 			continue
 		}
-		if _, err := parseLine(line, ""); err == nil || errors.Is(err, errBadStamp) {
-			in.eachPoint = in.eachOfLines
-		} else if isFluxHeader(strings.Split(string(line), ",")) {
-			in.eachPoint = in.eachOfTables
-		} else {
+		if _, err := parseLine(line, ""); err != nil && !errors.Is(err, errBadStamp) {
 			break
 		}
+		in.eachPoint = in.eachOfLines
 		return in
+	}
+	for _, d := range dialectsOf(sample, f.options) {
+		l := layout{dialect: d}
+		l.readSample(sample)
+		if slices.ContainsFunc(l.rows, func(row sampleRow) bool { return isFluxHeader(row.cells) }) {
+			in.dialect, in.eachPoint = d, in.eachOfTables
+			return in
+		}
 	}
 	return nil
 }
@@ -65,7 +71,7 @@ func isInfluxRemark(line []byte) bool {
 }
 
 func isFluxHeader(cells []string) bool {
-	return slices.Contains(cells, "_time") && slices.Contains(cells, "_field") && slices.Contains(cells, "_value")
+	return indexOf(cells, "_time") >= 0 && indexOf(cells, "_field") >= 0 && indexOf(cells, "_value") >= 0
 }
 
 func (in *influx) each(ctx context.Context, visit visitor) error {
@@ -205,7 +211,11 @@ func parseLine(line []byte, timeUnit string) (p point, err error) {
 }
 
 // fluxTable is the header of one of a query's tables, with its annotations.
-type fluxTable struct{ names, types, defaults []string }
+type fluxTable struct {
+	names, types, defaults []string
+	// hasCommas says that a spreadsheet may have saved the numbers with decimal commas.
+	hasCommas bool
+}
 
 var fluxTypes = map[string]string{
 	"double": common.ValueTypeFloat64, "long": common.ValueTypeInt64, "unsignedLong": common.ValueTypeUint64,
@@ -217,10 +227,10 @@ func (in *influx) eachOfTables(ctx context.Context, visit func(int, point) error
 	if err != nil {
 		return err
 	}
-	records := dialect{delimiter: ','}.read(text)
+	records := in.read(text)
 	bad := in.skips()
 	defer bad.sumUp()
-	var table fluxTable
+	table := fluxTable{hasCommas: in.delimiter == ';'}
 	for {
 		cells, line, err := records.next()
 		if errors.Is(err, io.EOF) {
@@ -233,9 +243,11 @@ func (in *influx) eachOfTables(ctx context.Context, visit func(int, point) error
 			table.types = slices.Clone(cells)
 		case first == "#default":
 			table.defaults = slices.Clone(cells)
-		case len(cells) == 0 || strings.HasPrefix(first, "#"):
 		case isFluxHeader(cells):
 			table.names = slices.Clone(cells)
+		case len(cells) == 0 || strings.HasPrefix(first, "#") || table.names == nil:
+		case isRemark(cells):
+			bad.tell(lineError{line, errors.New("a remark")})
 		default:
 			p, err := table.point(cells)
 			if err != nil {
@@ -258,20 +270,23 @@ func (t *fluxTable) point(cells []string) (point, error) {
 	var field event.Reading
 	for i, name := range t.names {
 		cell := cmp.Or(cellAt(cells, i), cellAt(t.defaults, i))
-		switch name {
+		switch strings.ToLower(name) {
 		case "", "result", "table", "_start", "_stop":
 		case measurementTag:
 			p.tags[0].value = cell
 		case "_field":
 			field.Resource = cell
 		case "_value":
+			if plain, _, ok := plainNumber(cell, ','); ok && t.hasCommas && !strings.Contains(cell, ".") && cellAt(t.types, i) != "string" {
+				cell = plain
+			}
 			field.Value, field.Type = cell, cmp.Or(fluxTypes[cellAt(t.types, i)], typeOfText(cell))
 		case "_time":
-			at, err := time.Parse(time.RFC3339Nano, cell)
-			if err != nil || at.Unix() <= earliestOrigin || at.Unix() >= latestOrigin {
+			origin, err := parseInstant(cell, time.UTC)
+			if err != nil {
 				return p, fmt.Errorf("%.60q %w, such as 2025-03-01T08:00:00Z", cell, errNoTime)
 			}
-			p.origin = at.UnixNano()
+			p.origin = origin
 		default:
 			p.tags = append(p.tags, tag{name, cell})
 		}

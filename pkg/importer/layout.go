@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -50,19 +51,25 @@ var (
 
 var delimiters = map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|'}
 
+// dialectsOf lists the ways in which a file may fall into cells.
+func dialectsOf(sample []byte, options *Options) (all []dialect) {
+	returns := ""
+	if !bytes.Contains(sample, []byte("\n")) {
+		returns = "\n"
+	}
+	for _, delimiter := range [...]rune{',', ';', '\t', '|'} {
+		if options.Delimiter == "" || delimiters[options.Delimiter] == delimiter {
+			all = append(all, dialect{delimiter: delimiter, returns: returns})
+		}
+	}
+	return all
+}
+
 // findLayout tries each delimiter. Only the right one leaves the times in cells of their own.
 func findLayout(sample []byte, options *Options, timeColumn string) (*layout, error) {
-	var d dialect
-	if !bytes.Contains(sample, []byte("\n")) {
-		d.returns = "\n"
-	}
 	first, _, _ := bytes.Cut(sample, []byte("\n"))
-	tried := []rune{',', ';', '\t', '|'}
-	if options.Delimiter != "" {
-		tried = []rune{delimiters[options.Delimiter]}
-	}
 	var best *layout
-	for _, d.delimiter = range tried {
+	for _, d := range dialectsOf(sample, options) {
 		l := &layout{dialect: d, header: -1, clock: -1}
 		l.ours = bytes.HasPrefix(first, []byte(strings.Join(wire.LongHeader[:2], string(d.delimiter)))) &&
 			timeColumn == "" && (options.Header == "" || options.Header == "1")
@@ -170,6 +177,8 @@ func (l *layout) naming(cells []string, width int) (score int) {
 	return score
 }
 
+var errNoValues = errors.New("the rows have times, but no values")
+
 // noTimes says why no column serves.
 func (l *layout) noTimes(options *Options, timeColumn string) error {
 	for i, row := range l.rows[:max(len(l.rows)-1, 0)] {
@@ -178,8 +187,11 @@ func (l *layout) noTimes(options *Options, timeColumn string) error {
 		}
 		next := l.rows[min(i+2, len(l.rows)-1)]
 		text := l.timeText(next.cells)
+		_, err := parseMoment(text, options)
 		switch {
 		case len(row.cells) < 2 || text == "":
+		case err == nil:
+			return errNoValues
 		case options.TimeFormat != "":
 			return fmt.Errorf("line %d: %.60q does not fit --time-format %s", next.line, text, shellWord(options.TimeFormat))
 		default:

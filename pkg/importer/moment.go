@@ -46,6 +46,17 @@ func parseMoment(text string, options *Options) (m moment, err error) {
 	return m, nil
 }
 
+// parseInstant reads a time that needs no others to be understood.
+func parseInstant(text string, zone *time.Location) (int64, error) {
+	m, err := parseMoment(text, &Options{})
+	if err != nil || m.orders != 0 && m.orders != settled {
+		return 0, errNoTime
+	}
+	times := timeline{clock: localClock{zone: zone}}
+	origin, _, err := times.instants(text, &m)
+	return origin, err
+}
+
 // isDate tells a time that is written as a date from a number that may be one.
 func isDate(text string, m *moment) bool {
 	return m.orders != 0 && (m.dotted || strings.Trim(text, "0123456789.,") != "")

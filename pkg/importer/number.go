@@ -109,8 +109,11 @@ func readNumber(text string, mark byte) (plain string, whole, ok bool) {
 // closeUnit is a unit that may follow its number with no space, and not be the end of a name such as 12A.
 var closeUnit = lazyPattern(`\d([kM]?Wh?|[km]?V|mA|[hk]?Pa|m?bar|k?Hz)$`)
 
-// cutUnit splits 45%, 21.5°C, 230V and 3 kW.
+// cutUnit splits 45%, 21.5°C, 230V, $5 and 3 kW.
 func cutUnit(text string) (number, unit string) {
+	if first, size := utf8.DecodeRuneInString(text); unicode.Is(unicode.Sc, first) {
+		return strings.TrimSpace(text[size:]), text[:size]
+	}
 	at := strings.LastIndexAny(text, " \u00a0\u202f")
 	if sign := strings.IndexAny(text, "%°"); sign > 0 && (at < 0 || sign < at) {
 		at = sign

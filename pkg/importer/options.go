@@ -74,7 +74,7 @@ func (o *Options) Flags() []Flag {
 		{"header", "the `LINE` that names the columns, or none", &o.Header, nil},
 		{"units-row", "the `LINE` that gives their units, or none", &o.UnitsRow, nil},
 		{"time-column", "the `NAME` or number of the column of times, or several joined by +; " +
-			"if repeated, each serves the columns on its right", &o.TimeColumns, nil},
+			"if repeated, each serves the columns beside it", &o.TimeColumns, nil},
 		{"time-format", "the `FORMAT` of the times, such as %Y%m%d%H or 'DD.MM.YYYY hh:mm'", &o.TimeFormat, nil},
 		{"time-unit", "the `UNIT` of times that are numbers", &o.TimeUnit, []string{"s", "ms", "us", "ns", "excel"}},
 		{"date-order", "the `ORDER` of dates such as 01/02/2025", &o.DateOrder, orderNames[:]},
@@ -138,12 +138,8 @@ func (o *Options) instant(flag, text string, absent int64) (int64, error) {
 	case "now":
 		return time.Now().UnixNano(), nil
 	}
-	m, err := parseMoment(text, &Options{})
-	if err == nil && (m.orders == 0 || m.orders == settled) {
-		times := timeline{clock: localClock{zone: cmp.Or(o.Zone, time.UTC)}}
-		if origin, _, err := times.instants(text, &m); err == nil {
-			return origin, nil
-		}
+	if origin, err := parseInstant(text, cmp.Or(o.Zone, time.UTC)); err == nil {
+		return origin, nil
 	}
 	return 0, fmt.Errorf("--%s %q is not a time, such as 2025-03-01, 2025-03-01T08:00:00Z or now", flag, text)
 }

@@ -28,8 +28,13 @@ func openTables(ctx context.Context, f *file, sample []byte) (all tables, err er
 		all = append(all, t)
 	}
 	slices.SortFunc(all, func(a, b *table) int { return cmp.Compare(a.time, b.time) })
+	last := all[len(all)-1]
+	timesFollow := !slices.ContainsFunc(last.fields, func(f field) bool { return f.index > last.time })
 	for i, t := range all {
 		t.fields = slices.DeleteFunc(t.fields, func(f field) bool {
+			if timesFollow {
+				return f.index > t.time || i > 0 && f.index <= all[i-1].time
+			}
 			return i > 0 && f.index < t.time || i+1 < len(all) && f.index >= all[i+1].time
 		})
 		if err := t.survey(ctx); err != nil {

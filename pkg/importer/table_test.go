@@ -128,6 +128,7 @@ func TestTables(t *testing.T) {
 		{"latin-1 given", "time,\xb0C\n" + day + ",1\n", Options{Encoding: "windows-1252"}, "°C=1"},
 		{"no header", day + ",on\n" + day + ",off\n", Options{}, "names the columns"},
 		{"long row", rows(day) + day + ",1,5\n", Options{}, "line 3: it has 3 cells"},
+		{"no values", "time,v\n" + day + ",NA\n", Options{}, "no values"},
 		{"bad row", rows(day, day, "oops", day), Options{}, "line 4: "},
 		{"bad row skipped", rows(day, day, "oops", "2025-03-15"), Options{SkipBad: true}, "2025-03-15"},
 		{"open quote", rows(day) + day + ",\"1\n" + day + ",2\n", Options{}, "line 3: a quote is left open"},

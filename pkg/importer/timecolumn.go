@@ -33,6 +33,9 @@ func (l *layout) timeColumns() []int { return append([]int{l.time, l.clock}, l.p
 
 func (l *layout) timeText(cells []string) string {
 	text := cellAt(cells, l.time)
+	if l.parts != nil && isNumber(text) {
+		text = strings.TrimSuffix(text, ".0")
+	}
 	for i, column := range l.parts {
 		part := strings.TrimSuffix(cellAt(cells, column), ".0")
 		if l.partMarks[i] == " " {
@@ -117,8 +120,8 @@ func (l *layout) findParts(first int) {
 					at = i
 				}
 			}
-			// "min" is as often a minimum, so the minute must follow the hour.
-			if at < 0 || first+len(columns) > hourPart && at != columns[len(columns)-1]+1 {
+			// "min" is as often a minimum, so it must follow the hour.
+			if at < 0 || plainName(row.cells[at]) == "min" && at != columns[len(columns)-1]+1 {
 				break
 			}
 			columns = append(columns, at)

@@ -67,7 +67,7 @@ func (t *table) findOtherTimes(chosen bool) {
 		if !hasDates && countOf(cells, isClock)*2 <= len(cells) {
 			continue
 		}
-		isEnd := endName().MatchString(t.names[i]) || t.leadsOn(cells)
+		isEnd := endName().MatchString(t.names[i]) || i == slices.Max(t.timeColumns())+1 && t.leadsOn(cells)
 		if isEnd || hasDates && !chosen {
 			t.others = append(t.others, &otherTime{index: t.take(i), isEnd: isEnd})
 		}
@@ -94,25 +94,26 @@ func (t *table) leadsOn(cells []string) bool {
 			count++
 		}
 	}
-	return count*2 > len(cells) && len(t.freeColumns()) > 0 && len(t.options.TimeColumns) < 2 && t.isBeside(cells)
+	return count*2 > len(cells)
 }
 
-// isBeside reports whether the cells are those of the column right after the table's own time.
-func (t *table) isBeside(cells []string) bool {
-	return slices.Equal(cells, t.sampled(slices.Max(t.timeColumns())+1))
+// isIdentity goes by a column's name, since ids may be written as 111.0.
+func (t *table) isIdentity(column int) bool {
+	name := plainName(t.names[column])
+	return identityName().MatchString(name) || seriesName().MatchString(name)
 }
 
 // findLabels is called once the columns' types are known.
 func (t *table) findLabels() {
 	candidates := slices.Clone(t.tags)
 	for _, f := range t.fields {
-		if f.column != nil && f.clock == "" && len(t.fields) > 1 && !f.fractions && f.booleans == 0 {
+		if f.column != nil && f.clock == "" && len(t.fields) > 1 && (!f.fractions || t.isIdentity(f.index)) && f.booleans == 0 {
 			candidates = append(candidates, f.index)
 		}
 	}
 	for _, i := range candidates {
 		cells := t.sampled(i)
-		if len(t.labels) < mostLabels && !slices.ContainsFunc(cells, isFraction) {
+		if len(t.labels) < mostLabels && (!slices.ContainsFunc(cells, isFraction) || t.isIdentity(i)) {
 			isText := countOf(cells, isNumber)*2 < len(cells)
 			t.labels = append(t.labels, &label{index: i, values: map[uint64]bool{}, isText: isText})
 		}
@@ -187,13 +188,13 @@ func sum(counts [3]int) int { return counts[0] + counts[1] + counts[2] }
 
 // tellsSeriesApart goes by the column's name, by time starting anew when it changes, and by values that take turns.
 func (t *table) tellsSeriesApart(l *label) bool {
-	changes, steps, name := sum(l.changes), sum(t.steps), plainName(t.names[l.index])
+	changes, steps := sum(l.changes), sum(t.steps)
 	repeats := len(l.values) < mostLabelValues && len(l.values) <= steps
 	switch {
 	case changes == 0:
 		return false
-	case identityName().MatchString(name) || seriesName().MatchString(name):
-		return repeats || t.explainsStalls(l)
+	case t.isIdentity(l.index):
+		return repeats && len(l.values)*2 <= steps+2 || t.explainsStalls(l)
 	case t.explainsStalls(l):
 		return l.isText && repeats || changes == t.stalls(l.changes) && changes*2 <= steps
 	}
@@ -267,15 +268,14 @@ func (t *table) askWhichTime(other *otherTime, cell witness) error {
 	}
 	slices.Sort(all)
 	q := ask("line %d: the column %q has a time of its own, %q", cell.line, t.names[other.index], cell.text)
-	names, eachHasValues := make([]string, len(all)), !t.isLong()
+	names := make([]string, len(all))
+	takeTurns := !t.isLong() && len(t.fields) >= len(all)
 	for i, column := range all {
 		names[i] = t.flagValue(column)
-		eachHasValues = eachHasValues && slices.ContainsFunc(t.fields, func(f field) bool {
-			return f.index > column && (i+1 == len(all) || f.index < all[i+1])
-		})
+		takeTurns = takeTurns && (i == 0 || slices.ContainsFunc(t.fields, func(f field) bool { return f.index > all[i-1] && f.index < column }))
 	}
-	if eachHasValues {
-		q.offer("if each has the times of the columns on its right", "time-column", names...)
+	if takeTurns {
+		q.offer("if each has the times of the columns beside it", "time-column", names...)
 	}
 	for _, name := range names[:min(len(names), 4)] {
 		q.offer("for the whole row", "time-column", name)
