@@ -3,6 +3,8 @@ package store
 import (
 	"bytes"
 	"slices"
+	"time"
+	"weak"
 
 	"github.com/syndtr/goleveldb/leveldb/util"
 
@@ -23,6 +25,9 @@ const (
 	leastFolded = 1024
 	// blockOverhead is about what a large block and its stream's record take beside the events.
 	blockOverhead = 512
+	// removedStaysFor is how long removed readings may stay in the log, and so on the disk and in backups.
+	// Closing it for each delete would cut every stream's blocks short.
+	removedStaysFor = time.Hour
 	// stepPages bounds one step of trimming.
 	stepPages = 1024
 )
@@ -69,6 +74,9 @@ func (s *Store) isWorthFolding(level effort) bool {
 			tails.count(&stream.tail, -1)
 		}
 	}
+	if s.backlog.mustClose && tails.streams > 0 {
+		return true
+	}
 	if level < whileIdle || tails.streams == 0 || level == whileIdle && logBytes < leastGarbage {
 		return false
 	}
@@ -78,6 +86,30 @@ func (s *Store) isWorthFolding(level effort) bool {
 	wantsSpace := level == everything || s.backlog.hasRemoved
 	return wantsSpace && len(s.backlog.aside) == 0 && logBytes-tails.bytes >= tails.streams*leastDeadBytes ||
 		s.isFull() && level == everything && len(s.backlog.aside) == 0 && s.foldingFreesRoom()
+}
+
+// noteRemoval has the log closed within removedStaysFor.
+func (s *Store) noteRemoval() {
+	if !s.backlog.hasRemoved {
+		s.backlog.hasRemoved = true
+		store := weak.Make(s) // the timer must not keep a closed store in memory
+		time.AfterFunc(removedStaysFor, func() {
+			if s := store.Value(); s != nil {
+				s.closeLogAfterRemoval()
+			}
+		})
+	}
+}
+
+// closeLogAfterRemoval takes the writer lock. If the store takes no change, its next load notes the removal again.
+func (s *Store) closeLogAfterRemoval() {
+	_ = s.Update(func(*Tx) error {
+		b := &s.backlog
+		b.mustClose = b.mustClose || b.hasRemoved && s.catalog.tails.streams > 0
+		b.hasRemoved = false
+		return nil
+	})
+	s.wakeMerger()
 }
 
 // foldedSize is the most that the tails should take as large blocks.
@@ -101,7 +133,7 @@ func (t *Tx) hasRoomToFoldLog() bool {
 func (t *Tx) foldForClosing() error {
 	b := &t.store.backlog
 	if !b.isClosing() {
-		b.closingThrough, b.hasRemoved = t.lastSeq, false
+		b.closingThrough, b.hasRemoved, b.mustClose = t.lastSeq, false, false
 		for _, stream := range t.store.catalog.of(nil) {
 			b.closing = append(b.closing, stream.id())
 		}

@@ -93,6 +93,9 @@ func (s *Store) load(readOnly bool) error {
 	s.committed = make(chan struct{})
 	s.current, s.catalog, s.backlog = v, newCatalog(), newBacklog()
 	for _, stream := range streams {
+		if stream.hasFolded && !readOnly {
+			s.noteRemoval()
+		}
 		if stream.totals.Events == 0 {
 			s.backlog.noteEmptied(stream.Stream, v.logEnd)
 			continue
@@ -140,6 +143,8 @@ func (s snapshot) each(prefix byte, parse func(key []byte, r *record.Reader)) er
 type loadedStream struct {
 	*Stream
 	foldedSeq uint64 // see layout.StreamRecord
+	// hasFolded says that the log has entries of it which no longer count. They may have been removed.
+	hasFolded bool
 	// follower had the entry after this stream's last one. It mostly has the next too, which spares a search.
 	follower *loadedStream
 }
@@ -190,6 +195,7 @@ func (v *version) replayLog(streams map[streamID]*loadedStream) error {
 		before.follower = stream
 		before = stream
 		if entry.LastSeq <= stream.foldedSeq {
+			stream.hasFolded = true
 			return nil
 		}
 		if entry.FirstSeq <= stream.tail.newest.lastSeq {

@@ -47,6 +47,8 @@ type backlog struct {
 	mustTrim bool
 	// hasRemoved says that the log may hold readings which were deleted or have expired.
 	hasRemoved bool
+	// mustClose says that it has done so for long enough.
+	mustClose bool
 	// emptied has the streams that have lost all their events, and where the log ended then.
 	// Such a stream's record stays while the log has any of its entries, which would otherwise come back at the next start.
 	emptied map[streamID]uint64

@@ -198,7 +198,7 @@ func (r *rewrite) search(search *endSearch) error {
 // It lets a closing end first, as that would otherwise have to start again.
 func (t *Tx) foldForRemoval(streams []*Stream) error {
 	b := &t.store.backlog
-	b.hasRemoved = true
+	t.store.noteRemoval()
 	if b.isClosing() && t.hasRoomToFoldLog() {
 		return t.foldForClosing()
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // A draft is a block's content, dealt out to columns and not yet packed. It is
-// filled in order of origin, from events or from other blocks, and is reused.
+// filled in order of origin, and is reused.
 type draft struct {
 	header       *Header
 	noReadingIDs bool

@@ -42,20 +42,6 @@ func (e *Encoder) encode(events []*event.Event, withFilter bool) (*Header, []byt
 	return e.pack(withFilter)
 }
 
-// Join makes the block that Small or Large would make of the parts' events. The parts get sorted.
-func (e *Encoder) Join(parts []Part, large bool) (*Header, []byte, error) {
-	e.draft.begin(parts[0].Device, e.DropReadingIDs)
-	defer e.draft.empty()
-	if err := e.draft.addParts(parts); err != nil {
-		return nil, nil, err
-	}
-	h, body := e.pack(large)
-	if !large {
-		return h, body, nil
-	}
-	return h, body, e.Summarise(h, body)
-}
-
 // Summarise gives the columns of a block's header their statistics, in place of any that they had.
 // If the body cannot be read, the columns from there on have none.
 func (e *Encoder) Summarise(h *Header, body []byte) error {
