@@ -167,54 +167,6 @@ func (t *Tx) endPage() {
 	}
 }
 
-// seriesQuota holds a commit to Settings.MaxSeries.
-type seriesQuota struct {
-	catalog *catalog
-	room    int
-	fresh   map[freshSeries]bool // nil if the commit is too small to reach the limit
-}
-
-type freshSeries struct {
-	streamID
-	resource string
-}
-
-func (t *Tx) newSeriesQuota(events []*event.Event) seriesQuota {
-	quota := seriesQuota{catalog: &t.store.catalog, room: max(0, t.store.settings.MaxSeries-t.store.catalog.series)}
-	readings := 0
-	for _, e := range events {
-		readings += len(e.Readings)
-	}
-	if readings > quota.room {
-		quota.fresh = map[freshSeries]bool{}
-	}
-	return quota
-}
-
-func (q *seriesQuota) admit(id streamID, e *event.Event) bool {
-	if q.fresh == nil {
-		return true
-	}
-	stream := q.catalog.get(id)
-	var added []freshSeries
-	for i := range e.Readings {
-		series, known := freshSeries{id, e.Readings[i].Resource}, false
-		if stream != nil {
-			_, known = stream.totals.Find(series.resource)
-		}
-		if !known && !q.fresh[series] {
-			q.fresh[series], added = true, append(added, series)
-		}
-	}
-	if len(q.fresh) <= q.room {
-		return true
-	}
-	for _, series := range added {
-		delete(q.fresh, series)
-	}
-	return false
-}
-
 // Committed returns a channel that the next commit closes. Take it before
 // reading, so that no commit falls between the read and the wait.
 func (s *Store) Committed() <-chan struct{} {

@@ -373,7 +373,7 @@ func (p *expiryStep) readBlock(v *version, id streamID, ref Ref) error {
 	} else {
 		p.origins = p.origins.with(ref.EventSpan)
 		for _, c := range ref.Columns {
-			p.holes.add(ref.Device, c.Resource, c.Span)
+			p.holes.add(ref.Device, c.Resource, c.Span, int64(c.Count))
 		}
 	}
 	p.victims[id], p.blocks, p.dropped = append(p.victims[id], victim{ref, left}), p.blocks+1, p.dropped+ref.Size
@@ -397,7 +397,7 @@ func (p *expiryStep) strike(e *event.Event, cutoffs map[string]Cutoff) error {
 		} else if p.Rollups {
 			p.minutes.add(e, r)
 		} else {
-			p.holes.add(e.Device, r.Resource, event.At(r.Origin))
+			p.holes.add(e.Device, r.Resource, event.At(r.Origin), 1)
 		}
 	}
 	e.Readings = left

@@ -72,12 +72,33 @@ func readHoles(value []byte, err error) (holes Holes, _ error) {
 	return holes, r.Err()
 }
 
-// newHoles are those that one step of a purge makes.
-type newHoles map[seriesName]Holes
+// seriesHoles is the record of a series' holes.
+type seriesHoles struct {
+	Holes
+	// missing counts the readings that they lack. It is 0 if that is not known.
+	missing int64
+}
 
-func (n newHoles) add(device, resource string, span event.Span) {
+func (t *Tx) holesOf(name seriesName) (h seriesHoles, err error) {
+	value, err := t.Get(holesTable, holesKey(name.device, name.resource))
+	if h.Holes, err = readHoles(value, err); err != nil || h.Holes == nil {
+		return h, err
+	}
+	r := record.NewReader(value[len(h.encode()):])
+	h.missing = int64(r.Uint())
+	return h, nil
+}
+
+func (t *Tx) putHoles(name seriesName, h seriesHoles) {
+	t.Put(holesTable, holesKey(name.device, name.resource), record.AppendCount(h.encode(), h.missing))
+}
+
+// newHoles are those that one step of a purge makes.
+type newHoles map[seriesName]seriesHoles
+
+func (n newHoles) add(device, resource string, span event.Span, readings int64) {
 	name := seriesName{device, resource}
-	n[name] = n[name].with(span)
+	n[name] = seriesHoles{n[name].with(span), n[name].missing + readings}
 }
 
 // needOrigins reports whether a header's spans may cover much that its block does not hold, as after a step of a clock.
@@ -89,15 +110,41 @@ func needOrigins(h *block.Header) bool {
 
 func (n newHoles) write(t *Tx) error {
 	for name, added := range n {
-		key := holesKey(name.device, name.resource)
-		holes, err := readHoles(t.Get(holesTable, key))
+		holes, err := t.holesOf(name)
 		if err != nil {
 			return err
 		}
-		for _, span := range added {
-			holes = holes.with(span)
+		if holes.Holes == nil || holes.missing > 0 {
+			holes.missing += added.missing
 		}
-		t.Put(holesTable, key, holes.encode())
+		for _, span := range added.Holes {
+			holes.Holes = holes.with(span)
+		}
+		t.putHoles(name, holes)
+	}
+	return nil
+}
+
+// fillHoles counts readings, by their origins, that have come back. A series that lacks no more has no holes.
+func (t *Tx) fillHoles(restored map[seriesName][]int64) error {
+	for name, origins := range restored {
+		holes, err := t.holesOf(name)
+		if err != nil {
+			return err
+		}
+		if holes.missing == 0 {
+			continue
+		}
+		for _, origin := range origins {
+			if holes.Overlaps(event.At(origin)) {
+				holes.missing--
+			}
+		}
+		if holes.missing > 0 {
+			t.putHoles(name, holes)
+		} else {
+			t.Remove(holesTable, holesKey(name.device, name.resource))
+		}
 	}
 	return nil
 }

@@ -51,3 +51,31 @@ func TestDeletingADeviceForgetsItsHoles(t *testing.T) {
 	require.NoError(t, p.Delete(Deletion{Selection: Events(event.Filter{Span: event.Always})}))
 	require.Empty(t, withHoles())
 }
+
+func TestRestoringAllThatExpiredLeavesNoHoles(t *testing.T) {
+	p := newPlant(t)
+	numbered := func(i int64) []*event.Event {
+		return []*event.Event{{ID: "e", Device: "d", Origin: i, Readings: []event.Reading{{Origin: i, Resource: "r", Type: "Int64", Value: "1"}}}}
+	}
+	for i := range int64(3) {
+		_, err := p.Commit(numbered(i))
+		require.NoError(t, err)
+	}
+	require.NoError(t, p.expireAll(false))
+	for i := range int64(3) {
+		view, err := p.Tables()
+		require.NoError(t, err)
+		holes, err := view.Holes("d", "r")
+		view.Close()
+		require.NoError(t, err)
+		require.NotEmpty(t, holes)
+		_, err = p.CommitWith(numbered(i), []event.Provenance{{Held: true}}, func(*Tx, []Outcome) error { return nil })
+		require.NoError(t, err)
+	}
+	view, err := p.Tables()
+	require.NoError(t, err)
+	defer view.Close()
+	holes, err := view.Holes("d", "r")
+	require.NoError(t, err)
+	require.Empty(t, holes)
+}

@@ -96,7 +96,7 @@ func (t *Tx) expireChunks(name seriesName, tier rollup.Tier, cutoff Cutoff, limi
 		if err == nil && tier == rollup.Minutes {
 			err = edit.add(rollup.Hours, old, c.lastSeq)
 		} else {
-			holes.add(name.device, name.resource, c.span)
+			holes.add(name.device, name.resource, c.span, c.count)
 		}
 		c.keep(nil)
 		edit.chunks[c.chunkID], chunks, buckets = c, chunks+1, buckets+len(old)

@@ -8,20 +8,23 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
-// takeBack takes the held events among those just stored out of the rollups that count them.
+// takeBack takes the held events among those just stored out of the rollups that count them, or else out of their series' holes.
 func (t *Tx) takeBack(events []*event.Event, from []event.Provenance, outcomes []Outcome) error {
-	if t.rollupBytes == 0 {
-		return nil
-	}
-	edits := rollupEdits{}
+	edits, restored := rollupEdits{}, map[seriesName][]int64{}
 	for i, e := range events {
 		for j := 0; from[i].Held && outcomes[i] == Stored && j < len(e.Readings); j++ {
-			edit, err := edits.of(t, e.Device, e.Readings[j].Resource)
-			if err == nil {
-				_, err = edit.takeBack(&e.Readings[j])
-			}
+			r := &e.Readings[j]
+			edit, err := edits.of(t, e.Device, r.Resource)
 			if err != nil {
 				return err
+			}
+			taken, err := edit.takeBack(r)
+			if err != nil {
+				return err
+			}
+			if !taken {
+				name := seriesName{e.Device, r.Resource}
+				restored[name] = append(restored[name], r.Origin)
 			}
 		}
 	}
@@ -30,7 +33,7 @@ func (t *Tx) takeBack(events []*event.Event, from []event.Provenance, outcomes [
 			return err
 		}
 	}
-	return nil
+	return t.fillHoles(restored)
 }
 
 type rollupEdits map[seriesName]*rollupEdit

@@ -106,6 +106,7 @@ type Store struct {
 	pages         commitlog.Writer
 	decoder       commitlog.Decoder
 	backlog       backlog
+	rolledOnly    rolledOnly
 	nextReopen    time.Time
 	reopenDelay   *backoff.ExponentialBackOff
 	beyondMending storage.FileDesc // see mend
