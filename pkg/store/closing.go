@@ -65,7 +65,8 @@ func (s *Store) logIsOverfull() bool {
 	return len(s.backlog.aside) == 0 && s.current.logBytes >= s.logLimit()+s.logLimit()/4
 }
 
-// isWorthFolding reports whether to close the log early: if its streams would make good blocks, or if much of it is dead weight.
+// isWorthFolding reports whether to close the log early: if its streams would make good blocks, or if
+// much of it is dead weight.
 func (s *Store) isWorthFolding(level effort) bool {
 	const leastBytes, leastDeadBytes = 64 << 10, 32 * blockOverhead // for each stream
 	tails, logBytes := s.catalog.tails, s.current.logBytes
@@ -175,7 +176,8 @@ func (s *Store) mustTrimLog(level effort) bool {
 	return level >= whileIdle || s.backlog.mustTrim || s.logIsFull()
 }
 
-// trimLog removes some of the pages that come before every tail, and then the records of emptied streams that went with them.
+// trimLog removes some of the pages that come before every tail, and then the records of emptied
+// streams that went with them.
 func (t *Tx) trimLog(level effort) {
 	b := &t.store.backlog
 	keptPage := t.logEnd

@@ -174,7 +174,8 @@ type shelfPlace struct {
 	at    Position
 }
 
-// reclaimStream drops or rewrites a stream's marked blocks, from where the last step left off, until the work is enough.
+// reclaimStream drops or rewrites a stream's marked blocks, from where the last step left off, until
+// the work is enough.
 func (t *Tx) reclaimStream(stream *Stream, work *deleteWork) error {
 	span := event.Never
 	for i := range t.markers {

@@ -17,7 +17,8 @@ const (
 	leastEvents      = 32
 	fullWideReadings = 32768
 	fullWeight       = 2 << 20
-	// fullCommits folds a stream sooner if it comes a little at a time, as a reader of its tail fetches a page for each commit.
+	// fullCommits folds a stream sooner if it comes a little at a time, as a reader of its tail fetches a
+	// page for each commit.
 	fullCommits = 1024
 
 	// leastImage is the size from which a binary value gains nothing from a merge.

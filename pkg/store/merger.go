@@ -50,7 +50,8 @@ type backlog struct {
 	// mustClose says that it has done so for long enough.
 	mustClose bool
 	// emptied has the streams that have lost all their events, and where the log ended then.
-	// Such a stream's record stays while the log has any of its entries, which would otherwise come back at the next start.
+	// Such a stream's record stays while the log has any of its entries, which would otherwise come back
+	// at the next start.
 	emptied map[streamID]uint64
 
 	aside      asideList
@@ -169,7 +170,8 @@ func (s *Store) repeat(step func(*Tx) (found bool, err error)) (err error) {
 	return err
 }
 
-// hasWrittenEnough ends a step. That is sooner on a small disk, where the working room must hold it twice over beside a compaction.
+// hasWrittenEnough ends a step. That is sooner on a small disk, where the working room must hold it
+// twice over beside a compaction.
 func (t *Tx) hasWrittenEnough() bool {
 	return int64(len(t.batch.Dump())) >= min(stepBytes, 2*t.store.budget.tableSize)
 }

@@ -81,7 +81,8 @@ func (b *rebuilder) isOrphan(stream *rebuiltStream, entry *commitlog.Entry) bool
 	return free && entry.FirstSeq > b.purged
 }
 
-// foldOrphans makes blocks of a stream's orphans if they are just as many as it has lost. Otherwise they may have been deleted.
+// foldOrphans makes blocks of a stream's orphans if they are just as many as it has lost. Otherwise
+// they may have been deleted.
 func (b *rebuilder) foldOrphans() error {
 	orphans := map[*rebuiltStream][]commitlog.Entry{}
 	err := b.scanLog(b.logStart, func(_ uint64, data []byte) error {
@@ -107,7 +108,8 @@ func (b *rebuilder) foldOrphans() error {
 	return err
 }
 
-// foldSomeOrphans makes one block of the leading entries, up to the next block that the stream has, and returns the rest.
+// foldSomeOrphans makes one block of the leading entries, up to the next block that the stream has,
+// and returns the rest.
 func (b *rebuilder) foldSomeOrphans(stream *rebuiltStream, entries []commitlog.Entry) ([]commitlog.Entry, error) {
 	stretch, count := block.Header{FirstSeq: entries[0].FirstSeq}, 0
 	for taken := (load{}); count < len(entries) && !taken.fills(1); count++ {

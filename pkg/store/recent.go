@@ -153,7 +153,8 @@ func (s snapshot) loadRecent(stream *Stream, b recentBlock) (Ref, error) {
 	return ref, nil
 }
 
-// recentFilter chooses the entries that may hold a sequence in (after, through], of the recent blocks that overlap span.
+// recentFilter chooses the entries that may hold a sequence in (after, through], of the recent blocks
+// that overlap span.
 type recentFilter struct {
 	span           event.Span
 	after, through uint64

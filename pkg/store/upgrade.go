@@ -10,7 +10,8 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/migrate"
 )
 
-var errNotMigrated = errors.New("the store has an earlier storage format; start the service on it once, with a disk that takes writes, to migrate it")
+var errNotMigrated = errors.New("the store has an earlier storage format; " +
+	"start the service on it once, with a disk that takes writes, to migrate it")
 
 // upgrade brings a database that has just been opened to the present format, if it may write to it.
 func (s *Store) upgrade(db *database) error {
@@ -36,7 +37,8 @@ func (s *Store) migrate(db *database, lose func(*block.Header)) error {
 			return err
 		}
 		if least := commitRoom/2 + 4*s.budget.tableSize; usage.Free < least {
-			return fmt.Errorf("%w: migrating the store needs %s of free space, and there is %s", ErrFull, size(least), size(usage.Free))
+			return fmt.Errorf("%w: migrating the store needs %s of free space, and there is %s",
+				ErrFull, size(least), size(usage.Free))
 		}
 	}
 	// From here on, an earlier release must refuse the folder.
@@ -49,5 +51,6 @@ func (s *Store) migrate(db *database, lose func(*block.Header)) error {
 		return nil
 	}
 	defer s.files.Borrow()() // it frees as it goes
-	return migrate.Run(db.DB, migrate.Options{StepBytes: int(min(stepBytes, s.budget.tableSize)), Progress: s.log.Infof, Lose: lose})
+	step := int(min(stepBytes, s.budget.tableSize))
+	return migrate.Run(db.DB, migrate.Options{StepBytes: step, Progress: s.log.Infof, Lose: lose})
 }

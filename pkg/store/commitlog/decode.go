@@ -70,7 +70,8 @@ func (e *Entry) Span() (event.Span, error) {
 	return span, r.Err()
 }
 
-// Events decodes entries, in their order. The events are valid until the next call or Reset, and their strings for good.
+// Events decodes entries, in their order. The events are valid until the next call or Reset, and their
+// strings for good.
 func (d *Decoder) Events(entries []Entry) ([]*event.Event, error) {
 	d.Reset()
 	events, readings := 0, 0
