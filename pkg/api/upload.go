@@ -62,7 +62,7 @@ func (u *uploads) importFile(w http.ResponseWriter, r *http.Request) error {
 		defer source.Close()
 		err = u.load(r.Context(), source, out, dryRun)
 	}
-	if question, ok := errors.AsType[*importer.Question](err); ok {
+	if question, ok := errors.AsType[*importer.QuestionError](err); ok {
 		out.send(Fields{"question": question})
 	} else if err != nil {
 		out.send(Fields{"error": err.Error()})

@@ -33,7 +33,7 @@ func readAnswering(t *testing.T, text, asks string, options Options) []string {
 	readings, _, err := readAll(text, options)
 	if asks != "" {
 		require.ErrorContains(t, err, asks)
-		q, ok := errors.AsType[*Question](err)
+		q, ok := errors.AsType[*QuestionError](err)
 		require.True(t, ok)
 		answer(t, &options, q.Choices[0])
 		readings, _, err = readAll(text, options)
@@ -177,6 +177,7 @@ func TestQuestionsAndTheFlagsThatSettleThem(t *testing.T) {
 		{"influx saved again", "Title\n;table;_time;_value;_field;device\n;0;" + at + ";1,5;v;a\n", "", "08:00 a v=1.5"},
 		{"parts in any order", "v,minute,hour,day,month,year\n1.5,30,8,14,3,2025.0\n", "", "08:30 oven v=1.5"},
 		{"ids with points", "time,meter,v\n" + at + ",1.0,1.5\n" + later + ",2.0,2.5\n2025-03-14 10:00,1.0,3.5\n", "--series-column meter", "10:00 1.0 v=3.5"},
+		{"wide letters", "time,v,quality\n" + at + ",1.5,Good\n" + later + ",2.5,Ｇｏｏｄ\n", "", "09:00 oven v=2.5"},
 		{"money", "time,v\n" + at + ",$1.50\n", "", "08:00 oven v=1.50 $"},
 		{"date and hour", "date,hour,v\n2025-03-14,8,1.5\n2025-03-14,9,2.5\n", "", "09:00 oven v=2.5"},
 		{"rooms at other times", "time,room,v\n" + at + ",a,1.5\n" + later + ",b,2.5\n2025-03-14 10:00,a,3.5\n", "--series-column room", "10:00 a v=3.5"},

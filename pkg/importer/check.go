@@ -120,7 +120,7 @@ type reader interface {
 	// doubt returns the question, if any, that the first pass has raised.
 	doubt() error
 	// explain adds to a question the answers that may part two readings at this time.
-	explain(q *Question, origin int64)
+	explain(q *QuestionError, origin int64)
 }
 
 // place is a series, by its hash, and a time.

@@ -173,8 +173,8 @@ func (s *skips) pass(err error) error {
 		return err
 	} else if !s.options.SkipBad {
 		q := ask("%v", err)
-		if inner, ok := errors.AsType[*Question](err); ok {
-			q = &Question{strings.TrimSuffix(err.Error(), inner.Error()) + inner.Cause, inner.Choices}
+		if inner, ok := errors.AsType[*QuestionError](err); ok {
+			q = &QuestionError{strings.TrimSuffix(err.Error(), inner.Error()) + inner.Cause, inner.Choices}
 		}
 		return q.offer("to leave such lines out", "skip-bad", "")
 	}

@@ -147,7 +147,7 @@ func (in *influx) doubt() error {
 		offer("to join them", "series-column", none)
 }
 
-func (*influx) explain(*Question, int64) {}
+func (*influx) explain(*QuestionError, int64) {}
 
 func (in *influx) eachOfLines(ctx context.Context, visit func(int, point) error) error {
 	return in.eachLine(ctx, func(number int, line []byte) error {

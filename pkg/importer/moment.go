@@ -172,10 +172,10 @@ func stampOf(at time.Time) stamp {
 	}
 }
 
-// timeQuestion is a question about a cell that is no time.
-type timeQuestion struct{ *Question }
+// noTimeError is a question about a cell that is no time.
+type noTimeError struct{ *QuestionError }
 
-func (q timeQuestion) Unwrap() []error { return []error{q.Question, errNoTime} }
+func (q noTimeError) Unwrap() []error { return []error{q.QuestionError, errNoTime} }
 
 func notATime(text string) error {
 	if isFraction(text) && strings.ContainsAny(text, "eE") {
@@ -187,5 +187,5 @@ func notATime(text string) error {
 			offerOpen("or ms, us or ns since 1970", "time-unit", "s").
 			offerOpen("with the file's own format, if it is a date", "time-format", "%y%m%d%H%M%S")
 	}
-	return timeQuestion{ask("%.60q %v", text, errNoTime).offerOpen("with the file's own format", "time-format", "%d/%m/%Y %H:%M")}
+	return noTimeError{ask("%.60q %v", text, errNoTime).offerOpen("with the file's own format", "time-format", "%d/%m/%Y %H:%M")}
 }

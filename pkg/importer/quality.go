@@ -3,6 +3,8 @@ package importer
 import (
 	"slices"
 	"strings"
+
+	"golang.org/x/text/width"
 )
 
 // flagBadQuality marks a reading that its file calls bad.
@@ -59,6 +61,7 @@ func (t *table) qualityOf(column int) (found *quality) {
 }
 
 func (q *quality) observe(code string) {
+	code = width.Fold.String(code)
 	if code != "" && len(q.codes) < mostNamed && !slices.Contains(q.codes, code) {
 		q.codes = append(q.codes, strings.Clone(code))
 	}
@@ -79,7 +82,7 @@ func (q *quality) settle(name string, options *Options) error {
 	default:
 		question := ask("the column %q has the codes %.20q, and does not say which is good", name, q.codes)
 		for _, code := range q.codes[:min(len(q.codes), 4)] {
-			question.offer("to flag all other rows", "good", code)
+			question.add("to flag all other rows", "good", code)
 		}
 		return question.offer("to store the column like any other", "quality-column", none)
 	}
@@ -92,6 +95,7 @@ func (q *quality) settle(name string, options *Options) error {
 }
 
 func (q *quality) isBad(code string) bool {
+	code = width.Fold.String(code)
 	if q.isPlain {
 		return code != "" && !goodCode().MatchString(code)
 	}

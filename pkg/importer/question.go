@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// A Question stops an import before anything is stored, because the file can be read in more than one way.
-type Question struct {
+// A QuestionError stops an import before anything is stored, because the file can be read in more than one way.
+type QuestionError struct {
 	Cause   string   `json:"cause"`
 	Choices []Choice `json:"choices"`
 }
@@ -21,21 +21,30 @@ type Choice struct {
 	Meaning string `json:"meaning"`
 }
 
-func ask(format string, args ...any) *Question {
-	return &Question{Cause: fmt.Sprintf(format, args...)}
+func ask(format string, args ...any) *QuestionError {
+	return &QuestionError{Cause: fmt.Sprintf(format, args...)}
 }
 
-func (q *Question) offer(meaning, flag string, values ...string) *Question {
+func (q *QuestionError) add(meaning, flag string, values ...string) {
 	q.Choices = append(q.Choices, Choice{Flag: flag, Values: values, Meaning: meaning})
-	return q
 }
 
-func (q *Question) offerOpen(meaning, flag, example string) *Question {
+func (q *QuestionError) addOpen(meaning, flag, example string) {
 	q.Choices = append(q.Choices, Choice{Flag: flag, Values: []string{example}, Open: true, Meaning: meaning})
+}
+
+// offer and offerOpen are add and addOpen for a chain of calls.
+func (q *QuestionError) offer(meaning, flag string, values ...string) *QuestionError {
+	q.add(meaning, flag, values...)
 	return q
 }
 
-func (q *Question) Error() string {
+func (q *QuestionError) offerOpen(meaning, flag, example string) *QuestionError {
+	q.addOpen(meaning, flag, example)
+	return q
+}
+
+func (q *QuestionError) Error() string {
 	answers := make([]string, len(q.Choices))
 	for i, choice := range q.Choices {
 		for _, value := range choice.Values {

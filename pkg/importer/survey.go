@@ -60,7 +60,7 @@ func (all tables) doubt() (err error) {
 	return err
 }
 
-func (all tables) explain(q *Question, origin int64) { all[0].explain(q, origin) }
+func (all tables) explain(q *QuestionError, origin int64) { all[0].explain(q, origin) }
 
 // zone is that of the times that state none, or "" if all do.
 func (all tables) zone() string {

@@ -169,7 +169,7 @@ func (t *timeline) settle() error {
 	if w := t.difference(left); w.line != 0 {
 		q := ask("line %d: the date %q is ambiguous, and no other line tells which is the day and which the month", w.line, w.text)
 		for _, o := range left {
-			q.offer("for "+orderWords[o], "date-order", orderNames[o])
+			q.add("for "+orderWords[o], "date-order", orderNames[o])
 		}
 		return q
 	}

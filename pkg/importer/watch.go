@@ -236,7 +236,7 @@ func (t *table) doubt() error {
 		}
 		t.options.note("The column %q is left out: it %s (see --time-column)", t.names[other.index], reason)
 	}
-	var q *Question
+	var q *QuestionError
 	for _, l := range t.labels {
 		if len(t.options.SeriesColumns) > 0 || !t.tellsSeriesApart(l) {
 			continue
@@ -255,8 +255,8 @@ func (t *table) doubt() error {
 	return nil
 }
 
-func (t *table) offerLabel(q *Question, l *label) {
-	q.offer("for a series for each of its values", "series-column", t.flagValue(l.index))
+func (t *table) offerLabel(q *QuestionError, l *label) {
+	q.add("for a series for each of its values", "series-column", t.flagValue(l.index))
 }
 
 func (t *table) askWhichTime(other *otherTime, cell witness) error {
@@ -275,18 +275,18 @@ func (t *table) askWhichTime(other *otherTime, cell witness) error {
 		takeTurns = takeTurns && (i == 0 || slices.ContainsFunc(t.fields, func(f field) bool { return f.index > all[i-1] && f.index < column }))
 	}
 	if takeTurns {
-		q.offer("if each has the times of the columns beside it", "time-column", names...)
+		q.add("if each has the times of the columns beside it", "time-column", names...)
 	}
 	for _, name := range names[:min(len(names), 4)] {
-		q.offer("for the whole row", "time-column", name)
+		q.add("for the whole row", "time-column", name)
 	}
 	return q
 }
 
-func (t *table) explain(q *Question, origin int64) {
+func (t *table) explain(q *QuestionError, origin int64) {
 	at := time.Unix(0, origin).UTC()
 	if t.times.local && t.options.Zone == nil && at.Weekday() == time.Sunday && at.Hour() >= 1 && at.Hour() <= 3 {
-		q.offerOpen("with your own zone, if the clocks were put back then", "timezone", "Europe/Berlin")
+		q.addOpen("with your own zone, if the clocks were put back then", "timezone", "Europe/Berlin")
 	}
 	for _, l := range t.labels {
 		isLikely := len(l.values) <= mostNamed || t.stalls(t.steps)*10 >= sum(t.steps)
@@ -295,6 +295,6 @@ func (t *table) explain(q *Question, origin int64) {
 		}
 	}
 	if len(q.Choices) == 0 {
-		q.offerOpen("if a column tells them apart", "series-column", "NAME")
+		q.addOpen("if a column tells them apart", "series-column", "NAME")
 	}
 }
