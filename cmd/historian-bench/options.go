@@ -63,7 +63,7 @@ func (o *options) declare(f *flag.FlagSet) {
 	f.StringVar(&o.quota, "quota", "512MiB", "the size of the data folder in the soak suite")
 	f.StringVar(&o.csvFolder, "recordings", "", "the folder of CSV files that the recordings suite replays")
 	f.StringVar(&o.stores, "stores", "", "keep directly loaded stores in this folder, and use them again")
-	f.Func("routes", "a regular `expression` that chooses the routes to time, such as reading/start or none", func(s string) (err error) {
+	f.Func("routes", "a `regexp` for the routes to time, such as reading/start or none", func(s string) (err error) {
 		o.routes, err = regexp.Compile(s)
 		return err
 	})

@@ -13,7 +13,7 @@ import (
 )
 
 var listsSuite = suite{
-	name: "lists", about: "ingest, then each list of 1,000 rows for four clients at once, warm and not; beside the peer, if there is one",
+	name: "lists", about: "each list for four clients at once, warm and not; beside the peer, if there is one",
 	workloads: "B", run: runLists,
 }
 

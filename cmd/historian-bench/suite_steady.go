@@ -20,7 +20,7 @@ import (
 
 var steadySuite = suite{
 	name:      "steady",
-	about:     "a store filled in commits of the workload's real size: wear, the last hour, kill -9, and memory under the console",
+	about:     "commits of the workload's real size: wear, the last hour, kill -9, and memory with the console open",
 	workloads: "polled", run: runSteady,
 }
 

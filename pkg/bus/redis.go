@@ -9,9 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
-	"github.com/redis/go-redis/v9/maintnotifications"
+	"github.com/go-redis/redis/v7"
 )
 
 // pipelineDepth is how many commands go out before their replies are read.
@@ -31,7 +29,8 @@ func dialRedis(l *link, buffer int) (*redisConn, error) {
 		return nil, err
 	}
 	socket.silence = l.keepAlive + l.connectTimeout
-	c := &redisConn{conn, respReader{Reader: bufio.NewReaderSize(conn, buffer)}, bufio.NewWriterSize(conn, writeBuffer), socket}
+	reader := respReader{Reader: bufio.NewReaderSize(conn, buffer)}
+	c := &redisConn{conn, reader, bufio.NewWriterSize(conn, writeBuffer), socket}
 	if l.password != "" {
 		// EdgeX signs in as the default user, whatever name its secret holds.
 		c.do("AUTH", l.password)
@@ -61,14 +60,12 @@ func (c *redisConn) send(args ...string) error {
 	return c.writer.Flush()
 }
 
-// redisSession is what pub/sub and streams share: a connection on which messages come, and a client for all other commands.
+// redisSession is what pub/sub and streams share: a connection on which messages come, and a client for commands.
 type redisSession struct {
 	*link
 	listener *redisConn
 	commands *redis.Client
 }
-
-func init() { logging.Disable() } // the library would write its errors to stderr, beside returning them
 
 func openRedis(l *link) (*redisSession, error) {
 	forCommands, err := dialRedis(l, writeBuffer)
@@ -81,13 +78,13 @@ func openRedis(l *link) (*redisSession, error) {
 	}
 	s := &redisSession{link: l, listener: listener, commands: newRedisClient(forCommands.conn)}
 	context.AfterFunc(l.ctx, func() { _ = s.commands.Close() })
-	go l.keepPinging(l.keepAlive, func() error { return s.check(s.commands.Ping(l.ctx).Err()) })
+	go l.keepPinging(l.keepAlive, func() error { return s.check(s.commands.Ping().Err()) })
 	return s, nil
 }
 
 // newRedisClient keeps to one connection. The socket bounds its waits, and a new session follows its failure.
 func newRedisClient(conn net.Conn) *redis.Client {
-	const noDeadline = -2
+	const never = -1
 	var isTaken atomic.Bool
 	return redis.NewClient(&redis.Options{
 		Dialer: func(context.Context, string, string) (net.Conn, error) {
@@ -96,10 +93,7 @@ func newRedisClient(conn net.Conn) *redis.Client {
 			}
 			return conn, nil
 		},
-		Protocol: 2, DisableIdentity: true,
-		PoolSize: 1, PoolTimeout: writeTimeout, ConnMaxIdleTime: -1,
-		MaxRetries: -1, DialerRetries: 1, ReadTimeout: noDeadline, WriteTimeout: noDeadline,
-		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+		PoolSize: 1, PoolTimeout: writeTimeout, IdleTimeout: never, ReadTimeout: never, WriteTimeout: never,
 	})
 }
 
@@ -119,7 +113,7 @@ func (s *redisSession) check(err error) error {
 func (s *redisSession) pipeline(queue func(redis.Pipeliner)) error {
 	pipe := s.commands.Pipeline()
 	queue(pipe)
-	_, err := pipe.Exec(s.ctx)
+	_, err := pipe.Exec()
 	return s.check(err)
 }
 

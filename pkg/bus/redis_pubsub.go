@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/go-redis/redis/v7"
 )
 
 const pubSubProtocol = "Redis pub/sub"
@@ -59,6 +59,6 @@ func (redisPubSub) ack(Receipt) error { return nil }
 
 func (s redisPubSub) publish(ctx context.Context, messages []Message) error {
 	return s.publishWith(ctx, messages, func(pipe redis.Pipeliner, channel string, payload []byte) {
-		pipe.Publish(ctx, channel, payload)
+		pipe.Publish(channel, payload)
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/edgexfoundry/go-mod-messaging/v3/pkg/types"
-	"github.com/redis/go-redis/v9"
+	"github.com/go-redis/redis/v7"
 
 	"github.com/edgehistorian/app-historian/pkg/pause"
 )
@@ -90,8 +90,11 @@ func (s *redisStreams) search() (map[string]bool, error) {
 	found := map[string]bool{}
 	for _, filter := range s.client.topics {
 		for _, pattern := range redisPatterns(filter) {
-			keys := s.commands.ScanType(s.ctx, 0, strings.ReplaceAll(pattern, "/", "[./]"), scanCount, "stream").Iterator()
-			for keys.Next(s.ctx) {
+			match := strings.ReplaceAll(pattern, "/", "[./]")
+			scan := redis.NewScanCmd(s.commands.Process, "scan", 0, "match", match, "count", scanCount, "type", "stream")
+			_ = s.commands.Process(scan) // the iterator has its error
+			keys := scan.Iterator()
+			for keys.Next() {
 				if s.streams[keys.Val()] == nil {
 					found[keys.Val()] = true
 				}
@@ -133,16 +136,15 @@ func (c *Client) noteUnread(key string) {
 // join starts a new group at the stream's first entry, so finding a stream late loses nothing.
 // In an existing group it claims what any consumer has left pending.
 func (s *redisStreams) join(key string) error {
-	err := s.check(s.commands.XGroupCreate(s.ctx, key, s.clientID, "0").Err())
+	err := s.check(s.commands.XGroupCreate(key, s.clientID, "0").Err())
 	if !isRefusal(err, "BUSYGROUP") {
 		return err
 	}
 	for cursor := any("0"); cursor != "0-0"; {
-		// The library's own method leaves out the reply's third part.
-		claim := s.commands.Do(s.ctx, "XAUTOCLAIM", key, s.clientID, s.clientID, 0, cursor, "COUNT", scanCount, "JUSTID")
-		reply, err := claim.Slice()
-		if err != nil || len(reply) == 0 {
-			return s.check(cmp.Or(err, errMalformedReply))
+		claim := s.commands.Do("XAUTOCLAIM", key, s.clientID, s.clientID, 0, cursor, "COUNT", scanCount, "JUSTID")
+		reply, _ := claim.Val().([]any)
+		if len(reply) == 0 {
+			return s.check(cmp.Or(claim.Err(), errMalformedReply))
 		}
 		cursor = reply[0]
 		if len(reply) > 2 {
@@ -213,7 +215,7 @@ func (s *redisStreams) xack(entries []streamEntry) error {
 	}
 	return s.pipeline(func(pipe redis.Pipeliner) {
 		for key := range ids {
-			pipe.XAck(s.ctx, key, s.clientID, ids[key]...)
+			pipe.XAck(key, s.clientID, ids[key]...)
 		}
 	})
 }
@@ -234,6 +236,6 @@ func (s *redisStreams) publishEnvelope(ctx context.Context, topic string, envelo
 // add trims each stream to about that many entries, unless that is 0.
 func (s *redisStreams) add(ctx context.Context, messages []Message, kept int64) error {
 	return s.publishWith(ctx, messages, func(pipe redis.Pipeliner, key string, payload []byte) {
-		pipe.XAdd(ctx, &redis.XAddArgs{Stream: key, MaxLen: kept, Approx: true, Values: []any{envelopeField, payload}})
+		pipe.XAdd(&redis.XAddArgs{Stream: key, MaxLenApprox: kept, Values: map[string]any{envelopeField: payload}})
 	})
 }
