@@ -69,7 +69,7 @@ func OpenStream(ctx context.Context, in io.Reader, name string, options Options)
 			return Open(ctx, file, info.Size(), name, options)
 		}
 	}
-	data, err := copyPipe(in, options.SpareDir)
+	data, err := copyPipe(in, pipeMemory, options.SpareDir)
 	if err != nil {
 		return nil, err
 	}

@@ -30,9 +30,9 @@ func contentOf(file *os.File, size int64) content {
 
 // copyPipe reads a pipe to its end, since a source is checked whole before any of it is stored.
 // spareDir may be "". It is used where there is no temporary folder, as in a read-only container.
-func copyPipe(pipe io.Reader, spareDir string) (content, error) {
-	start, err := io.ReadAll(io.LimitReader(pipe, pipeMemory))
-	if err != nil || len(start) < pipeMemory {
+func copyPipe(pipe io.Reader, inMemory int, spareDir string) (content, error) {
+	start, err := io.ReadAll(io.LimitReader(pipe, int64(inMemory)))
+	if err != nil || len(start) < inMemory {
 		return content{ReaderAt: bytes.NewReader(start), size: int64(len(start)), close: func() {}}, err
 	}
 	file, err := os.CreateTemp(tempDir(spareDir), tempPattern)

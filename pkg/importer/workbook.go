@@ -50,7 +50,7 @@ func sheetAsCSV(ctx context.Context, data content, options *Options) (content, e
 		defer close(written)
 		out.CloseWithError(writeSheet(ctx, book, sheet, out))
 	}()
-	copied, err := copyPipe(text, options.SpareDir)
+	copied, err := copyPipe(text, largePart, options.SpareDir)
 	_ = text.Close() // which cannot fail
 	<-written
 	return copied, err
