@@ -17,6 +17,8 @@ const (
 	smallAnswer = 1 << 20
 	// A page of rows that takes up to smallPage of memory needs no room. The others that are not large share mediumPagesBytes.
 	smallPage, mediumPagesBytes = 128 << 10, 16 << 20
+	// shortPage is the most rows that are fetched without a turn.
+	shortPage = 100
 	// longestWaitForAPage bounds how long a request waits for its turn.
 	longestWaitForAPage = 30 * time.Second
 )
@@ -52,7 +54,7 @@ type listTurns struct {
 }
 
 func newListTurns() listTurns {
-	return listTurns{make(turns, 4), semaphore.NewWeighted(mediumPagesBytes)}
+	return listTurns{make(turns, 2), semaphore.NewWeighted(mediumPagesBytes)}
 }
 
 // errNoTurn ends the fetch of a page that has proved large.
@@ -67,7 +69,7 @@ func fetchPage[T any](ctx context.Context, a *API, page query.Page, fetch func(q
 	room := &pageRoom{large: a.largePages, medium: a.lists.sending}
 	page.BeforeLarge = room.tryLarge
 	attempt := func() (query.Result[T], error) {
-		if page.Limit > defaultLimit {
+		if page.Limit > shortPage {
 			if err := a.lists.fetching.take(ctx); err != nil {
 				return query.Result[T]{}, err
 			}

@@ -134,7 +134,7 @@ func TestManyLongPagesAtOnceHoldLittleMemory(t *testing.T) {
 	}
 	<-writing
 	// This one is fetched after the others, and so waits until they have been.
-	r.Call(http.MethodGet, "event/all?limit=21", "").Expect(http.StatusOK)
+	r.Call(http.MethodGet, "event/all?limit=101&offset=1020", "").Expect(http.StatusOK)
 	held := liveBytes() - before
 	close(letGo)
 	served.Wait()
