@@ -15,7 +15,8 @@ const (
 	smallBody = 64 << 10
 	// smallAnswer is the most bytes of values that need none.
 	smallAnswer = 1 << 20
-	// A page of rows that takes up to smallPage of memory needs no room. The others that are not large share mediumPagesBytes.
+	// A page of rows that takes up to smallPage of memory needs no room.
+	// The others that are not large share mediumPagesBytes.
 	smallPage, mediumPagesBytes = 128 << 10, 16 << 20
 	// shortPage is the most rows that are fetched without a turn.
 	shortPage = 100

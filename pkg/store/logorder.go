@@ -39,7 +39,8 @@ func (p *pageSummary) overlaps(span event.Span) bool { return p.events > 0 && p.
 // isWorthPaging reports whether reading that many pages beats reading the tails of that many streams, one by one.
 func (v *View) isWorthPaging(pages, tails int) bool {
 	const leastShare = 32 // of the streams, or most of each page would be read for nothing
-	return len(v.markers) == 0 && tails >= manyTails && tails >= len(v.Streams)/leastShare && pages <= tails*pagesPerTail
+	return len(v.markers) == 0 && tails >= manyTails && tails >= len(v.Streams)/leastShare &&
+		pages <= tails*pagesPerTail
 }
 
 // streamOf returns the stream in whose tail an entry is, or nil if it has been folded.
@@ -110,7 +111,7 @@ func (c *tailCounter) countReadings(entry *commitlog.Entry) error {
 
 // CountInTails gives add the selected rows in the tails of all streams that the selection's span cuts, with
 // a span that covers them. It declines where it would be slower than Each. If it does not, EachLarge has the rest.
-func (v *View) CountInTails(ctx context.Context, selection *Selection, add func(rows int64, span event.Span)) (ok bool, err error) {
+func (v *View) CountInTails(ctx context.Context, selection *Selection, add func(int64, event.Span)) (ok bool, err error) {
 	if !v.isWhole || selection.Span == event.Always {
 		return false, nil
 	}

@@ -9,7 +9,8 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/layout"
 )
 
-// Where wrong clocks make many pages overlap, a walk that has listed mostEntriesListed lists only fewEntries of each further page.
+// Where wrong clocks make many pages overlap, a walk that has listed mostEntriesListed
+// lists only fewEntries of each further page.
 const mostEntriesListed, fewEntries = 1 << 14, 8
 
 // logWalk is the part of a walk that reads the log by pages.
@@ -39,7 +40,8 @@ type listedEntry struct {
 func (w *Walk) addPages(v *View) {
 	tails := 0
 	for _, stream := range v.Streams {
-		if rows, span := w.selection.InTotals(&stream.totals); stream.HasTail() && rows > 0 && span.Overlaps(w.selection.Span) {
+		rows, span := w.selection.InTotals(&stream.totals)
+		if stream.HasTail() && rows > 0 && span.Overlaps(w.selection.Span) {
 			tails++
 		}
 	}
@@ -95,7 +97,8 @@ func (w *Walk) listEntries(page commitlog.Page, rest *pageRest, from Position) e
 	found := w.log.buffer[:0]
 	err := page.Each(func(entry *commitlog.Entry, offset int) error {
 		span, err := w.selectedSpan(entry)
-		if at := w.direction.Entry(span, entry.FirstSeq, entry.LastSeq); span.Overlaps(w.selection.Span) && !at.Before(from) {
+		at := w.direction.Entry(span, entry.FirstSeq, entry.LastSeq)
+		if span.Overlaps(w.selection.Span) && !at.Before(from) {
 			found = append(found, listedEntry{at.Origin, at.Seq, offset})
 		}
 		return err

@@ -21,7 +21,7 @@ const (
 )
 
 const (
-	// uuidWindow is the longest read of UUIDs that is cached. The next page of a list is likely to need those around it.
+	// uuidWindow is the longest read of UUIDs that is cached. A list's next page will need those around it.
 	uuidWindow = 2 << 10
 	// mostUnpacked is the text that a reader keeps unpacked from one call to the next.
 	mostUnpacked = 32 << 10

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// wideStream is the number of series from which reading a block's header costs more than reading one of its columns.
+	// wideStream is the number of series from which a block's header costs more to read than one of its columns.
 	wideStream = 32
 	// mostReadAhead bounds the memory of one reader's bands.
 	mostReadAhead = 4 << 20
@@ -46,8 +46,11 @@ func (a *readAhead) bandOf(stream *store.Stream, resource string) *band {
 	return b
 }
 
-// prepare notes that all of a series in a span is about to be read. From a wide stream's second series on, it loads a band.
-func (a *readAhead) prepare(ctx context.Context, view *store.View, stream *store.Stream, resource string, span event.Span) error {
+// prepare notes that all of a series in a span is about to be read.
+// From a wide stream's second series on, it loads a band.
+func (a *readAhead) prepare(
+	ctx context.Context, view *store.View, stream *store.Stream, resource string, span event.Span,
+) error {
 	if stream.Width() < wideStream {
 		return nil
 	}

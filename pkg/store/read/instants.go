@@ -11,7 +11,7 @@ import (
 
 // ReadingsAt visits, in no order, the view's readings whose own origin is one of origins,
 // which must ascend, each with its event's id. It decodes only events that reach one.
-func ReadingsAt(ctx context.Context, view *store.View, origins []int64, visit func(eventID string, r *event.Reading)) error {
+func ReadingsAt(ctx context.Context, view *store.View, origins []int64, visit func(string, *event.Reading)) error {
 	span := event.Span{Start: origins[0], End: origins[len(origins)-1]}
 	for _, stream := range view.Streams {
 		err := view.Each(stream, span, func(ref store.Ref) error {

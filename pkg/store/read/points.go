@@ -50,7 +50,8 @@ type Chunks struct {
 	view     *store.View
 	resource string
 	blocks   *store.Walk
-	// ready are the chunks that have been read ahead, in order. For each stream of theirs, covered is the span that they cover.
+	// ready are the chunks that have been read ahead, in order.
+	// For each stream of theirs, covered is the span that they cover.
 	ready   []Chunk
 	covered store.Whereabouts
 }

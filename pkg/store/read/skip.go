@@ -7,7 +7,7 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
-// fewRows is an offset that is quicker to read past than to search for, with rowsPerStream more for each stream of a view.
+// fewRows is an offset that is quicker to read past than to search for. Each stream adds rowsPerStream.
 const fewRows, rowsPerStream = 128, 4
 
 // Skip trades most of an offset for a shorter span, and returns what is left of both. It
