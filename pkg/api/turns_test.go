@@ -133,8 +133,17 @@ func TestManyLongPagesAtOnceHoldLittleMemory(t *testing.T) {
 		})
 	}
 	<-writing
-	// This one is fetched after the others, and so waits until they have been.
-	r.Call(http.MethodGet, "event/all?limit=101&offset=1020", "").Expect(http.StatusOK)
+	// While pages are still being fetched, their garbage would pass for memory that is held.
+	for allocated := uint64(0); ; {
+		r.Call(http.MethodGet, "event/all?limit=101&offset=1023", "").Expect(http.StatusOK) // it queues behind them
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		if stats.TotalAlloc-allocated < 1<<20 {
+			break
+		}
+		allocated = stats.TotalAlloc
+		time.Sleep(20 * time.Millisecond)
+	}
 	held := liveBytes() - before
 	close(letGo)
 	served.Wait()
