@@ -41,11 +41,11 @@ func (a *App) startRetention() error {
 	if err != nil {
 		return err
 	}
+	keeper.Trace = a.query.TraceExpiring
 	keeper.RemoveFirst(a.journal.History)
 	monitor := api.RetentionMonitor(keeper)
 	if guard != nil {
-		keeper.Trace = a.query.TraceExpiring
-	a.settings.Follow(func(s *Settings) { guard.Update(s.Historian.Retention) }, "Historian.Retention")
+		a.settings.Follow(func(s *Settings) { guard.Update(s.Historian.Retention) }, "Historian.Retention")
 		a.background(func(ctx context.Context) { guard.Run(ctx, keeper.Update) })
 		monitor.Status = func() any {
 			return struct {
