@@ -26,7 +26,7 @@ func TestAnSDKWithOtherPrivateFieldsIsNamed(t *testing.T) {
 		name             string
 	}
 	router := echo.New()
-	sdk := &service{webserver: &server{router}, name: "app"}
+	sdk := &service{webserver: &server{router}, unset: nil, name: "app"}
 	found, err := privateField[echo.Echo](sdk, "webserver", "router")
 	require.NoError(t, err)
 	require.Same(t, router, found)

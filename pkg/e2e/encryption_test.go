@@ -46,7 +46,7 @@ func TestAStoreIsEncryptedAndItsKeyRotated(t *testing.T) {
 	}
 	restart := func(settings ...string) {
 		service.Kill()
-		service.Settings = append(settings, tokens)
+		service.Settings = append([]string{tokens}, settings...)
 		require.NoError(t, service.Start())
 	}
 	service.Token = token()

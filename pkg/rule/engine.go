@@ -88,15 +88,15 @@ func New(s *store.Store, recall Recall, log logger.LoggingClient) (*Engine, erro
 // Apply runs the rules on a new event, which it changes. It returns a verdict
 // for each reading, derived ones included, or nil to keep them all.
 func (g *Engine) Apply(e *event.Event, arrival Arrival) (verdicts []Verdict) {
-	g.withRunner(e, func(x *runner) {
+	g.withRunner(func(x *runner) {
 		x.came = 0
 		verdicts = x.run(e, arrival)
 	})
 	return verdicts
 }
 
-// withRunner calls use unless no rule can apply to the event.
-func (g *Engine) withRunner(e *event.Event, use func(*runner)) {
+// withRunner calls use unless no rule is active.
+func (g *Engine) withRunner(use func(*runner)) {
 	g.settleDoubt()
 	if !g.active.Load() {
 		return

@@ -103,7 +103,7 @@ func (g *Engine) Replay(e *event.Event, reason string, context []byte) []Verdict
 		r.pasts[past.pastAt] = past.Memory
 	}
 	var verdicts []Verdict
-	g.withRunner(e, func(x *runner) {
+	g.withRunner(func(x *runner) {
 		if len(x.deviceOf(e).steps) == 0 {
 			return
 		}

@@ -22,7 +22,7 @@ type lateRun struct {
 
 // ApplyLive is Apply for live data that came at a time, in Unix nanoseconds. 0 stands for now.
 func (g *Engine) ApplyLive(e *event.Event, came int64) (verdicts []Verdict) {
-	g.withRunner(e, func(x *runner) {
+	g.withRunner(func(x *runner) {
 		x.came = came
 		verdicts = x.run(e, Live)
 	})

@@ -70,11 +70,12 @@ func verify(ctx context.Context, files *disk.Folder) ([]error, error) {
 		return in.Problems, nil
 	}
 	s, err := loadReadOnly(files)
-	if errors.Is(err, errNotMigrated) {
+	switch {
+	case errors.Is(err, errNotMigrated):
 		return in.Problems, nil // its checksums hold, and it can be migrated
-	} else if errors.Is(err, ErrDamaged) {
+	case errors.Is(err, ErrDamaged):
 		return append(in.Problems, err), nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	problems, err := s.problems(ctx)

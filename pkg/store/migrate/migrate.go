@@ -90,6 +90,8 @@ type migration struct {
 
 func prefixed(prefix ...byte) *util.Range { return util.BytesPrefix(prefix) }
 
+func keyAfter(key []byte) []byte { return append(bytes.Clone(key), 0) }
+
 func (m *migration) read(look func(kv.Snapshot) error) error {
 	state, err := m.db.GetSnapshot()
 	if err != nil {
@@ -134,7 +136,7 @@ func (m *migration) replaced(key []byte) {
 		m.unfreed.Start = bytes.Clone(key)
 	}
 	if bytes.Compare(key, m.unfreed.Limit) >= 0 {
-		m.unfreed.Limit = append(bytes.Clone(key), 0)
+		m.unfreed.Limit = keyAfter(key)
 	}
 }
 
@@ -194,7 +196,7 @@ func (m *migration) inSteps(keys util.Range, convert func(key, value []byte) (ef
 		if err := m.endStep(); err != nil {
 			return err
 		}
-		keys.Start = append(last, 0)
+		keys.Start = keyAfter(last)
 	}
 }
 

@@ -25,7 +25,7 @@ func (m *migration) inStepsOnce(prefix byte, what string, convert func(key, valu
 		return nil
 	}
 	if bytes.Compare(cursor, keys.Start) >= 0 {
-		keys.Start = append(cursor, 0)
+		keys.Start = keyAfter(cursor)
 	}
 	return m.inSteps(keys, convert, func(last []byte) {
 		m.batch.Put([]byte{layout.Migration}, last)
