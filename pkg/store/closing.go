@@ -14,7 +14,7 @@ import (
 
 // The commit log can lose pages only at its start, and a slow stream holds on to that. So when the log is full it
 // is closed: every tail is folded, however short. The pages are then trimmed, and LevelDB is made to free them.
-// All here needs the writer lock, except for freeLog.
+// All here needs the writer lock, unless it says otherwise.
 
 const (
 	// mostLogEntries bounds the memory that the tails take.
@@ -121,13 +121,15 @@ func (s *Store) foldedSize() int64 {
 func (s *Store) foldingFreesRoom() bool { return s.foldedSize() <= s.current.logBytes*3/4 }
 
 // hasRoomToFoldLog lets a closing go on with a full disk only if it is sure to end, and to leave more room.
+// A log that grew on a larger disk must be sure to end too.
 func (t *Tx) hasRoomToFoldLog() bool {
 	s := t.store
-	if !s.isFull() {
+	if !s.isFull() && s.current.logBytes <= 2*s.logLimit() {
 		return true
 	}
 	room, err := s.measure()
-	return err == nil && s.foldingFreesRoom() && room.Free-room.Reserve >= s.foldedSize()+4*s.budget.tableSize
+	fits := err == nil && room.Free-room.Reserve >= s.foldedSize()+4*s.budget.tableSize
+	return fits && (!room.Full || s.foldingFreesRoom())
 }
 
 // foldForClosing takes one step of a closing, which it starts if need be.
@@ -233,6 +235,7 @@ func (s *Store) hasDirtyLog(level effort) bool {
 }
 
 // freeLog has LevelDB free the trimmed pages. They lie at the end of all keys, so it rewrites little else.
+// It takes the writer lock for each step.
 func (s *Store) freeLog(level effort) error {
 	var garbage int64
 	var change uint64
@@ -286,4 +289,35 @@ func (s *Store) compactLeftovers(keys *util.Range) error {
 		return err
 	}
 	return s.compact(keys)
+}
+
+// foldLogInSlices packs a log that is too large to close on this disk, if each slice makes good blocks.
+// A quota then judges the events by their size in blocks. It takes the writer lock for each step.
+func (s *Store) foldLogInSlices() error {
+	for end := s.LastSeq(); ; {
+		ends, folded := s.slicesOfLog(), false // the slices grow as room is freed
+		if len(ends) == 0 || ends[0] > end {
+			return nil
+		}
+		err := s.repeat(func(t *Tx) (bool, error) {
+			tails := &s.catalog.tails
+			if !folded && tails.bytes/int64(len(ends)+1) < tails.streams*8*blockOverhead {
+				return false, nil
+			}
+			streams := slices.DeleteFunc(s.catalog.of(nil), func(stream *Stream) bool {
+				return !stream.tail.startsBy(ends[0]) || s.backlog.isAside(stream.id())
+			})
+			if len(streams) == 0 {
+				return false, nil
+			}
+			folded = true
+			return true, t.foldSome(streams, ends[0])
+		})
+		if err != nil || !folded {
+			return err
+		}
+		if err := s.freeLog(everything); err != nil {
+			return err
+		}
+	}
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -149,7 +150,7 @@ func (t *Tx) reclaimStreams(streams []*Stream) error {
 		}
 	}
 	if len(unfolded) > 0 {
-		return t.foldForRemoval(unfolded)
+		return t.foldForRemoval(unfolded, t.foldThroughForDelete(unfolded))
 	}
 	var work deleteWork
 	for i := 0; i < len(streams) && !work.isEnough(t); i++ {
@@ -158,6 +159,21 @@ func (t *Tx) reclaimStreams(streams []*Stream) error {
 		}
 	}
 	return nil
+}
+
+// foldThroughForDelete has whole tails folded. On a full disk it leaves what follows the markers' reach.
+func (t *Tx) foldThroughForDelete(streams []*Stream) (through uint64) {
+	if !t.store.isFull() {
+		return math.MaxUint64
+	}
+	for _, stream := range streams {
+		for _, b := range stream.recentBlocks() {
+			if slices.ContainsFunc(t.markers, func(m marker) bool { return m.mayTouchRecent(&b) }) {
+				through = max(through, b.lastSeq)
+			}
+		}
+	}
+	return through
 }
 
 // deleteWork is what one step has read. It bounds the time for which the step holds the writer lock.

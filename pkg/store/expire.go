@@ -101,6 +101,61 @@ type Expired struct{ Events, Readings, Bytes int64 }
 // that a reading is either stored, or archived and rolled up. The merger frees
 // the space. However soon ctx ends, it takes one step.
 func (s *Store) Expire(ctx context.Context, x Expiry) error {
+	for _, through := range s.slicesOfLog() {
+		slice := x
+		slice.Cutoff = func(device, resource string) Cutoff {
+			cutoff := x.Cutoff(device, resource)
+			cutoff.Seq = min(cutoff.Seq, through)
+			return cutoff
+		}
+		// The last round meets all that is left behind again.
+		if err := s.expire(ctx, slice, through); err != nil && !errors.Is(err, ErrLeftBehind) {
+			return err
+		}
+		if err := cmp.Or(s.FreeRemoved(), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return s.expire(ctx, x, math.MaxUint64)
+}
+
+// slicesOfLog returns nothing if the disk has ample room to fold the whole log. Otherwise it cuts the
+// log's sequences into slices, each of which is folded, expired and freed before the next.
+func (s *Store) slicesOfLog() (ends []uint64) {
+	const mostSlices = 256
+	room, err := s.measure()
+	if err != nil {
+		return nil // the expiry meets it too
+	}
+	var needed int64
+	var streams []*Stream
+	spare := max(room.Free-room.Reserve, 4*s.budget.tableSize)
+	v, err := s.acquire(func(c *catalog) {
+		needed = s.foldedSize()
+		if 2*needed > spare {
+			streams = c.of(nil)
+		}
+	})
+	if err != nil {
+		return nil
+	}
+	defer v.release()
+	first := v.lastSeq
+	for _, stream := range streams {
+		if !stream.tail.isEmpty() {
+			seq, _ := stream.tail.first()
+			first = min(first, seq)
+		}
+	}
+	count := uint64(min(4*needed/spare, mostSlices))
+	for i := uint64(1); len(streams) > 0 && i < count; i++ {
+		ends = append(ends, first+(v.lastSeq-first)*i/count)
+	}
+	return ends
+}
+
+// expire folds tails no further than a sequence.
+func (s *Store) expire(ctx context.Context, x Expiry, foldThrough uint64) error {
 	view, err := s.View(nil)
 	if err != nil {
 		return err
@@ -114,7 +169,7 @@ func (s *Store) Expire(ctx context.Context, x Expiry) error {
 	view.Close()
 	// A device's streams often share series, whose rollups are then written once.
 	slices.SortFunc(due, func(a, b streamID) int { return cmp.Compare(a.device, b.device) })
-	if err := s.foldDue(due, &x); err != nil {
+	if err := s.foldDue(due, &x, foldThrough); err != nil {
 		return err
 	}
 	// A step that meets unreadable data while it writes is tried with half as many streams, down to the one at fault.
@@ -142,8 +197,8 @@ func (s *Store) Expire(ctx context.Context, x Expiry) error {
 var errStepUnreadable = errors.New("the removal failed")
 
 // foldDue folds the tails that the cutoffs may reach, as only large blocks are rewritten.
-func (s *Store) foldDue(due []streamID, x *Expiry) error {
-	lastSeq := s.LastSeq() // what arrives from now on waits for the next expiry
+func (s *Store) foldDue(due []streamID, x *Expiry, through uint64) error {
+	lastSeq := min(s.LastSeq(), through) // what arrives from now on waits for the next expiry
 	defer s.wakeMerger()
 	return s.repeat(func(t *Tx) (bool, error) {
 		var streams []*Stream
@@ -163,7 +218,7 @@ func (s *Store) foldDue(due []streamID, x *Expiry) error {
 		if len(streams) == 0 {
 			return false, nil
 		}
-		return true, t.foldForRemoval(streams)
+		return true, t.foldForRemoval(streams, through)
 	})
 }
 

@@ -148,6 +148,10 @@ func (v *version) isAllDeleted(stream *Stream) bool {
 // mayTouchTail reports whether the marker may cover some of the stream's entries in the commit log.
 func (m *marker) mayTouchTail(stream *Stream) bool {
 	return m.mayTouch(stream) && slices.ContainsFunc(stream.recentBlocks(), func(b recentBlock) bool {
-		return b.firstSeq <= m.lastSeq && b.lastSeq >= m.firstSeq && b.span.Overlaps(m.Span)
+		return m.mayTouchRecent(&b)
 	})
+}
+
+func (m *marker) mayTouchRecent(b *recentBlock) bool {
+	return b.firstSeq <= m.lastSeq && b.lastSeq >= m.firstSeq && b.span.Overlaps(m.Span)
 }

@@ -90,7 +90,7 @@ func (t *Tx) fold(read *logRead, through uint64) error {
 	var taken load
 	for i := range read.entries {
 		entry := &read.entries[i]
-		stays := entry.LastSeq > through || taken.fills(1)
+		stays := entry.FirstSeq > through || taken.fills(1)
 		if stays || stream.marked {
 			outline, err := t.store.decoder.Outline(entry)
 			if err != nil {

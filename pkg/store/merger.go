@@ -151,7 +151,10 @@ func (s *Store) maintain(level effort) error {
 	if err := s.mergeAll(level); err != nil {
 		return err
 	}
-	return s.freeGarbage(level)
+	if err := s.freeGarbage(level); err != nil {
+		return err
+	}
+	return s.foldLogInSlices()
 }
 
 // mergeAll takes steps until no work of that level is left.

@@ -190,6 +190,12 @@ func (s *Store) Free() (left Footprint, exact bool, err error) {
 	}
 	err = s.mergeAll(urgent)
 	if err == nil {
+		err = s.foldLogInSlices()
+	}
+	if err == nil {
+		err = s.mergeAll(urgent) // which may now have the room to close the log
+	}
+	if err == nil {
 		err = s.Update(func(*Tx) error { change = s.current.changes; return nil })
 	}
 	if err == nil {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"math"
 	"slices"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
@@ -194,13 +193,13 @@ func (r *rewrite) search(search *endSearch) error {
 	return nil
 }
 
-// foldForRemoval takes one step to get the streams' tails into large blocks, where a rewrite can reach them.
+// foldForRemoval takes one step to get the streams' tails, up to a sequence, where a rewrite can reach them.
 // It lets a closing end first, as that would otherwise have to start again.
-func (t *Tx) foldForRemoval(streams []*Stream) error {
+func (t *Tx) foldForRemoval(streams []*Stream, through uint64) error {
 	b := &t.store.backlog
 	t.store.noteRemoval()
 	if b.isClosing() && t.hasRoomToFoldLog() {
 		return t.foldForClosing()
 	}
-	return t.foldSome(streams, math.MaxUint64)
+	return t.foldSome(streams, through)
 }
