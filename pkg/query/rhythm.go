@@ -52,6 +52,9 @@ func (r *reader) rhythmUpTo(s *series, described *meaning.Series, end int64) (me
 	if described.Sampling == meaning.OnChange {
 		return described.RhythmAfter(nil, false), nil
 	}
+	if s.Count == 0 && s.rolledUp > 0 && described.Sampling == meaning.Unknown {
+		return r.rhythmOfRollups(s)
+	}
 	var samples []meaning.Sample
 	err := r.eachNewest(s, end, meaning.RhythmReach+1, func(row Row) {
 		value := codeOf(row.Reading.Value, row.Reading.Kind, false)
@@ -59,4 +62,17 @@ func (r *reader) rhythmUpTo(s *series, described *meaning.Series, end int64) (me
 	})
 	slices.Reverse(samples)
 	return described.RhythmAfter(samples, isState(s.Type)), err
+}
+
+// rhythmOfRollups is for a series whose readings have all expired.
+func (r *reader) rhythmOfRollups(s *series) (meaning.Rhythm, error) {
+	rhythm := meaning.Rhythm{Sampling: meaning.OnChange}
+	rollups := rollupQueue{view: r.view, series: s, left: event.At(s.rolled.Span.End)}
+	for next := rollups.peek(); next != nil; next = rollups.peek() {
+		if traced, ok := next.PolledRhythm(); ok {
+			rhythm = traced
+		}
+		rollups.drop()
+	}
+	return rhythm, rollups.err
 }

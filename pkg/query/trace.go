@@ -59,6 +59,11 @@ func (r *reader) trace(t *tracing, catalog *meaning.Catalog) (reached event.Span
 	if !ok {
 		return s.Span, nil
 	}
+	// The few samples that stand for rollups may show no rhythm, and the last value would then hold for ever.
+	traced, wasPolled := feed.lastRollup.PolledRhythm()
+	if wasPolled && feed.lastRollup.LastAt == last.Time && t.meaning.Sampling == meaning.Unknown {
+		rhythm = traced
+	}
 	if t.end != nil {
 		t.end(&last, rhythm)
 	}
@@ -81,6 +86,8 @@ type feed struct {
 	rollups  rollupQueue
 	column   *read.Column
 	previous *read.Column // the one before column
+
+	lastRollup rollup.Bucket
 }
 
 func (f *feed) run() error {
@@ -188,6 +195,7 @@ func (f *feed) addRollup(sent *rollup.Bucket, valueType string) {
 	case b.IsTraced && f.traced != nil:
 		f.traced(&b, previous)
 	}
+	f.lastRollup = b
 	if b.LastAt < f.aggregate.Start {
 		f.aggregate.units.before = f.aggregate.units.units
 	}

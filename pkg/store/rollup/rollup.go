@@ -114,16 +114,18 @@ func (b *Bucket) merge(o Bucket) {
 	}
 	b.Units = cmp.Or(b.Units, o.Units)
 	o.Convert(b.Units)
-	b.Merge(o.Summary)
 	switch {
 	case !o.IsTraced:
 	case !b.IsTraced || o.Inside.covers(&b.Inside):
 		b.IsTraced, b.Entry, b.Inside = true, o.Entry, o.Inside
-	case o.Entry.From == b.Inside.To:
-		b.Inside = b.Inside.then(o.Entry).then(o.Inside)
-	case b.Entry.From == o.Inside.To:
-		b.Entry, b.Inside = o.Entry, o.Inside.then(b.Entry).then(b.Inside)
+	default:
+		if entry, inside, ok := join(b, &o); ok {
+			b.Entry, b.Inside = entry, inside
+		} else if entry, inside, ok := join(&o, b); ok {
+			b.Entry, b.Inside = entry, inside
+		}
 	}
+	b.Merge(o.Summary)
 	if b.Inside.From != b.FirstAt || b.Inside.To != b.LastAt {
 		b.IsTraced, b.Entry, b.Inside = false, Course{}, Course{}
 	}
