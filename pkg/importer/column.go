@@ -29,11 +29,16 @@ type column struct {
 	suffix   string
 	foreign  witness
 	converts bool
+	// suffixed is the first cell with a unit, and bareUnit, if the header has one, that of the numbers with none.
+	suffixed witness
+	hasBare  bool
+	bareUnit string
 }
 
 // observe takes in a cell that is not missing.
 func (c *column) observe(line int, text string) {
 	if c.observeNumber(line, text) {
+		c.hasBare = c.hasBare || text != "0"
 		return
 	}
 	number, unit := cutUnit(text)
@@ -54,6 +59,7 @@ func (c *column) observe(line int, text string) {
 var figureText = lazyPattern(`^[^\pL\d]{0,3}\d[\d.,' ]*[^\d]{0,8}$`)
 
 func (c *column) observeUnit(line int, text, unit string) {
+	c.suffixed.keepFirst(line, text)
 	if c.suffix == "" {
 		c.suffix = strings.Clone(unit)
 	}
@@ -106,6 +112,22 @@ func (c *column) observeNumber(line int, text string) bool {
 	return true
 }
 
+// isMultiplier knows how dashboards shorten large numbers, as in 1.2 K.
+var isMultiplier = oneOf("k", "K", "M", "Mil", "Bil")
+
+// compareBare sets the numbers that have no unit in their cells against those that have one.
+func (c *column) compareBare() {
+	if !c.hasBare || c.suffix == "" || c.suffix == c.units {
+		return
+	}
+	if isMultiplier(c.suffix) {
+		c.foreign, c.suffix, c.converts = c.suffixed, "", false
+	} else if meaning.ParseUnit(c.units).Base == meaning.ParseUnit(c.suffix).Base {
+		c.bareUnit = c.units
+		c.observeUnit(0, "", c.units)
+	}
+}
+
 // chooseKind takes words for faults of a measurement wherever it has fractions, or is a long table's value.
 func (c *column) chooseKind(options *Options, isLong bool) {
 	isNamed := func(name string) bool { return strings.EqualFold(name, c.name) }
@@ -135,7 +157,8 @@ func (c *column) settle(marks decimalMarks) (err error) {
 	}
 	switch {
 	case c.isNumeric && c.foreign.line != 0:
-		return ask("line %d: %q of %q cannot be put in %s, as its other numbers are", c.foreign.line, c.foreign.text, c.name, c.suffix).
+		unit := cmp.Or(c.suffix, "plain digits")
+		return ask("line %d: %q of %q cannot be put in %s, as its other numbers are", c.foreign.line, c.foreign.text, c.name, unit).
 			offer("to store it as text", "text-column", c.name).
 			offer("to flag the numbers in other units", "number-column", c.name)
 	case !c.isNumeric && c.booleans > 0 && c.booleans >= c.texts+c.numbers:
@@ -218,10 +241,13 @@ func isBit(text string) bool { return text == "0" || text == "1" }
 // number returns a cell's number as Go reads it, in the column's unit.
 func (c *column) number(text string) (string, bool) {
 	plain, _, ok := plainNumber(text, c.mark)
-	if ok || c.suffix == "" {
+	if ok && c.bareUnit == "" || c.suffix == "" {
 		return plain, ok
 	}
-	digits, unit := cutUnit(text)
+	digits, unit := text, c.bareUnit
+	if !ok {
+		digits, unit = cutUnit(text)
+	}
 	plain, _, ok = plainNumber(digits, c.mark)
 	if !ok || unit == c.suffix {
 		return plain, ok

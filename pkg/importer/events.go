@@ -54,6 +54,9 @@ func (t *table) reading(r *row, f field) (event.Reading, bool) {
 		return t.longReading(r, cell)
 	}
 	reading := event.Reading{Resource: f.name, Type: f.valueType, Units: f.units}
+	if f.hasUnitsBeside {
+		reading.Units = cmp.Or(cellAt(r.cells, f.index+1), f.units)
+	}
 	ok := !t.isMissing(cell) && (f.read(cell, &reading) || t.ours)
 	return reading, ok
 }

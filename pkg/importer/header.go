@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
+	"github.com/edgehistorian/app-historian/pkg/meaning"
 	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
@@ -21,6 +21,8 @@ var (
 	valueName  = lazyPattern(`^((var|tag|sensor|point)?value|val|wert|valeur|valor|reading)$`)
 )
 
+var isUnitsName = oneOf("unit", "units", "unitofmeasurement")
+
 var nameMarks = strings.NewReplacer(" ", "", "_", "", "-", "", ".", "")
 
 func plainName(name string) string { return nameMarks.Replace(strings.ToLower(name)) }
@@ -32,7 +34,10 @@ type field struct {
 	*column
 	quality *quality
 	// clock is the time of day that heads the column, in a table with a row for each day.
-	clock string
+	clock     string
+	isNextDay bool
+	// hasUnitsBeside says that the next column has each row's unit.
+	hasUnitsBeside bool
 }
 
 // table is a file of rows with a time each. A wide one has a column per resource, and a long one a row per reading.
@@ -53,6 +58,9 @@ type table struct {
 	qualities []*quality
 	// dayPerRow says that the fields are times of day.
 	dayPerRow bool
+	// hasStatedZone says that the header gives an offset, and zoneHint is any other zone that is named above the data.
+	hasStatedZone bool
+	zoneHint      string
 
 	columns []*column
 	byName  map[string]*column
@@ -73,9 +81,13 @@ func newTable(f *file, sample []byte, timeColumn string) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.times = timeline{options: f.options, clock: localClock{zone: cmp.Or(f.options.Zone, t.zoneInHeader(units), time.UTC)}}
+	t.times = timeline{options: f.options, clock: localClock{zone: cmp.Or(f.options.Zone, t.findZone(units))}}
 	if !t.ours {
+		t.nameNumberedPeriods()
 		t.findOtherTimes(timeColumn != "")
+		if err := t.askAboutClock(); err != nil {
+			return nil, err
+		}
 	}
 	if err := cmp.Or(t.findRoles(), t.findQualities()); err != nil {
 		return nil, err
@@ -221,7 +233,7 @@ func (t *table) findRoles() error {
 	}
 	t.value = t.take(value)
 	t.valueType = t.take(t.find(oneOf("valuetype")))
-	t.units = t.take(t.find(oneOf("unit", "units", "unitofmeasurement")))
+	t.units = t.take(t.find(isUnitsName))
 	t.flags = t.take(t.find(oneOf("flags")))
 	return nil
 }
@@ -286,19 +298,15 @@ func isBracketed(text string) bool {
 	return last > 0 && (text[0] == '[' && text[last] == ']' || text[0] == '(' && text[last] == ')')
 }
 
-func (t *table) zoneInHeader(units []string) *time.Location {
-	hint := zoneHint().FindString(cellAt(t.names, t.time) + " " + cellAt(t.names, t.clock) + " " + cellAt(units, t.time))
-	if zone, err := ParseZone(hint); hint != "" && err == nil {
-		return zone
-	}
-	return nil
-}
-
 func (t *table) nameFields(units []string) (err error) {
 	free := t.freeColumns()
 	t.dayPerRow = !t.ours && t.clock < 0 && countOf(t.names, isClock) >= 2 && countOf(t.names, isClock)*2 > len(free)
 	for _, i := range free {
 		f, name := field{index: i, quality: t.qualityOf(i)}, t.names[i]
+		if last := len(t.fields) - 1; last >= 0 && t.fields[last].index == i-1 && t.hasPrefixedUnits(i) {
+			t.fields[last].hasUnitsBeside = true
+			continue
+		}
 		if !t.ours {
 			name = strings.Join(strings.Fields(name), " ")
 		}
@@ -327,7 +335,21 @@ func (t *table) nameFields(units []string) (err error) {
 		}
 		t.fields = append(t.fields, f)
 	}
+	t.markNextDay()
 	return nil
+}
+
+// hasPrefixedUnits reports whether a column has units such as W and kW, which differ only in their prefix.
+func (t *table) hasPrefixedUnits(column int) bool {
+	if t.ours || !isUnitsName(plainName(t.names[column])) {
+		return false
+	}
+	bases, powers := map[string]bool{}, map[int]bool{}
+	for _, cell := range t.sampled(column) {
+		unit := meaning.ParseUnit(cell)
+		bases[unit.Base], powers[unit.Power] = true, true
+	}
+	return len(bases) == 1 && len(powers) > 1
 }
 
 var errResourceName = fmt.Errorf("a resource needs a name of 1 to %d bytes", wire.MaxName)

@@ -29,6 +29,8 @@ type layout struct {
 	header int
 	// time and clock are columns. clock is -1 unless the time of day stands apart from the date.
 	time, clock int
+	// half is a column of AM and PM, or -1.
+	half int
 	// parts, unless nil, are the columns of a time that is split further, and partMarks what goes before each.
 	parts     []int
 	partMarks []string
@@ -46,7 +48,6 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 var (
 	timeName = lazyPattern(`(?i)time|date|zeit|datum|fecha|hora|heure|epoch|origin|^(ts|t|data)$|時|时|日`)
 	unitText = lazyPattern(`^[\[(].*[\])]$|[°%/µ²³]|^(?i:[kmh]?(w|wh|v|a|pa|bar|hz|m|g|l|s)|c|f|k|deg ?[cf]?|ppm|lux|rpm|psi|units?|volts?|rn|avg|smp)$`)
-	zoneHint = lazyPattern(`\b(UTC|GMT)([+-]\d\d?(:?\d\d)?)?\b`)
 )
 
 var delimiters = map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|'}
@@ -70,7 +71,7 @@ func findLayout(sample []byte, options *Options, timeColumn string) (*layout, er
 	first, _, _ := bytes.Cut(sample, []byte("\n"))
 	var best *layout
 	for _, d := range dialectsOf(sample, options) {
-		l := &layout{dialect: d, header: -1, clock: -1}
+		l := &layout{dialect: d, header: -1, clock: -1, half: -1}
 		l.ours = bytes.HasPrefix(first, []byte(strings.Join(wire.LongHeader[:2], string(d.delimiter)))) &&
 			timeColumn == "" && (options.Header == "" || options.Header == "1")
 		if l.ours && d.returns == "" && !bytes.HasSuffix(first, []byte("\r")) {

@@ -13,8 +13,9 @@ const flagBadQuality = "bad-quality"
 var (
 	qualityName = lazyPattern(`(quality|qualität|validity)(code|flag)?$`)
 	// 192 and 216 are OPC's codes for good.
-	goodCode = lazyPattern(`(?i)^(good.*|ok|valid|true|192|216)$`)
-	badCode  = lazyPattern(`(?i)^(bad|uncertain|invalid|error|fault|false|stale|questionable)`)
+	goodCode  = lazyPattern(`(?i)^(good.*|ok|valid|true|192|216)$`)
+	badCode   = lazyPattern(`(?i)^(bad|uncertain|invalid|error|fault|false|stale|questionable)`)
+	opcStatus = lazyPattern(`(?i)^(good|bad|uncertain)`)
 )
 
 // quality is a column that says which rows are bad.
@@ -40,6 +41,9 @@ func (t *table) findQualities() error {
 	for _, i := range t.freeColumns() {
 		name := plainName(t.names[i])
 		subject := qualityName().ReplaceAllString(name, "")
+		if t.isStatusOfValues(i) {
+			subject = ""
+		}
 		if subject == name {
 			continue
 		}
@@ -49,6 +53,15 @@ func (t *table) findQualities() error {
 		}
 	}
 	return nil
+}
+
+// isStatusOfValues tells a long table's column of Good and Bad from the status of a machine.
+func (t *table) isStatusOfValues(column int) bool {
+	if !t.isLong() || !oneOf("status", "statuscode")(plainName(t.names[column])) {
+		return false
+	}
+	cells := t.sampled(column)
+	return len(cells) > 0 && countOf(cells, opcStatus().MatchString) == len(cells)
 }
 
 func (t *table) qualityOf(column int) (found *quality) {

@@ -59,7 +59,7 @@ func (t *table) eachRow(ctx context.Context, bad *skips, visit func(*row) error)
 			case isRemark(r.cells):
 				bad.tell(lineError{r.line, errors.New("a remark")})
 				continue
-			case start != "" && !isDigit(start[0]) && !isMissing(start) && len(footer) < sampleRows:
+			case isFooter(start, r.cells) && len(footer) < sampleRows:
 				footer = append(footer, lineError{r.line, err})
 				continue
 			}
@@ -132,6 +132,9 @@ func (t *table) visitParts(r *row, visit func(*row) error) (err error) {
 		if err != nil {
 			return lineError{r.line, notATime(part.time)}
 		}
+		if f.isNextDay {
+			part.seconds += secondsPerDay
+		}
 		if err := visit(&part); err != nil {
 			return err
 		}
@@ -178,6 +181,14 @@ func (t *table) isPreamble(cells []string) bool {
 		}
 	}
 	return false
+}
+
+var twoNumbers = lazyPattern(`\d\D+\d`)
+
+// isFooter tells words such as "Total" in the column of times from a date that begins with a word.
+func isFooter(start string, cells []string) bool {
+	isData := twoNumbers().MatchString(start) && slices.ContainsFunc(cells, isNumber)
+	return !isMissing(start) && !isDigit(start[0]) && !isData
 }
 
 func isRemark(cells []string) bool {

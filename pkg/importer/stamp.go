@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -130,7 +131,7 @@ func (r *stampReader) readDigits(text string) (string, bool) {
 	switch {
 	case !r.hasClock && (strings.HasPrefix(rest, ":") && len(digits) <= 2 || r.count == 3 || r.count == 2 && r.month != 0):
 		return r.readClock(digits, rest)
-	case r.count == 0 && (len(digits) == 8 || len(digits) == 12 || len(digits) == 14) && (digits[:2] == "19" || digits[:2] == "20"):
+	case r.count == 0 && slices.Contains([]int{8, 12, 14, 17}, len(digits)) && (digits[:2] == "19" || digits[:2] == "20"):
 		r.numbers, r.count = [3]string{digits[:4], digits[4:6], digits[6:8]}, 3
 		return text[8:], true
 	case r.count == 3 || len(digits) > 4:
@@ -199,6 +200,9 @@ func (s *stamp) setDate(numbers []string, month int) bool {
 
 // readClock reads 8:05, 08:05:09.25, 08.05.09, 080509 and the like.
 func (s *stamp) readClock(digits, rest string) (string, bool) {
+	if len(digits) == len("080509250") {
+		digits, rest = digits[:6], "."+digits[6:]+rest
+	}
 	parts := [3]string{digits}
 	count := 1
 	if len(digits) == 4 || len(digits) == 6 {
@@ -207,8 +211,12 @@ func (s *stamp) readClock(digits, rest string) (string, bool) {
 	for first := rest; count < 3 && len(rest) > 1 && rest[0] == first[0] && strings.IndexByte(":.-", rest[0]) >= 0 && isDigit(rest[1]) && len(digits) <= 2; count++ {
 		parts[count], rest = leading(rest[1:], isDigit)
 	}
-	if count == 3 && len(rest) > 1 && (rest[0] == '.' || rest[0] == ',') && isDigit(rest[1]) {
+	if count == 3 && len(rest) > 1 && strings.IndexByte(".,:", rest[0]) >= 0 && isDigit(rest[1]) {
+		isColon := rest[0] == ':'
 		digits, rest = leading(rest[1:], isDigit)
+		if isColon && len(digits) < 3 { // 08:05:09:25 may be 25 or 250 milliseconds
+			return rest, false
+		}
 		s.nanoseconds = billionths(digits)
 	}
 	hour, minute, second := atoi(parts[0]), atoi(parts[1]), atoi(parts[2])

@@ -145,6 +145,7 @@ func (t *table) settleColumns() error {
 	}
 	var points, commas bool
 	for _, c := range t.columns {
+		c.compareBare()
 		c.chooseKind(t.options, t.isLong() && !t.ours)
 		points = points || c.isNumeric && c.point.line != 0
 		commas = commas || c.isNumeric && c.comma.line != 0

@@ -29,7 +29,7 @@ func partOf(name string) int {
 }
 
 // timeColumns lists the columns that make up the time.
-func (l *layout) timeColumns() []int { return append([]int{l.time, l.clock}, l.parts...) }
+func (l *layout) timeColumns() []int { return append([]int{l.time, l.clock, l.half}, l.parts...) }
 
 func (l *layout) timeText(cells []string) string {
 	text := cellAt(cells, l.time)
@@ -46,6 +46,9 @@ func (l *layout) timeText(cells []string) string {
 	}
 	if l.clock >= 0 {
 		text = atClock(text, cellAt(cells, l.clock))
+	}
+	if l.half >= 0 {
+		text = strings.TrimSpace(text + " " + cellAt(cells, l.half))
 	}
 	if l.hasClockSpans {
 		text = startOfClockSpan(text)
@@ -72,6 +75,9 @@ func (l *layout) findTimes(options *Options, given string) {
 	}
 	if l.timedRows > 0 && l.clock < 0 && withClock == 0 && l.parts == nil && options.TimeFormat == "" {
 		l.findParts(hourPart)
+	}
+	if options.TimeFormat == "" {
+		l.findHalf()
 	}
 	l.findClockSpans()
 	l.markTimed(options)
@@ -129,12 +135,14 @@ func (l *layout) findParts(first int) {
 		if first == 0 && len(columns) >= hourPart {
 			l.time, l.parts, l.partMarks = columns[0], columns[1:], partMarks[1:]
 			return
-		} else if first == hourPart && len(columns) > 0 {
+		} else if first == hourPart && len(columns) > 0 && !slices.ContainsFunc(l.timedCells(columns[0]), hasFraction) {
 			l.parts, l.partMarks = columns, partMarks[hourPart:]
 			return
 		}
 	}
 }
+
+func hasFraction(cell string) bool { return isFraction(strings.TrimSuffix(cell, ".0")) }
 
 // likeliestTime takes the leftmost column that is mostly times. One that ends a span comes last, and one with a name such
 // as "time" first. Then dates come before large numbers, and times that vary before those that do not.
@@ -205,27 +213,6 @@ func (l *layout) markTimed(options *Options) (withClock int) {
 		}
 	}
 	return withClock
-}
-
-// findClock takes the first column after the date that is mostly times of day, or else the first before it.
-func (l *layout) findClock() {
-	var counts []int
-	for i, row := range l.rows {
-		for column, cell := range row.cells {
-			if column == len(counts) {
-				counts = append(counts, 0)
-			}
-			if l.timed[i] && isClock(cell) {
-				counts[column]++
-			}
-		}
-	}
-	for i := range counts {
-		if column := (l.time + i) % len(counts); counts[column]*2 >= l.timedRows {
-			l.clock = column
-			return
-		}
-	}
 }
 
 // findClockSpans tells 08:00-09:00 from a time with an offset: the ends vary, and are the starts of other rows.

@@ -26,8 +26,8 @@ func (w *witness) keepFirst(line int, text string) {
 
 // compactLayouts are the dates of ten digits, which look like seconds since 1970, and compactFormats the same as --time-format.
 var (
-	compactLayouts = [...]string{"2006010215", "0601021504"}
-	compactFormats = [...]string{"%Y%m%d%H", "%y%m%d%H%M"}
+	compactLayouts = [...]string{"2006010215", "0601021504", "0201200615", "0102200615"}
+	compactFormats = [...]string{"%Y%m%d%H", "%y%m%d%H%M", "%d%m%Y%H", "%m%d%Y%H"}
 )
 
 // timeline learns from all of a table's times how to read them, and then reads them.
@@ -118,7 +118,7 @@ func (t *timeline) observeEpoch(line int, text string) {
 	for i, layout := range compactLayouts {
 		if !t.notCompact[i] {
 			at, err := time.Parse(layout, text)
-			t.notCompact[i] = err != nil || at.Year() < 1900
+			t.notCompact[i] = err != nil || at.Year() < 1900 || at.Year() > 2100
 		}
 	}
 }
@@ -195,6 +195,10 @@ type orderTest struct {
 func (t *timeline) plausibility() []orderTest {
 	const year = 360 * secondsPerDay
 	isYearly := func(o order) bool { return t.orders[o].shortestTurn > year }
+	// 25.03.14 is as likely a recent day with the year first as one of 2014.
+	yearFirst := &t.orders[ymd]
+	mayBeYearFirst := t.previous.dotted && yearFirst.against.line == 0 && !isYearly(ymd) &&
+		yearFirst.latest > t.orders[dmy].latest && yearFirst.latest <= time.Now().Add(leeway).Unix()
 	return []orderTest{
 		{"only then do the rows run on through midnight", func(_ order, e *evidence) bool {
 			return e.shortestTurn > 0 && e.shortestTurn <= t.longestStep*3/2
@@ -206,7 +210,7 @@ func (t *timeline) plausibility() []orderTest {
 			return e.turnsUp+e.turnsDown < 6 || min(e.turnsUp, e.turnsDown) == 0
 		}},
 		{"they are written with dots, or with the month's name", func(o order, _ *evidence) bool {
-			return o == dmy && t.dayFirst && (!isYearly(dmy) || t.orders[ymd].against.line != 0)
+			return o == dmy && t.dayFirst && !mayBeYearFirst && (!isYearly(dmy) || t.orders[ymd].against.line != 0)
 		}},
 	}
 }

@@ -17,9 +17,11 @@ const (
 )
 
 var (
-	identityName = lazyPattern(`^(id|ean.*|mpan|serial.*|(meter|station|site|sensor|entity|logger|source|host|room|location|machine|` +
+	identityName = lazyPattern(`^(id|ean.*|mpan|mprn|serial.*|tags|addr(ess)?|zählpunkt|` +
+		`(meter|station|site|sensor|entity|logger|source|host|room|location|machine|` +
 		`asset|plant|inverter|turbine|channel|register|zähler)(id|no|nr|number|nummer|name|code|key)?)$`)
-	endName = lazyPattern(`(?i)(^|[^a-z])(end|ende|stop|to|until|till|bis|tot|fin|eind)(time|date|datum|zeit)?($|[^a-z])`)
+	idSuffix = lazyPattern(`[ _.-](?i:id)$|[a-z]I[Dd]$`)
+	endName  = lazyPattern(`(?i)(^|[^a-z])(end|ende|stop|to|until|till|bis|tot|fin|eind)(time|date|datum|zeit)?($|[^a-z])`)
 )
 
 // watcher looks, in the first pass over a table's rows, for columns that speak against the way it is read.
@@ -100,7 +102,7 @@ func (t *table) leadsOn(cells []string) bool {
 // isIdentity goes by a column's name, since ids may be written as 111.0.
 func (t *table) isIdentity(column int) bool {
 	name := plainName(t.names[column])
-	return identityName().MatchString(name) || seriesName().MatchString(name)
+	return identityName().MatchString(name) || seriesName().MatchString(name) || idSuffix().MatchString(t.names[column])
 }
 
 // findLabels is called once the columns' types are known.
@@ -203,23 +205,8 @@ func (t *table) tellsSeriesApart(l *label) bool {
 	return l.isText && repeats && (takesTurns || hasLoneValue)
 }
 
-// zoneInColumn returns a question if the times state no zone, and a column does.
-func (t *table) zoneInColumn() error {
-	column := t.find(oneOf("timezone", "zone", "tz", "utcoffset"))
-	if column < 0 || !t.times.local || t.options.Zone != nil {
-		return nil
-	}
-	for _, cell := range t.sampled(column) {
-		if zone, err := ParseZone(cell); err == nil && zone != time.UTC {
-			return ask("the times state no zone, but the column %q has %q", t.names[column], cell).
-				offerOpen("or the name of the zone, if it has daylight saving", "timezone", cell)
-		}
-	}
-	return nil
-}
-
 func (t *table) doubt() error {
-	if err := t.zoneInColumn(); err != nil {
+	if err := t.askAboutZone(); err != nil {
 		return err
 	}
 	for _, other := range t.others {
@@ -238,7 +225,7 @@ func (t *table) doubt() error {
 	}
 	var q *QuestionError
 	for _, l := range t.labels {
-		if len(t.options.SeriesColumns) > 0 || !t.tellsSeriesApart(l) {
+		if slices.Contains(t.options.SeriesColumns, none) || !t.tellsSeriesApart(l) {
 			continue
 		}
 		if q == nil {
@@ -246,8 +233,11 @@ func (t *table) doubt() error {
 		}
 		t.offerLabel(q, l)
 	}
+	if q != nil && len(t.options.SeriesColumns) > 0 {
+		q.Cause += " as well, so keep the --series-column that you gave"
+	}
 	if q != nil {
-		return q.offer("if all rows are of the same series", "series-column", none)
+		return q.offer("if it does not", "series-column", none)
 	}
 	if w := t.times.repeated; w.line != 0 {
 		t.options.note("The clocks showed %q (line %d) twice; the order of the rows tells which is meant", w.text, w.line)
