@@ -92,3 +92,15 @@ func TestAnHourKeepsItsCourseWhenABacklogJoinsItsExpiredMinutes(t *testing.T) {
 		requireSameFigures(t, want, daysOf(t, engine, "increase", "resets", "starts", "integral", "coverage"), name)
 	}
 }
+
+func TestTheLastValueOfBusyRollupsWithoutACourseDoesNotHold(t *testing.T) {
+	s := storetest.Open(t)
+	engine := query.New(s)
+	commitAll(t, s, fourHoursOf(func(int) string { return "6" })[:240])
+	everything := store.Cutoff{Seq: math.MaxUint64, Origin: math.MaxInt64}
+	untraced := store.Expiry{Rollups: true, Cutoff: func(string, string) store.Cutoff { return everything }}
+	raw := daysOf(t, engine, "integral")
+	require.NoError(t, s.Expire(t.Context(), untraced))
+	expireToHours(t, s, engine)
+	requireSameFigures(t, raw, daysOf(t, engine, "integral"))
+}

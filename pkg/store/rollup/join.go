@@ -8,13 +8,18 @@ import (
 )
 
 // PolledRhythm gives the rhythm of a series that was judged to be polled at the bucket's time.
+// A bucket that is not traced counts as polled if it has many readings.
 func (b *Bucket) PolledRhythm() (rhythm meaning.Rhythm, wasPolled bool) {
-	if !b.IsTraced || !b.Entry.IsShared {
+	var interval int64
+	switch {
+	case !b.IsTraced && b.Count > meaning.RhythmReach:
+		interval = (b.LastAt - b.FirstAt) / (b.Count - 1)
+	case !b.IsTraced || !b.Entry.IsShared:
 		return rhythm, false
-	}
-	interval := b.Entry.Held
-	if b.Count > 1 {
+	case b.Count > 1:
 		interval = b.Inside.Held / (b.Count - 1)
+	default:
+		interval = b.Entry.Held
 	}
 	return meaning.Rhythm{Sampling: meaning.Polled, Interval: time.Duration(interval)}, true
 }
