@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -150,4 +151,23 @@ func (t *table) markNextDay() {
 			latest, t.fields[i].isNextDay = clock.seconds, isNextDay
 		}
 	}
+}
+
+// shareOfDay is how a spreadsheet keeps a time of day.
+var shareOfDay = lazyPattern(`^(0([.,]\d+)?|1)$`)
+
+// holdsShares reports whether a column has only shares of a day, some of them fractions.
+func (l *layout) holdsShares(column int) bool {
+	cells := l.timedCells(column)
+	return countOf(cells, shareOfDay().MatchString) == len(cells) && slices.ContainsFunc(cells, hasFraction)
+}
+
+// clockOfShare writes 0.25 as 06:00:00. Other text stays as it is.
+func clockOfShare(text string) string {
+	share, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	if err != nil {
+		return text
+	}
+	seconds := int(math.Round(share * secondsPerDay))
+	return fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 }

@@ -34,6 +34,8 @@ type layout struct {
 	// parts, unless nil, are the columns of a time that is split further, and partMarks what goes before each.
 	parts     []int
 	partMarks []string
+	// hasShares says that the part after the date is a share of the day, as 0.25 is for 06:00.
+	hasShares bool
 	// hasClockSpans says that times end as 08:00-08:15 does, with the end of a span and not an offset.
 	hasClockSpans bool
 	// timed marks the rows that have a time, and timedRows counts them.

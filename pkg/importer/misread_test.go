@@ -92,3 +92,14 @@ func TestEveryColumnThatPartsSeriesIsAskedAbout(t *testing.T) {
 	require.Contains(t, readAnswering(t, text, "meter", Options{SeriesColumns: []string{"site"}}), "08:02 s.y v=80.5")
 	require.Contains(t, readAnswering(t, text, "", Options{SeriesColumns: []string{"site", none}}), "08:02 s v=80.5")
 }
+
+// A spreadsheet keeps a time of day as a share of the day, which shows where its format is that of a duration.
+func TestSharesOfADayAreNoHoursAndMinutes(t *testing.T) {
+	readings := readAnswering(t, lines("date,time,v", "@,0.25,1.5", "@,0.5104166667,2.5", "@,1,3.5"), "date+time", Options{})
+	require.Equal(t, []string{"06:00 oven v=1.5", "12:15 oven v=2.5", "2025-03-15 00:00 oven v=3.5"}, readings)
+
+	joined := Options{TimeColumns: []string{"date+time"}}
+	require.Equal(t, []string{"00:25 oven v=1.5"}, readAnswering(t, lines("date,time,v", "@,00.25,1.5"), "", joined))
+	_, _, err := readAll(lines("date,time,v", "@,7.25,1.5", "@,7.5,2.5"), joined)
+	require.ErrorContains(t, err, "line 3")
+}

@@ -208,8 +208,12 @@ func (s *stamp) readClock(digits, rest string) (string, bool) {
 	if len(digits) == 4 || len(digits) == 6 {
 		parts, count = [3]string{digits[:2], digits[2:4], digits[4:]}, len(digits)/2
 	}
+	isDotted := strings.HasPrefix(rest, ".")
 	for first := rest; count < 3 && len(rest) > 1 && rest[0] == first[0] && strings.IndexByte(":.-", rest[0]) >= 0 && isDigit(rest[1]) && len(digits) <= 2; count++ {
 		parts[count], rest = leading(rest[1:], isDigit)
+	}
+	if isDotted && count == 2 && len(parts[1]) == 1 { // 7.5 is not 07:05
+		return rest, false
 	}
 	if count == 3 && len(rest) > 1 && strings.IndexByte(".,:", rest[0]) >= 0 && isDigit(rest[1]) {
 		isColon := rest[0] == ':'

@@ -38,6 +38,9 @@ func (l *layout) timeText(cells []string) string {
 	}
 	for i, column := range l.parts {
 		part := strings.TrimSuffix(cellAt(cells, column), ".0")
+		if l.hasShares {
+			part = clockOfShare(part)
+		}
 		if l.partMarks[i] == " " {
 			text = atClock(text, part)
 		} else {
@@ -102,6 +105,7 @@ func (l *layout) joinGiven(names []string, options *Options) {
 	marks := partMarks[1:]
 	if l.markTimed(options); l.timedRows > 0 {
 		marks = partMarks[hourPart:]
+		l.hasShares = len(names) == 2 && options.TimeFormat == "" && l.holdsShares(l.columnNamed(names[1]))
 	}
 	for i, name := range names[1:] {
 		mark := " "
