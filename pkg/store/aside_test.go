@@ -65,9 +65,9 @@ func (p *plant) stream(device int) *Stream {
 	return view.Streams[0]
 }
 
-// spoil takes a page from a device's first block or, if it has none, garbles its first entry under a checksum that holds.
-func (p *plant) spoil(device int) {
-	stream := p.stream(device)
+// spoil takes a page from device 1's first block or, if it has none, garbles its first entry under a checksum that holds.
+func (p *plant) spoil() {
+	stream := p.stream(1)
 	require.NoError(p.t, p.Update(func(t *Tx) error {
 		if len(stream.shelves) > 0 {
 			return t.eachLarge(stream, event.At(int64(time.Second)), func(first Ref) error {
@@ -96,7 +96,7 @@ func (p *plant) expireAll(rollups bool) error {
 func TestAnUnreadableEntryStopsOnlyItsStreamFromMerging(t *testing.T) {
 	p := newPlant(t)
 	p.send(10)
-	p.spoil(1)
+	p.spoil()
 	for range 30 {
 		p.send(500)
 	}
@@ -119,7 +119,7 @@ func TestADeleteThatMeetsDamageHoldsUpNoOtherStream(t *testing.T) {
 	p := newPlant(t)
 	p.send(2000)
 	require.NoError(t, p.Settle())
-	p.spoil(1)
+	p.spoil()
 	require.NoError(t, p.DeleteReadings(event.Filter{Span: event.Span{End: int64(100 * time.Second)}}))
 	p.send(2000)
 	require.NoError(t, p.Settle())
@@ -145,7 +145,7 @@ func TestExpiryGoesPastAnUnreadableBlock(t *testing.T) {
 		p.send(2000)
 		require.NoError(t, p.Settle())
 	}
-	p.spoil(1)
+	p.spoil()
 	require.ErrorIs(t, p.expireAll(true), ErrDamaged)
 	require.EqualValues(t, 2000, p.Stats().Events, "only that block is left")
 }

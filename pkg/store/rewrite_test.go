@@ -39,7 +39,7 @@ func TestRepairTakesALostBlockFromTheLogIfThatStillHasIt(t *testing.T) {
 	p.send(50)
 	require.NoError(t, p.Update(func(t *Tx) error { return t.foldSome([]*Stream{t.stream(p.stream(1).id())}, t.lastSeq) }))
 	p.send(5)
-	p.spoil(1)
+	p.spoil()
 	require.NoError(t, p.Close())
 
 	report, err := Repair(t.Context(), p.settings.Dir, nil)
