@@ -157,10 +157,14 @@ func (d *detour) isStray() bool {
 		return false
 	}
 	there, back := d.rise(d.before, i), d.rise(i, i+1)
-	if there < 0 { // a meter that restarts climbs from 0, and one that leaps from it had not answered
-		return d.levels[i].Value == 0 && back > wildFactor*d.ordinary(i, i+1)
+	isWild := func(from, to int) bool {
+		jump := d.rise(from, to)
+		return jump > wildFactor*d.usual && jump > wildFactor*d.ordinary(from, to) // the first test is the quicker
 	}
-	return there > wildFactor*d.ordinary(d.before, i) && -back > there*(1-undoneShare)
+	if there < 0 { // a meter that restarts climbs from 0, and one that leaps from it had not answered
+		return d.levels[i].Value == 0 && isWild(i, i+1)
+	}
+	return isWild(d.before, i) && -back > there*(1-undoneShare)
 }
 
 func (d *detour) isOrdinary(step float64) bool { return 0 <= step && step <= ordinaryFactor*d.usual }

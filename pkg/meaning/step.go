@@ -34,13 +34,27 @@ func (c *Counter) usualStep(i int) float64 {
 	before, now := c.levels[i-1].Value, c.levels[i].Value
 	usual := min(math.Abs(before), math.Abs(now)) / 1000
 	if len(steps) > 0 {
-		slices.Sort(steps)
-		usual = steps[3*(len(steps)-1)/4]
+		usual = upperQuartile(steps)
 	} else if before == math.Trunc(before) && now == math.Trunc(now) {
 		usual = max(usual, assumedBatch)
 	}
 	c.levels[i].usual = usual
 	return usual
+}
+
+// upperQuartile takes the largest out of some positive sizes until it is reached, which is quicker than sorting them.
+func upperQuartile(sizes []float64) (largest float64) {
+	for range len(sizes) - 3*(len(sizes)-1)/4 {
+		largest = 0
+		var place int
+		for i, size := range sizes {
+			if size > largest {
+				largest, place = size, i
+			}
+		}
+		sizes[place] = 0
+	}
+	return largest
 }
 
 // lastingRise is the rise to level i, less what only undoes the fall before it or is undone by the fall after it.
