@@ -17,7 +17,8 @@ func (a *API) listStates(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if len(filter.Devices) != 1 || len(filter.Resources) != 1 {
-		return badRequest("the patterns match %d devices and %d resources; states are of one series", len(filter.Devices), len(filter.Resources))
+		return badRequest("the patterns match %d devices and %d resources; states are of one series",
+			len(filter.Devices), len(filter.Resources))
 	}
 	history, err := a.services.Query.States(r.Context(), filter, int(parts))
 	if err != nil {

@@ -45,7 +45,7 @@ func SteppedBack(newest Arrival, later []Arrival, rhythm Rhythm) bool {
 	}
 	last := later[len(later)-1]
 	switch {
-	case len(later) > 1 && KeepPace(later[max(0, len(later)-RhythmReach):]), len(later) > 2 && KeepPace(later[len(later)-2:]):
+	case KeepPace(later[max(0, len(later)-RhythmReach):]), len(later) > 2 && KeepPace(later[len(later)-2:]):
 		return true
 	case !newest.IsLive():
 		return false
@@ -54,5 +54,6 @@ func SteppedBack(newest Arrival, later []Arrival, rhythm Rhythm) bool {
 	}
 	// One reading shows no pace. It is no backlog if it is from 1970, or came in the place of the next poll.
 	silence := time.Duration(last.Received - newest.Received)
-	return IsUnsetClock(last.Origin) || rhythm.Interval > 0 && silence >= rhythm.Interval/2 && silence <= rhythm.Interval*3/2
+	wasDue := rhythm.Interval > 0 && silence >= rhythm.Interval/2 && silence <= rhythm.Interval*3/2
+	return IsUnsetClock(last.Origin) || wasDue
 }

@@ -18,7 +18,8 @@ type Device struct {
 	Down bool `json:"down,omitempty"`
 	// Deleted says that core-metadata had the device, and no longer has.
 	Deleted bool `json:"deleted,omitempty"`
-	// GoneSince is when the device became locked, down or deleted, in Unix nanoseconds. It is 0 while it is none of these.
+	// GoneSince is when the device became locked, down or deleted, in Unix
+	// nanoseconds. It is 0 while it is none of these.
 	GoneSince int64 `json:"goneSince,omitempty"`
 	// Absences lists, oldest first, the latest stretches in which the device was gone and from which it came back.
 	Absences []event.Span `json:"absences,omitempty"`

@@ -13,7 +13,8 @@ type Holder interface {
 	Held(from, to *Sample, span event.Span)
 	// Missing tells of a gap: a span after from in which no value held.
 	Missing(from *Sample, span event.Span)
-	// Unheard tells of a part of the last held span in which we were not listening, so that a change may have been missed.
+	// Unheard tells of a part of the last held span in which we were not
+	// listening, so that a change may have been missed.
 	Unheard(span event.Span)
 }
 

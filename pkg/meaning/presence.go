@@ -73,7 +73,8 @@ func overdueAt(lastSeen int64, interval time.Duration) int64 {
 	return min(lastSeen, never-patience) + patience
 }
 
-// usualSilence is the second longest step of a series that has no rhythm, which allows for one outage. It is 0 if there is none.
+// usualSilence is the second longest step of a series that has no rhythm, which
+// allows for one outage. It is 0 if there is none.
 func usualSilence(samples []Sample) time.Duration {
 	steps := appendSteps(nil, samples)
 	if len(steps) == 0 {

@@ -52,7 +52,8 @@ func (s *Series) RhythmAfter(latest []Sample, isState bool) Rhythm {
 	var steps, buffer [RhythmReach]float64
 	recent := appendSteps(steps[:0], latest)
 	evident := evidentInterval(append(buffer[:0], recent...))
-	if newest := recent[max(0, len(recent)-leastEven):]; len(newest) >= min(leastEven, max(2, len(latest)-1)) && areEven(newest) {
+	newest := recent[max(0, len(recent)-leastEven):]
+	if len(newest) >= min(leastEven, max(2, len(latest)-1)) && areEven(newest) {
 		evident = newest[0] // the rate may just have changed
 	}
 	return s.rhythm(evident, recent)

@@ -40,7 +40,8 @@ func StepOf(isPoll bool) Step {
 	return 0
 }
 
-// IsPoll reports whether the series was polled at the time, so that its value changed at some unknown moment of the step.
+// IsPoll reports whether the series was polled at the time, so that its
+// value changed at some unknown moment of the step.
 func (s Step) IsPoll() bool { return s&pollStep != 0 }
 
 // IsGap reports whether the step is a silence in which no value held.

@@ -71,11 +71,13 @@ func (t *Timeline) TakesSteady(span event.Span, longestStep int64) bool {
 	return IsUnsetClock(span.Start) == IsUnsetClock(span.End) && t.Holds(rhythm, time.Duration(longestStep))
 }
 
-// AddSteady stands for readings that TakesSteady accepts by their first, their last, and their mean over the steps between.
+// AddSteady stands for readings that TakesSteady accepts by their first,
+// their last, and their mean over the steps between.
 func (t *Timeline) AddSteady(first, last Sample, steps int32, mean float64) {
 	t.Add(first)
 	if steps > 0 {
-		t.Add(Sample{Time: first.Time, Value: mean, Steps: steps, Next: steadyStep | StepOf(t.Series.Sampling != OnChange)})
+		verdict := steadyStep | StepOf(t.Series.Sampling != OnChange)
+		t.Add(Sample{Time: first.Time, Value: mean, Steps: steps, Next: verdict})
 		t.Add(last)
 	}
 }
@@ -162,12 +164,16 @@ func (t *Timeline) Holds(rhythm Rhythm, silence time.Duration) bool {
 	return rhythm.Holds(silence)
 }
 
-// isInEvenRun reports whether step i is one of leastEven even steps in a row, or the series has only two, which are even.
-// Such a step is a poll whatever lies around it, so a change of rate makes no gap.
+// isInEvenRun reports whether step i is one of leastEven even steps in a row, or the series has only two, which are
+// even. Such a step is a poll whatever lies around it, so a change of rate makes no gap.
 func (t *Timeline) isInEvenRun(i int, step float64) bool {
 	run := 1
 	for _, direction := range [...]int{-1, 1} {
-		for j := i + direction; run < leastEven && 0 <= j && j+1 < len(t.samples) && (j-i)*direction <= leastEven; j += direction {
+		for away := 1; away <= leastEven && run < leastEven; away++ {
+			j := i + away*direction
+			if j < 0 || j+1 >= len(t.samples) {
+				break
+			}
 			other := t.samples[j].stepTo(&t.samples[j+1])
 			if other != 0 && !isEven(step, other) {
 				break

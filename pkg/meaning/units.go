@@ -68,7 +68,8 @@ func findBase(text string) (string, bool) {
 // Convert expresses a value in another unit of the same Base.
 func (u Unit) Convert(value float64, to Unit) float64 {
 	if u.Power < to.Power {
-		return value / math.Pow10(to.Power-u.Power) // a division gives the nearest float, and a product with 0.001 may not
+		// A division gives the nearest float, and a product with 0.001 may not.
+		return value / math.Pow10(to.Power-u.Power)
 	}
 	return value * math.Pow10(u.Power-to.Power)
 }

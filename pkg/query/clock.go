@@ -9,7 +9,8 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store"
 )
 
-// stepLookBack is how many readings are searched for those that came since a clock stepped back. Older ones lie between them.
+// stepLookBack is how many readings are searched for those that came since a
+// clock stepped back. Older ones lie between them.
 const stepLookBack = 4 * meaning.RhythmReach
 
 // lastStream returns the stream that the series last got an event in.
@@ -17,12 +18,14 @@ func (s *series) lastStream() *store.Stream {
 	return slices.MaxFunc(s.streams, func(a, b *store.Stream) int { return cmp.Compare(a.LastSeq(), b.LastSeq()) })
 }
 
-// endsOutOfOrder reports whether the series' last event was stamped before its newest reading, by more than the readings of an event differ.
+// endsOutOfOrder reports whether the series' last event was stamped before its newest
+// reading, by more than the readings of an event differ.
 func (s *series) endsOutOfOrder() bool {
 	return s.lastStream().LastOrigin < shifted(s.Span.End, -together)
 }
 
-// afterStepBack returns the reading that came last if the device's clock has stepped back since its newest, and otherwise the newest.
+// afterStepBack returns the reading that came last if the device's clock has
+// stepped back since its newest, and otherwise the newest.
 func (e *Engine) afterStepBack(r *reader, s *series, newest Row) (Row, error) {
 	stream := s.lastStream()
 	if stream.LastSeq() <= newest.Event.Seq {

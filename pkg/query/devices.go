@@ -73,8 +73,11 @@ func (e *Engine) describedAmong(names []string) []*meaning.Device {
 	return slices.DeleteFunc(all, func(d *meaning.Device) bool { return !wanted[d.Name] })
 }
 
-// complete counts a device's readings and, if asked, judges its presence. It reports whether the device is to be listed.
-func (e *Engine) complete(ctx context.Context, view *store.View, device *Device, streams []*store.Stream, withPresence bool, now int64) (bool, error) {
+// complete counts a device's readings and, if asked, judges its presence.
+// It reports whether the device is to be listed.
+func (e *Engine) complete(
+	ctx context.Context, view *store.View, device *Device, streams []*store.Stream, withPresence bool, now int64,
+) (bool, error) {
 	var version deviceVersion
 	for _, stream := range streams {
 		totals, err := view.Totals(stream)

@@ -44,7 +44,9 @@ const mostTraced = MaxBuckets / 4
 func byUnits(minutes []rollup.Bucket) (lists [][]*rollup.Bucket) {
 	for i := range minutes {
 		b := &minutes[i]
-		at := slices.IndexFunc(lists, func(list []*rollup.Bucket) bool { return list[0].Units == b.Units && len(list) < mostTraced })
+		at := slices.IndexFunc(lists, func(list []*rollup.Bucket) bool {
+			return list[0].Units == b.Units && len(list) < mostTraced
+		})
 		switch {
 		case b.Count == 0:
 		case at < 0:
@@ -128,7 +130,8 @@ func (f *filler) findEntries(r *reader, m *member, minutes []*rollup.Bucket, uni
 		}
 	}
 	span := event.Span{Start: minutes[0].Inside.From, End: minutes[len(minutes)-1].Inside.From}
-	trace := tracing{series: m.series, meaning: m.meaning, span: span, changes: 1, aggregate: f, holding: &meaning.Holding{Now: event.Always.Start}}
+	trace := tracing{series: m.series, meaning: m.meaning, span: span, changes: 1, aggregate: f}
+	trace.holding = &meaning.Holding{Now: event.Always.Start} // so that no time has passed after the last reading
 	trace.visit = func(samples []meaning.Sample) {
 		for i := range samples[:len(samples)-1] {
 			arrive(&samples[i])
@@ -141,7 +144,9 @@ func (f *filler) findEntries(r *reader, m *member, minutes []*rollup.Bucket, uni
 
 // fillCourse adds up the parts that lie in a course.
 func fillCourse(course *rollup.Course, parts []Bucket) {
-	first, _ := slices.BinarySearchFunc(parts, course.From, func(b Bucket, from int64) int { return cmp.Compare(b.Start, from) })
+	first, _ := slices.BinarySearchFunc(parts, course.From, func(b Bucket, from int64) int {
+		return cmp.Compare(b.Start, from)
+	})
 	for i := first; i < len(parts) && parts[i].Start < course.To; i++ {
 		c := parts[i].seenCourse()
 		course.Held += int64(c.held)

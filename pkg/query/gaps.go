@@ -16,7 +16,8 @@ func (f *filler) findChartGaps(r *reader, m *member) error {
 	previous := event.Never
 	for i := range f.group.Buckets {
 		b := &f.group.Buckets[i]
-		if previous != event.Never && previous.End < b.Seen.Start && distance(previous.End, b.Seen.Start) > float64(f.chartInterval) {
+		isApart := previous != event.Never && previous.End < b.Seen.Start
+		if isApart && distance(previous.End, b.Seen.Start) > float64(f.chartInterval) {
 			if len(stretches) > 0 && readingsSince < worthSkipping {
 				stretches[len(stretches)-1].End = b.Seen.Start
 			} else {

@@ -10,7 +10,8 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/meaning"
 )
 
-var errTooManyUnits = fmt.Errorf("%w: the readings of a series, or of a combined resource, have more than %d different units",
+var errTooManyUnits = fmt.Errorf(
+	"%w: the readings of a series, or of a combined resource, have more than %d different units",
 	ErrTooLarge, MaxUnits)
 
 // member is a series on its way into a group.
@@ -76,7 +77,9 @@ func (f *filler) handOver(group *Group, visit func(*Group) error) error {
 
 // fill makes the group of some series in one unit. It also returns the units that it has met in each.
 func (f *filler) fill(r *reader, members []*member, units string) (group *Group, seen [][]string, err error) {
-	group = &Group{Device: members[0].device, Resource: members[0].Resource, Type: members[0].Type, Units: units, Rollups: event.Never}
+	group = &Group{
+		Device: members[0].device, Resource: members[0].Resource, Type: members[0].Type, Units: units, Rollups: event.Never,
+	}
 	if f.Combine {
 		group.Device = ""
 	}

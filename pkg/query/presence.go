@@ -12,7 +12,8 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/read"
 )
 
-// A device is judged by the streams that it last sent to: leastStreams of them, and up to mostStreams until one is polled.
+// A device is judged by the streams that it last sent to: leastStreams of
+// them, and up to mostStreams until one is polled.
 const leastStreams, mostStreams = 3, 32
 
 // deviceVersion changes with every event of a device, every deletion from it, and every change to the catalog.
@@ -41,7 +42,9 @@ func (c *presences) trim(devices int) {
 	}
 }
 
-func (e *Engine) presenceOf(ctx context.Context, view *store.View, streams []*store.Stream, version deviceVersion) (meaning.Presence, error) {
+func (e *Engine) presenceOf(
+	ctx context.Context, view *store.View, streams []*store.Stream, version deviceVersion,
+) (meaning.Presence, error) {
 	name := streams[0].Device
 	version.catalog = e.catalog.Version()
 	e.presences.Lock()
@@ -51,7 +54,9 @@ func (e *Engine) presenceOf(ctx context.Context, view *store.View, streams []*st
 		return known.Presence, nil
 	}
 
-	streams = slices.SortedFunc(slices.Values(streams), func(a, b *store.Stream) int { return cmp.Compare(b.LastSeq(), a.LastSeq()) })
+	streams = slices.SortedFunc(slices.Values(streams), func(a, b *store.Stream) int {
+		return cmp.Compare(b.LastSeq(), a.LastSeq())
+	})
 	var activities []meaning.Activity
 	var isPolled bool
 	for i, stream := range streams {
@@ -77,7 +82,9 @@ func (e *Engine) presenceOf(ctx context.Context, view *store.View, streams []*st
 
 // activityOf reads a stream's latest events. It goes by their origins, so that importing a device's
 // history does not bring it online, and by their arrival where its clock is plainly wrong.
-func (e *Engine) activityOf(ctx context.Context, view *store.View, stream *store.Stream) (activity meaning.Activity, err error) {
+func (e *Engine) activityOf(
+	ctx context.Context, view *store.View, stream *store.Stream,
+) (activity meaning.Activity, err error) {
 	totals, err := view.Totals(stream)
 	if err != nil || len(totals.Series) == 0 {
 		return activity, err
@@ -117,7 +124,9 @@ func (e *Engine) activityOf(ctx context.Context, view *store.View, stream *store
 }
 
 // latestArrivals returns those of a stream's newest events up to an origin, oldest first.
-func latestArrivals(ctx context.Context, view *store.View, stream *store.Stream, end int64) (arrivals []meaning.Arrival, err error) {
+func latestArrivals(
+	ctx context.Context, view *store.View, stream *store.Stream, end int64,
+) (arrivals []meaning.Arrival, err error) {
 	selection := store.Events(event.Filter{Span: event.Span{Start: event.Always.Start, End: end}})
 	recent := read.Scan{
 		Streams: []*store.Stream{stream}, Selection: selection, Direction: store.Descending,

@@ -30,7 +30,8 @@ func (e *Engine) rhythmOf(r *reader, s *series, described *meaning.Series) (mean
 	known, ok := e.rhythms.bySeries[name]
 	e.rhythms.Unlock()
 	added := s.Count - known.count
-	if ok && known.catalog == version && (added == 0 || known.count > meaning.RhythmReach && 0 < added && added < meaning.RhythmReach) {
+	isFresh := added == 0 || known.count > meaning.RhythmReach && 0 < added && added < meaning.RhythmReach
+	if ok && known.catalog == version && isFresh {
 		return known.Rhythm, nil
 	}
 

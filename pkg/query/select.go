@@ -56,7 +56,9 @@ func (e *Engine) deviceNames() (map[string]bool, error) {
 
 func (e *Engine) hasLabels(name string, labels []string) bool {
 	device := e.catalog.Device(name)
-	return !slices.ContainsFunc(labels, func(label string) bool { return device == nil || !slices.Contains(device.Labels, label) })
+	return !slices.ContainsFunc(labels, func(label string) bool {
+		return device == nil || !slices.Contains(device.Labels, label)
+	})
 }
 
 // expand returns, in order, the existing names that are asked for and admitted. If none is asked for, all are.

@@ -37,7 +37,8 @@ type State struct {
 type StateHistory struct {
 	States []State
 	Gaps   Incidents
-	// Sampled says that there were more than MaxStates, so that each part of the span has only the first state of each value.
+	// Sampled says that there were more than MaxStates, so that each part of
+	// the span has only the first state of each value.
 	Sampled bool
 }
 
@@ -50,7 +51,8 @@ func (e *Engine) States(ctx context.Context, f event.Filter, parts int) (StateHi
 	}
 	defer leave()
 	return viewing(e, f.Devices, func(view *store.View) (StateHistory, error) {
-		list := stateList{span: f.Span, partLength: min(uint64(f.End-f.Start)/uint64(parts), 1<<63) + 1, now: time.Now().UnixNano()}
+		list := stateList{span: f.Span, now: time.Now().UnixNano()}
+		list.partLength = min(uint64(f.End-f.Start)/uint64(parts), 1<<63) + 1
 		list.States = []State{}
 		f.Start = event.Always.Start
 		listed, err := whole(f).series(ctx, view, nil)
@@ -131,7 +133,8 @@ func stateOf(text string, kind event.Kind, flagged bool) State {
 
 func (l *stateList) trace(r *reader, s *series, catalog *meaning.Catalog) error {
 	holding := meaning.Holding{Holder: l, Now: l.now}
-	trace := tracing{series: s, meaning: catalog.Series(s.device, s.Resource), span: l.span, holding: &holding, visit: holding.Steps}
+	trace := tracing{series: s, meaning: catalog.Series(s.device, s.Resource), span: l.span, holding: &holding}
+	trace.visit = holding.Steps
 	trace.end = l.takeLast
 	_, err := r.trace(&trace, catalog)
 	return err

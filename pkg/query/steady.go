@@ -12,14 +12,18 @@ import (
 
 // isPlain reports whether nothing in a steady column needs a judgement, and it keeps what does far enough away.
 func isPlain(steady *read.Steady, column *read.Column, changes int) bool {
-	return column.Count >= nearReadings && (changes < meaning.CounterReach || steady.NeverFalls && steady.Changes >= changes)
+	suitsACounter := steady.NeverFalls && steady.Changes >= changes
+	return column.Count >= nearReadings && (changes < meaning.CounterReach || suitsACounter)
 }
 
 // flowsInto reports whether one column goes on into the next as steadily as both are inside.
 func (f *feed) flowsInto(earlier, later *read.Column) bool {
 	before, isSteady := earlier.Steady()
 	after, isSteadyToo := later.Steady()
-	if !isSteady || !isSteadyToo || earlier.Units != later.Units || !isPlain(&before, earlier, f.changes) || !isPlain(&after, later, f.changes) {
+	if !isSteady || !isSteadyToo || earlier.Units != later.Units {
+		return false
+	}
+	if !isPlain(&before, earlier, f.changes) || !isPlain(&after, later, f.changes) {
 		return false
 	}
 	step := later.Span.Start - earlier.Span.End
@@ -69,8 +73,11 @@ func (f *feed) takeWhole(chunk *read.Chunk, next *read.Column, isAlone bool) (ta
 func (f *feed) canSummarise(column *read.Column, steady *read.Steady, previous, next *read.Column) bool {
 	const needsReadings = needsDeviation | needsValues | needsAngles
 	aggregate, span := f.aggregate, column.Span
-	if aggregate == nil || aggregate.needs&needsReadings != 0 || aggregate.Keep != nil || f.reader.points.Code != nil ||
-		!isPlain(steady, column, f.changes) || !f.timeline.TakesSteady(span, steady.LongestStep) || !f.holding.IsUndisturbed(span) {
+	if aggregate == nil || aggregate.needs&needsReadings != 0 || aggregate.Keep != nil || f.reader.points.Code != nil {
+		return false
+	}
+	hasNoGap := f.timeline.TakesSteady(span, steady.LongestStep) && f.holding.IsUndisturbed(span)
+	if !hasNoGap || !isPlain(steady, column, f.changes) {
 		return false
 	}
 	if summary, _ := column.Summary(); aggregate.needs&needsStarts != 0 && mayHideStarts(&summary) {
@@ -81,9 +88,14 @@ func (f *feed) canSummarise(column *read.Column, steady *read.Steady, previous, 
 	}
 	// The outermost blocks lie beyond the span, so what is on their far side does not matter.
 	isBeyond := !span.Overlaps(f.span)
-	startsWell := previous == nil && (isBeyond || span.Start == f.series.Span.Start) || previous != nil && f.flowsInto(previous, column)
-	endsSeries := span.End == f.series.Span.End && !isState(f.series.Type)
-	endsWell := next == nil && (isBeyond || endsSeries) || next != nil && f.flowsInto(column, next)
+	startsWell := isBeyond || span.Start == f.series.Span.Start
+	if previous != nil {
+		startsWell = f.flowsInto(previous, column)
+	}
+	endsWell := isBeyond || span.End == f.series.Span.End && !isState(f.series.Type)
+	if next != nil {
+		endsWell = f.flowsInto(column, next)
+	}
 	return startsWell && endsWell
 }
 

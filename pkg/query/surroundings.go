@@ -13,17 +13,22 @@ import (
 // nearReadings is how many readings beyond a span decide the rhythm of the steps in it, and of the one across its end.
 const nearReadings = meaning.RhythmReach + 2
 
-// surroundings widens a span to near, which takes in nearReadings to either side, and to far, which also takes in some changes of value.
-func (r *reader) surroundings(s *series, span event.Span, changes int, withRollups bool) (near, far event.Span, err error) {
+// surroundings widens a span to near, which takes in nearReadings to either side,
+// and to far, which also takes in some changes of value.
+func (r *reader) surroundings(
+	s *series, span event.Span, changes int, withRollups bool,
+) (near, far event.Span, err error) {
 	near, far = span, span
 	if s.Span.Start < span.Start {
-		before := side{span: event.Span{Start: s.Span.Start, End: span.Start - 1}, direction: store.Descending, changes: changes, asked: lengthOf(span)}
+		before := side{direction: store.Descending, changes: changes, asked: lengthOf(span)}
+		before.span = event.Span{Start: s.Span.Start, End: span.Start - 1}
 		if near.Start, far.Start, err = r.reach(s, before, withRollups); err != nil {
 			return near, far, err
 		}
 	}
 	if s.Span.End > span.End {
-		after := side{span: event.Span{Start: span.End + 1, End: s.Span.End}, direction: store.Ascending, changes: changes, asked: lengthOf(span)}
+		after := side{direction: store.Ascending, changes: changes, asked: lengthOf(span)}
+		after.span = event.Span{Start: span.End + 1, End: s.Span.End}
 		near.End, far.End, err = r.reach(s, after, withRollups)
 	}
 	return near, far, err
@@ -66,7 +71,11 @@ func (r *reader) reach(s *series, side side, withRollups bool) (near, far int64,
 	if err != nil || !withRollups {
 		return near, far, err
 	}
-	side.span = side.span.Intersection(event.At(far).Union(event.At(side.span.Start + side.span.End - side.farEnd(side.span))))
+	if side.direction == store.Descending {
+		side.span.Start = max(side.span.Start, far)
+	} else {
+		side.span.End = min(side.span.End, far)
+	}
 	if !side.span.Overlaps(s.rolled.Span) {
 		return near, far, nil
 	}
@@ -84,7 +93,9 @@ func (r *reader) reachInReadings(s *series, side side) (near, far int64, err err
 			return near, side.farEnd(side.span), err
 		}
 		column := chunk.Column
-		if steady, ok := column.Steady(); ok && isPlain(&steady, column, side.changes) && side.asked > lengthOf(column.Span) && r.points.Code == nil {
+		steady, isSteady := column.Steady()
+		isLong := side.asked > lengthOf(column.Span)
+		if isSteady && isLong && isPlain(&steady, column, side.changes) && r.points.Code == nil {
 			// A long span is followed by summaries, which needs whole blocks around it.
 			if side.span.Covers(column.Span) {
 				side.readings += column.Count

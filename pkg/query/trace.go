@@ -27,7 +27,8 @@ type tracing struct {
 	// visit is the timeline's. end, unless nil, gets the last sample and the rhythm at its time.
 	visit func([]meaning.Sample)
 	end   func(*meaning.Sample, meaning.Rhythm)
-	// holding gets the series' device and outages before the first visit, and is told of the time after its last reading.
+	// holding gets the series' device and outages before the first visit, and
+	// is told of the time after its last reading.
 	holding *meaning.Holding
 }
 
@@ -50,7 +51,10 @@ func (r *reader) trace(t *tracing, catalog *meaning.Catalog) (reached event.Span
 	}
 	feed := feed{reader: r, tracing: t, timeline: &r.timeline}
 	r.timeline.Reset()
-	r.timeline.Series, r.timeline.IsState, r.timeline.MaxGap, r.timeline.Visit = t.meaning, isState(s.Type), t.maxGap, t.visit
+	r.timeline.Series = t.meaning
+	r.timeline.IsState = isState(s.Type)
+	r.timeline.MaxGap = t.maxGap
+	r.timeline.Visit = t.visit
 	if err := feed.run(); err != nil {
 		return reached, err
 	}
@@ -202,7 +206,8 @@ func (f *feed) addRollup(sent *rollup.Bucket, valueType string) {
 	add := func(time int64, n event.Number) { f.timeline.Add(meaning.NewSample(time, n, bitsOf(valueType))) }
 	add(b.FirstAt, b.First)
 	if b.Count > 2 {
-		// A counter that did not only rise is taken to have fallen once, from its highest to its lowest, just after its first.
+		// A counter that did not only rise is taken to have fallen once, from its
+		// highest to its lowest, just after its first.
 		at := b.FirstAt
 		if b.Max.Compare(b.Last) > 0 {
 			at = min(b.FirstAt+1, b.LastAt)

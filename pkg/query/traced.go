@@ -14,7 +14,8 @@ import (
 // takeTraced takes a rollup's course. previous is the last number before it, or nil.
 func (w *follower) takeTraced(b *rollup.Bucket, previous *meaning.Sample) {
 	// Readings may have come or gone since the entry was traced, or the query may judge silences in its own way.
-	if previous != nil && previous.Time == b.Entry.From && b.Entry.From < b.Entry.To && w.MaxGap == 0 && w.Sampling == meaning.Unknown {
+	isCurrent := previous != nil && previous.Time == b.Entry.From && b.Entry.From < b.Entry.To
+	if isCurrent && w.MaxGap == 0 && w.Sampling == meaning.Unknown {
 		w.takeEntry(b, previous)
 	}
 	inside := &b.Inside

@@ -21,7 +21,8 @@ type unitConverter struct {
 	// blank is what a reading without units is taken to have.
 	blank string
 
-	// met lists the units of the numbers in the span, in order of first sight, and before those of the last number before it.
+	// met lists the units of the numbers in the span, in order of first sight,
+	// and before those of the last number before it.
 	met    []string
 	before string
 
@@ -61,7 +62,8 @@ func (c *unitConverter) note() {
 	}
 }
 
-// points converts p, of which [from, to) lie in the span. Numbers of another kind of unit become NaN, and it reports false.
+// points converts p, of which [from, to) lie in the span. Numbers of another
+// kind of unit become NaN, and it reports false.
 func (c *unitConverter) points(p *read.Points, from, to int) (belongs bool) {
 	isNumber := func(value float64) bool { return !math.IsNaN(value) }
 	if !slices.ContainsFunc(p.Values, isNumber) {
@@ -124,7 +126,8 @@ func (c *unitConverter) rollup(b rollup.Bucket, inSpan bool) rollup.Bucket {
 // seen returns the units that the series needs groups for. Readings without units go with the first that have some.
 func (c *unitConverter) seen() []string {
 	units := slices.Clone(c.met)
-	if c.before != "" && !slices.ContainsFunc(units, func(other string) bool { return other == "" || convertible(other, c.before) }) {
+	takesBefore := func(other string) bool { return other == "" || convertible(other, c.before) }
+	if c.before != "" && !slices.ContainsFunc(units, takesBefore) {
 		units = append(units, c.before)
 	}
 	if len(units) > 1 {

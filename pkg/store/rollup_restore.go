@@ -8,7 +8,8 @@ import (
 	"github.com/edgehistorian/app-historian/pkg/store/rollup"
 )
 
-// takeBack takes the held events among those just stored out of the rollups that count them, or else out of their series' holes.
+// takeBack takes the held events among those just stored out of the rollups
+// that count them, or else out of their series' holes.
 func (t *Tx) takeBack(events []*event.Event, from []event.Provenance, outcomes []Outcome) error {
 	edits, restored := rollupEdits{}, map[seriesName][]int64{}
 	for i, e := range events {

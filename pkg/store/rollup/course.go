@@ -10,7 +10,8 @@ type Course struct {
 	Held, Unheard int64
 	// Area is that under the held values, with time in nanoseconds.
 	Area float64
-	// Rise is how far the series rose, taken as a counter. IsShared says that it rose at some time in the course, and not at its end.
+	// Rise is how far the series rose, taken as a counter. IsShared says that it
+	// rose at some time in the course, and not at its end.
 	Rise                     event.Number
 	IsShared                 bool
 	Resets, Starts, Glitches int64

@@ -53,7 +53,9 @@ func OfReading(r *event.Reading) Bucket {
 	b := Bucket{Units: r.Units}
 	b.Span = block.BucketSpan(r.Origin, Minutes.Width())
 	if n, ok := r.Number(); ok {
-		b.Summary = event.Summary{Count: 1, Min: n, Max: n, Sum: n, First: n, Last: n, FirstAt: r.Origin, LastAt: r.Origin}
+		b.Summary = event.Summary{
+			Count: 1, Min: n, Max: n, Sum: n, First: n, Last: n, FirstAt: r.Origin, LastAt: r.Origin,
+		}
 	} else {
 		b.Skipped = 1
 	}
@@ -77,7 +79,9 @@ func Find(buckets []Bucket, o *Bucket) (at int, found bool) {
 		}
 	}
 	if at > 0 && buckets[at-1].End >= o.Start {
-		at, _ = slices.BinarySearchFunc(buckets, o.Start, func(b Bucket, start int64) int { return cmp.Compare(b.End, start) })
+		at, _ = slices.BinarySearchFunc(buckets, o.Start, func(b Bucket, start int64) int {
+			return cmp.Compare(b.End, start)
+		})
 	}
 	for first := at; at < len(buckets) && buckets[at].Has(o.Start); at++ {
 		if buckets[at].takes(o) || at-first == mostUnits-1 {
@@ -152,10 +156,11 @@ func (b *Bucket) Convert(units string) {
 // and by value. The other figures are the same however often the reading is counted.
 func (b *Bucket) TakeBack(one Bucket) (taken bool) {
 	one.Convert(b.Units)
+	isWithinExtremes := one.Sum.Compare(b.Min) >= 0 && one.Sum.Compare(b.Max) <= 0
 	switch {
 	case one.Count == 0 && b.Skipped > 0:
 		b.Skipped--
-	case one.Count > 0 && b.Count > 0 && b.Origins().Has(one.FirstAt) && one.Sum.Compare(b.Min) >= 0 && one.Sum.Compare(b.Max) <= 0:
+	case one.Count > 0 && b.Count > 0 && b.Origins().Has(one.FirstAt) && isWithinExtremes:
 		b.Count--
 		b.Sum = b.Sum.Sub(one.Sum)
 	default:
