@@ -47,6 +47,7 @@ type table struct {
 	names []string
 	// firstLine is where the data may start.
 	firstLine int
+	titles    []title
 	// taken marks the columns that have a role. The others are a wide table's fields, or a long table's tags.
 	taken []bool
 	// The columns with a role of their own, or -1. Only a long table has those after device.
@@ -81,6 +82,7 @@ func newTable(f *file, sample []byte, timeColumn string) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.findTitles()
 	t.times = timeline{options: f.options, clock: localClock{zone: cmp.Or(f.options.Zone, t.findZone(units))}}
 	if !t.ours {
 		t.nameNumberedPeriods()

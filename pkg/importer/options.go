@@ -29,7 +29,9 @@ type Options struct {
 	TimeFormat    string
 	TimeUnit      string
 	DateOrder     string
+	Clock         string
 	SeriesColumns []string
+	Titles        string
 	SameTime      string
 	QualityColumn string
 	Good          []string
@@ -78,7 +80,9 @@ func (o *Options) Flags() []Flag {
 		{"time-format", "the `FORMAT` of the times, such as %Y%m%d%H or 'DD.MM.YYYY hh:mm'", &o.TimeFormat, nil},
 		{"time-unit", "the `UNIT` of times that are numbers", &o.TimeUnit, []string{"s", "ms", "us", "ns", "excel"}},
 		{"date-order", "the `ORDER` of dates such as 01/02/2025", &o.DateOrder, orderNames[:]},
+		{"clock", "the `HOURS` of a clock that seems to have 12, with no AM or PM", &o.Clock, []string{"24"}},
 		{"series-column", "the `NAME` or number of a column that tells series apart, or none", &o.SeriesColumns, nil},
+		{"titles", "`WHAT` to do with tables under different titles", &o.Titles, []string{"split", "join"}},
 		{"same-time", "`WHAT` to do with different rows of one series and time", &o.SameTime, []string{"ask", "keep"}},
 		{"quality-column", "the `NAME` or number of the column that marks bad rows, or none", &o.QualityColumn, nil},
 		{"good", "a `CODE` that marks good rows in the quality column", &o.Good, nil},

@@ -31,6 +31,7 @@ func (t *table) eachRow(ctx context.Context, bad *skips, visit func(*row) error)
 		return err
 	}
 	reader, devices := t.read(text), renamer{to: t.options.Device}
+	stacked := t.newStack()
 	var r row
 	var footer []lineError // rows of words, which are bad if data follows
 	for {
@@ -51,6 +52,13 @@ func (t *table) eachRow(ctx context.Context, bad *skips, visit func(*row) error)
 			continue
 		}
 		err = t.parseRow(&r)
+		if err != nil {
+			stacked.addToGap(&r)
+		} else if titles, err := stacked.closeGap(); err != nil {
+			return err
+		} else if titles != nil {
+			footer = slices.DeleteFunc(footer, func(words lineError) bool { return slices.Contains(titles, words.line) })
+		}
 		if errors.Is(err, errNoTime) {
 			start := cmp.Or(r.time, r.cells[0])
 			switch {
@@ -74,7 +82,7 @@ func (t *table) eachRow(ctx context.Context, bad *skips, visit func(*row) error)
 		}
 		if err != nil {
 			err = lineError{r.line, err}
-		} else if err = t.nameRow(&r, &devices); err == nil {
+		} else if err = t.nameRow(&r, &devices, stacked.deviceTitle()); err == nil {
 			err = t.visitParts(&r, visit)
 		}
 		if err := bad.pass(err); err != nil {
@@ -99,7 +107,7 @@ func (t *table) askAboutEmptyTime(r *row) error {
 	return nil
 }
 
-func (t *table) nameRow(r *row, devices *renamer) (err error) {
+func (t *table) nameRow(r *row, devices *renamer, title string) (err error) {
 	key := ""
 	for _, i := range t.keys {
 		key = joinNames(key, cellAt(r.cells, i))
@@ -110,6 +118,7 @@ func (t *table) nameRow(r *row, devices *renamer) (err error) {
 	} else {
 		r.device = joinNames(r.device, key)
 	}
+	r.device = joinNames(r.device, title)
 	if t.device < 0 {
 		r.device = cmp.Or(r.device, t.name)
 	}

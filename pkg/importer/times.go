@@ -42,6 +42,7 @@ type timeline struct {
 	// dayFirst says that the dates are written as only those with the day first usually are.
 	dayFirst bool
 	previous stamp
+	dial     dial
 	// longestStep is the longest between rows of one day.
 	longestStep int64
 
@@ -106,6 +107,7 @@ func (t *timeline) observe(line int, text string, m *moment) error {
 		}
 		e.last, e.latest = walls[o], max(e.latest, walls[o])
 	}
+	t.dial.observe(line, text, &t.previous, &m.stamp)
 	t.previous, t.local = m.stamp, t.local || !m.hasOffset
 	return nil
 }
@@ -142,6 +144,9 @@ var orderWords = [...]string{"year, month, day", "day, month, year", "month, day
 
 // settle chooses the order of day, month and year, if only one is plausible.
 func (t *timeline) settle() error {
+	if err := t.dial.doubt(); err != nil && t.options.Clock == "" {
+		return err
+	}
 	if i := slices.Index(t.notCompact[:], false); i >= 0 && t.epoch.line != 0 && t.options.TimeUnit == "" {
 		return ask("line %d: the time %q may be a date, or seconds since 1970", t.epoch.line, t.epoch.text).
 			offer("for a date", "time-format", compactFormats[i]).offer("for seconds", "time-unit", "s")

@@ -89,22 +89,24 @@ paths:
         - {name: sheet, in: query, schema: {type: string}}
         - {name: encoding, in: query, schema: {type: string}}
         - {name: delimiter, in: query, schema: {type: string}}
-        - {name: comma, in: query, schema: {type: string}}
+        - {name: header, in: query, schema: {type: string}}
         - {name: units-row, in: query, schema: {type: string}}
         - {name: time-column, in: query, schema: {type: array, items: {type: string}}}
         - {name: time-format, in: query, schema: {type: string}}
         - {name: time-unit, in: query, schema: {type: string}}
-        - {name: s, in: query, schema: {type: string}}
+        - {name: date-order, in: query, schema: {type: string}}
         - {name: series-column, in: query, schema: {type: array, items: {type: string}}}
+        - {name: clock, in: query, schema: {type: string}}
+        - {name: titles, in: query, schema: {type: string}}
         - {name: same-time, in: query, schema: {type: string}}
-        - {name: ask, in: query, schema: {type: string}}
+        - {name: quality-column, in: query, schema: {type: string}}
         - {name: good, in: query, schema: {type: array, items: {type: string}}}
         - {name: decimal, in: query, schema: {type: string}}
-        - {name: point, in: query, schema: {type: array, items: {type: string}}}
+        - {name: number-column, in: query, schema: {type: array, items: {type: string}}}
         - {name: text-column, in: query, schema: {type: array, items: {type: string}}}
         - {name: missing, in: query, schema: {type: array, items: {type: string}}}
         - {name: treat-as, in: query, schema: {type: string}}
-        - {name: new, in: query, schema: {type: boolean}}
+        - {name: skip-bad, in: query, schema: {type: boolean}}
       requestBody:
         content:
           '*/*': {}
