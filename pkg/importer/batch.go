@@ -91,7 +91,9 @@ func (b *batcher) flush() error {
 	for i := 0; i < len(b.held) && len(b.devices) <= fewDevices; i++ {
 		b.held[i].device = 0
 	}
-	slices.SortFunc(b.held, func(x, y heldLine) int { return cmp.Or(cmp.Compare(x.device, y.device), cmp.Compare(x.start, y.start)) })
+	slices.SortFunc(b.held, func(x, y heldLine) int {
+		return cmp.Or(cmp.Compare(x.device, y.device), cmp.Compare(x.start, y.start))
+	})
 	for rest := b.held; len(rest) > 0; {
 		next := nextBatch(rest)
 		lines := make([]byte, 0, next.bytes)
@@ -113,11 +115,13 @@ func nextBatch(lines []heldLine) (whole load) {
 	var sum load
 	for i, line := range lines {
 		if i > 0 && (line.device != lines[i-1].device || line.run != lines[i-1].run) {
-			if whole = sum; sum.bytes >= usualBatchBytes && len(lines)-i > i/4 {
+			whole = sum
+			if sum.bytes >= usualBatchBytes && len(lines)-i > i/4 {
 				return whole
 			}
 		}
-		if sum = sum.plus(line.load); whole.events > 0 && !sum.fits() {
+		sum = sum.plus(line.load)
+		if whole.events > 0 && !sum.fits() {
 			return whole
 		}
 	}

@@ -28,7 +28,7 @@ func (t *table) each(ctx context.Context, visit visitor) error {
 			return unplaced.pass(err)
 		}
 		if !t.checked {
-			t.watch(r, r.series, origin)
+			t.watch(r, origin)
 		}
 		for _, f := range r.fields {
 			reading, ok := t.reading(r, f)

@@ -7,9 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/edgehistorian/app-historian/pkg/meaning"
-	"github.com/edgehistorian/app-historian/pkg/wire"
 )
 
 // The words that give a column its role, as plainName spells them.
@@ -17,8 +14,9 @@ var (
 	deviceName   = lazyPattern(`^device(name|id)?$`)
 	resourceName = lazyPattern(`^(resource(name)?|tag(name)?|metric|variable|parameter)$`)
 	// A column with one of these names is a long table's resource only if the table has one column of values.
-	seriesName = lazyPattern(`^((entity|sensor|point|datapoint|item|channel|signal|field|var|variable|metric|tag|node)(id|name|path)?|name|path|topic)$`)
-	valueName  = lazyPattern(`^((var|tag|sensor|point)?value|val|wert|valeur|valor|reading)$`)
+	seriesName = lazyPattern(`^((entity|sensor|point|datapoint|item|channel|signal|field|var|variable|metric|tag|node)` +
+		`(id|name|path)?|name|path|topic)$`)
+	valueName = lazyPattern(`^((var|tag|sensor|point)?value|val|wert|valeur|valor|reading)$`)
 )
 
 var isUnitsName = oneOf("unit", "units", "unitofmeasurement")
@@ -26,19 +24,6 @@ var isUnitsName = oneOf("unit", "units", "unitofmeasurement")
 var nameMarks = strings.NewReplacer(" ", "", "_", "", "-", "", ".", "")
 
 func plainName(name string) string { return nameMarks.Replace(strings.ToLower(name)) }
-
-// field is a column of values.
-type field struct {
-	index int
-	// column is nil in a long table, whose rows name their resources.
-	*column
-	quality *quality
-	// clock is the time of day that heads the column, in a table with a row for each day.
-	clock     string
-	isNextDay bool
-	// hasUnitsBeside says that the next column has each row's unit.
-	hasUnitsBeside bool
-}
 
 // table is a file of rows with a time each. A wide one has a column per resource, and a long one a row per reading.
 type table struct {
@@ -139,7 +124,8 @@ func checkText(cells []string) error {
 
 // indexOf finds a column or a sheet by its name, or by its number from 1. It returns -1 if there is none.
 func indexOf(names []string, given string) int {
-	if at := slices.IndexFunc(names, func(name string) bool { return name != "" && strings.EqualFold(name, given) }); at >= 0 {
+	at := slices.IndexFunc(names, func(name string) bool { return name != "" && strings.EqualFold(name, given) })
+	if at >= 0 {
 		return at
 	}
 	if number, err := strconv.Atoi(given); err == nil && number >= 1 && number <= len(names) {
@@ -255,119 +241,4 @@ func (t *table) findLoneValue() (value, resource int) {
 		}
 	}
 	return value, resource
-}
-
-// findUnits passes over the rows of words between the header and the data, and returns the one that is most like units.
-func (t *table) findUnits() (units []string, err error) {
-	best := -1
-	for i := t.header + 1; !t.ours && t.header >= 0 && i < len(t.rows) && !t.timed[i]; i++ {
-		row := t.rows[i]
-		start := cellAt(row.cells, t.time)
-		if start != "" && isDigit(start[0]) || slices.ContainsFunc(row.cells, func(cell string) bool { return isNumber(cell) && cell != "1" }) {
-			break
-		}
-		t.firstLine = row.line + 1
-		score := countOf(row.cells, unitText().MatchString)
-		if len(row.cells) > 1 && score > best && (units == nil || countOf(units, isBracketed) < countOf(row.cells, isBracketed)) {
-			units, best = row.cells, score
-		}
-	}
-	switch given := t.options.UnitsRow; given {
-	case "":
-	case none:
-		units = nil
-	default:
-		at := t.rowOnLine(given)
-		if at < 0 || t.timed[at] {
-			return nil, fmt.Errorf("--units-row %s is not a line above the data", given)
-		}
-		units, t.firstLine = t.rows[at].cells, max(t.firstLine, t.rows[at].line+1)
-	}
-	return units, checkText(units)
-}
-
-func countOf(cells []string, fits func(string) bool) (count int) {
-	for _, cell := range cells {
-		if fits(cell) {
-			count++
-		}
-	}
-	return count
-}
-
-func isBracketed(text string) bool {
-	last := len(text) - 1
-	return last > 0 && (text[0] == '[' && text[last] == ']' || text[0] == '(' && text[last] == ')')
-}
-
-func (t *table) nameFields(units []string) (err error) {
-	free := t.freeColumns()
-	t.dayPerRow = !t.ours && t.clock < 0 && countOf(t.names, isClock) >= 2 && countOf(t.names, isClock)*2 > len(free)
-	for _, i := range free {
-		f, name := field{index: i, quality: t.qualityOf(i)}, t.names[i]
-		if last := len(t.fields) - 1; last >= 0 && t.fields[last].index == i-1 && t.hasPrefixedUnits(i) {
-			t.fields[last].hasUnitsBeside = true
-			continue
-		}
-		if !t.ours {
-			name = strings.Join(strings.Fields(name), " ")
-		}
-		switch {
-		case t.dayPerRow && isClock(name):
-			f.clock, name = startOfClockSpan(name), "value"
-		case name == "" && i == 0 && t.header >= 0 && !slices.ContainsFunc(t.sampled(i), isNoInteger):
-			t.options.note("The first column has no name, and is left out as row numbers")
-			continue
-		case name == "":
-			name = "column " + strconv.Itoa(i+1)
-		case t.byName[name] != nil:
-			t.options.note("Column %d repeats the name %q, and is stored as \"%[2]s (%[1]d)\"", i+1, name)
-			name = fmt.Sprintf("%s (%d)", name, i+1)
-		}
-		f.column, err = t.column(name)
-		if err != nil {
-			return fmt.Errorf("the header: %w", err)
-		}
-		unit := cellAt(units, i)
-		if isBracketed(unit) {
-			unit = unit[1 : len(unit)-1]
-		}
-		if !isPlaceholder(unit) {
-			f.units = unit
-		}
-		t.fields = append(t.fields, f)
-	}
-	t.markNextDay()
-	return nil
-}
-
-// hasPrefixedUnits reports whether a column has units such as W and kW, which differ only in their prefix.
-func (t *table) hasPrefixedUnits(column int) bool {
-	if t.ours || !isUnitsName(plainName(t.names[column])) {
-		return false
-	}
-	bases, powers := map[string]bool{}, map[int]bool{}
-	for _, cell := range t.sampled(column) {
-		unit := meaning.ParseUnit(cell)
-		bases[unit.Base], powers[unit.Power] = true, true
-	}
-	return len(bases) == 1 && len(powers) > 1
-}
-
-var errResourceName = fmt.Errorf("a resource needs a name of 1 to %d bytes", wire.MaxName)
-
-// column finds or adds a resource.
-func (t *table) column(name string) (*column, error) {
-	c := t.byName[name]
-	switch {
-	case c != nil:
-	case name == "" || len(name) > wire.MaxName:
-		return nil, errResourceName
-	case len(t.columns) == maxSeries:
-		return nil, fmt.Errorf("the table has more than the limit of %d resources", maxSeries)
-	default:
-		c = &column{name: strings.Clone(name)}
-		t.byName[c.name], t.columns = c, append(t.columns, c)
-	}
-	return c, nil
 }

@@ -7,9 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -145,66 +143,4 @@ func (s *Source) eachBatch(ctx context.Context, send func(lines []byte) error) e
 		return err
 	}
 	return b.flush()
-}
-
-// lineError is a fault that spoils one row, and no other.
-type lineError struct {
-	line int
-	error
-}
-
-func (e lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.error) }
-
-func (e lineError) Unwrap() error { return e.error }
-
-// mostSkipsNamed bounds the notes about lines that are left out.
-const mostSkipsNamed = 10
-
-// skips decides about bad rows, and tells of them.
-type skips struct {
-	options *Options
-	count   int
-	quiet   bool
-}
-
-// pass returns nil if the import goes on after err.
-func (s *skips) pass(err error) error {
-	if _, ok := errors.AsType[lineError](err); !ok {
-		return err
-	} else if !s.options.SkipBad {
-		q := ask("%v", err)
-		if inner, ok := errors.AsType[*QuestionError](err); ok {
-			q = &QuestionError{strings.TrimSuffix(err.Error(), inner.Error()) + inner.Cause, inner.Choices}
-		}
-		return q.offer("to leave such lines out", "skip-bad", "")
-	}
-	s.tell(err)
-	return nil
-}
-
-func (s *skips) tell(cause error) {
-	if s.count++; s.count <= mostSkipsNamed && !s.quiet {
-		s.options.note("Left out %v", cause)
-	}
-}
-
-func (s *skips) sumUp() {
-	if s.count > mostSkipsNamed && !s.quiet {
-		s.options.note("Left out %d lines in all", s.count)
-	}
-}
-
-// renamer puts Options.Device in place of the one device that a file names.
-type renamer struct{ to, from string }
-
-func (r *renamer) device(named string) (string, error) {
-	switch {
-	case r.to == "":
-		return named, nil
-	case r.from == "":
-		r.from = strings.Clone(named)
-	case named != "" && named != r.from:
-		return "", fmt.Errorf("the file has several devices, such as %q and %q, which --device would merge; leave it out", r.from, named)
-	}
-	return r.to, nil
 }

@@ -5,15 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
-
-	"github.com/edgexfoundry/go-mod-core-contracts/v3/common"
-	"github.com/influxdata/line-protocol/v2/lineprotocol"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/wire"
@@ -28,6 +20,10 @@ type point struct {
 	tags   []tag
 	fields []event.Reading
 	origin int64
+}
+
+func (p *point) sortTags() {
+	slices.SortFunc(p.tags[1:], func(a, b tag) int { return cmp.Compare(a.name, b.name) })
 }
 
 // influx reads InfluxDB's line protocol, or the CSV of its queries.
@@ -63,15 +59,6 @@ func openInflux(f *file, sample []byte) *influx {
 		}
 	}
 	return nil
-}
-
-// isInfluxRemark also knows the statement at the head of influx_inspect's exports.
-func isInfluxRemark(line []byte) bool {
-	return len(line) == 0 || line[0] == '#' || bytes.HasPrefix(line, []byte("CREATE DATABASE "))
-}
-
-func isFluxHeader(cells []string) bool {
-	return indexOf(cells, "_time") >= 0 && indexOf(cells, "_field") >= 0 && indexOf(cells, "_value") >= 0
 }
 
 func (in *influx) each(ctx context.Context, visit visitor) error {
@@ -147,163 +134,4 @@ func (in *influx) doubt() error {
 		offer("to join them", "series-column", none)
 }
 
-func (*influx) explain(*QuestionError, int64) {}
-
-func (in *influx) eachOfLines(ctx context.Context, visit func(int, point) error) error {
-	return in.eachLine(ctx, func(number int, line []byte) error {
-		if isInfluxRemark(line) {
-			return nil
-		}
-		p, err := parseLine(line, in.options.TimeUnit)
-		if err != nil {
-			return lineError{number, err}
-		}
-		return visit(number, p)
-	})
-}
-
-var errBadStamp = errors.New("the point has no time, or one of no clear unit; see --time-unit")
-
-var fieldTypes = map[lineprotocol.ValueKind]string{
-	lineprotocol.Float: common.ValueTypeFloat64, lineprotocol.Int: common.ValueTypeInt64,
-	lineprotocol.Uint: common.ValueTypeUint64, lineprotocol.Bool: common.ValueTypeBool,
-	lineprotocol.String: common.ValueTypeString,
-}
-
-func parseLine(line []byte, timeUnit string) (p point, err error) {
-	decoder := lineprotocol.NewDecoderWithBytes(line)
-	decoder.Next()
-	measurement, err := decoder.Measurement()
-	if err != nil {
-		return p, err
-	}
-	p.tags = []tag{{measurementTag, string(measurement)}}
-	for {
-		name, value, err := decoder.NextTag()
-		if err != nil {
-			return p, err
-		} else if name == nil {
-			break
-		}
-		p.tags = append(p.tags, tag{string(name), string(value)})
-	}
-	slices.SortFunc(p.tags[1:], func(a, b tag) int { return cmp.Compare(a.name, b.name) })
-	for {
-		name, value, err := decoder.NextField()
-		if err != nil {
-			return p, err
-		} else if name == nil {
-			break
-		}
-		text := fmt.Sprint(value.Interface())
-		p.fields = append(p.fields, event.Reading{Resource: string(name), Type: fieldTypes[value.Kind()], Value: text})
-	}
-	stamp, err := decoder.TimeBytes()
-	if err != nil {
-		return p, err
-	}
-	origin, ok := parseEpoch(string(stamp), timeUnit)
-	if !ok {
-		return p, errBadStamp
-	}
-	p.origin = origin
-	return p, checkText([]string{string(line)})
-}
-
-// fluxTable is the header of one of a query's tables, with its annotations.
-type fluxTable struct {
-	names, types, defaults []string
-	// hasCommas says that a spreadsheet may have saved the numbers with decimal commas.
-	hasCommas bool
-}
-
-var fluxTypes = map[string]string{
-	"double": common.ValueTypeFloat64, "long": common.ValueTypeInt64, "unsignedLong": common.ValueTypeUint64,
-	"boolean": common.ValueTypeBool, "string": common.ValueTypeString,
-}
-
-func (in *influx) eachOfTables(ctx context.Context, visit func(int, point) error) error {
-	text, err := in.text()
-	if err != nil {
-		return err
-	}
-	records := in.read(text)
-	bad := in.skips()
-	defer bad.sumUp()
-	table := fluxTable{hasCommas: in.delimiter == ';'}
-	for {
-		cells, line, err := records.next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err := cmp.Or(err, in.tick(ctx)); err != nil {
-			return err
-		}
-		switch first := cellAt(cells, 0); {
-		case first == "#datatype":
-			table.types = slices.Clone(cells)
-		case first == "#default":
-			table.defaults = slices.Clone(cells)
-		case isFluxHeader(cells):
-			table.names = slices.Clone(cells)
-		case len(cells) == 0 || strings.HasPrefix(first, "#") || table.names == nil:
-		case isRemark(cells):
-			bad.tell(lineError{line, errors.New("a remark")})
-		default:
-			p, err := table.point(cells)
-			if err != nil {
-				err = lineError{line, err}
-			} else {
-				err = visit(line, p)
-			}
-			if err := bad.pass(err); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-func (t *fluxTable) point(cells []string) (point, error) {
-	if len(cells) > len(t.names) {
-		return point{}, fmt.Errorf("it has %d cells, but its header has %d", len(cells), len(t.names))
-	}
-	p := point{tags: []tag{{name: measurementTag}}}
-	var field event.Reading
-	for i, name := range t.names {
-		cell := cmp.Or(cellAt(cells, i), cellAt(t.defaults, i))
-		switch strings.ToLower(name) {
-		case "", "result", "table", "_start", "_stop":
-		case measurementTag:
-			p.tags[0].value = cell
-		case "_field":
-			field.Resource = cell
-		case "_value":
-			if plain, _, ok := plainNumber(cell, ','); ok && t.hasCommas && !strings.Contains(cell, ".") && cellAt(t.types, i) != "string" {
-				cell = plain
-			}
-			field.Value, field.Type = cell, cmp.Or(fluxTypes[cellAt(t.types, i)], typeOfText(cell))
-		case "_time":
-			origin, err := parseInstant(cell, time.UTC)
-			if err != nil {
-				return p, fmt.Errorf("%.60q %w, such as 2025-03-01T08:00:00Z", cell, errNoTime)
-			}
-			p.origin = origin
-		default:
-			p.tags = append(p.tags, tag{name, cell})
-		}
-	}
-	slices.SortFunc(p.tags[1:], func(a, b tag) int { return cmp.Compare(a.name, b.name) })
-	if field.Value != "" { // an empty window of an aggregate
-		p.fields = []event.Reading{field}
-	}
-	return p, checkText(cells)
-}
-
-// typeOfText stands in for the annotation that a query's CSV may lack.
-func typeOfText(text string) string {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		return common.ValueTypeFloat64
-	} else if isBool(text) {
-		return common.ValueTypeBool
-	}
-	return common.ValueTypeString
-}
+func (*influx) explain(q *QuestionError, _ int64) *QuestionError { return q }

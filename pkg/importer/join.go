@@ -82,3 +82,18 @@ func withTag(tags, name, value string) string {
 	object = append(wire.AppendString(object, name), ':')
 	return string(append(wire.AppendString(object, value), '}'))
 }
+
+// renamer puts Options.Device in place of the one device that a file names.
+type renamer struct{ to, from string }
+
+func (r *renamer) device(named string) (string, error) {
+	switch {
+	case r.to == "":
+		return named, nil
+	case r.from == "":
+		r.from = strings.Clone(named)
+	case named != "" && named != r.from:
+		return "", fmt.Errorf("the file has several devices, such as %q and %q, which --device would merge; leave it out", r.from, named)
+	}
+	return r.to, nil
+}

@@ -49,9 +49,10 @@ func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, rules 
 	}
 	for k, group := range groups {
 		n, err := dropEqual(ctx, engine, k.device, group, moved[k.device], k.whole)
-		if dropped += n; err != nil {
+		if err != nil {
 			return 0, err
 		}
+		dropped += n
 	}
 	return dropped, nil
 }
@@ -92,7 +93,8 @@ func dropEqual(ctx context.Context, engine *query.Engine, device string, events,
 		if withIDs {
 			k.id = r.ID
 		}
-		if stored[k]++; r.Original != "" {
+		stored[k]++
+		if r.Original != "" {
 			sent, _ := rule.Undo(*r)
 			changedTo[key{origin: sent.Origin, content: fingerprint(&sent)}] = k
 		}

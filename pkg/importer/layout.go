@@ -49,7 +49,8 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 
 var (
 	timeName = lazyPattern(`(?i)time|date|zeit|datum|fecha|hora|heure|epoch|origin|^(ts|t|data)$|時|时|日`)
-	unitText = lazyPattern(`^[\[(].*[\])]$|[°%/µ²³]|^(?i:[kmh]?(w|wh|v|a|pa|bar|hz|m|g|l|s)|c|f|k|deg ?[cf]?|ppm|lux|rpm|psi|units?|volts?|rn|avg|smp)$`)
+	unitText = lazyPattern(`^[\[(].*[\])]$|[°%/µ²³]|` +
+		`^(?i:[kmh]?(w|wh|v|a|pa|bar|hz|m|g|l|s)|c|f|k|deg ?[cf]?|ppm|lux|rpm|psi|units?|volts?|rn|avg|smp)$`)
 )
 
 var delimiters = map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|'}
@@ -94,7 +95,8 @@ func findLayout(sample []byte, options *Options, timeColumn string) (*layout, er
 	case best.timedRows == 0:
 		return nil, best.noTimes(options, timeColumn)
 	case best.header < 0 && options.Header != none:
-		return nil, ask("no line above the first time, on line %d, names the columns", best.rows[slices.Index(best.timed, true)].line).
+		first := best.rows[slices.Index(best.timed, true)]
+		return nil, ask("no line above the first time, on line %d, names the columns", first.line).
 			offer("to number them", "header", none).offerOpen("with the line that does", "header", "1")
 	}
 	return best, nil
@@ -149,10 +151,14 @@ func (l *layout) findHeader(options *Options) {
 		if l.header >= 0 && l.rows[l.header].line+1 == row.line && isPlaceholder(cellAt(row.cells, l.time)) {
 			score -= 2 // more likely the units of the row above
 		}
-		if !l.timed[i] && score > 0 && score >= best && (l.header < 0 || !slices.Equal(row.cells, l.rows[l.header].cells)) {
+		if !l.timed[i] && score > 0 && score >= best && !l.isHeader(row.cells) {
 			l.header, best = i, score
 		}
 	}
+}
+
+func (l *layout) isHeader(cells []string) bool {
+	return l.header >= 0 && slices.Equal(cells, l.rows[l.header].cells)
 }
 
 // naming scores a row as the header of so many columns. A word that it repeats counts once.
@@ -171,7 +177,8 @@ func (l *layout) naming(cells []string, width int) (score int) {
 			score--
 		}
 	}
-	if (timeName().MatchString(cellAt(cells, l.time)) || l.parts != nil && partOf(cellAt(cells, l.time)) == 0) && len(cells) > 1 {
+	name := cellAt(cells, l.time)
+	if (timeName().MatchString(name) || l.parts != nil && partOf(name) == 0) && len(cells) > 1 {
 		score += 6
 		if len(cells) >= width {
 			score += 4 * width

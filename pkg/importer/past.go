@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/edgehistorian/app-historian/pkg/event"
 	"github.com/edgehistorian/app-historian/pkg/rule"
@@ -66,6 +65,8 @@ func (p Past) settle(s *store.Store, rules *rule.Engine, events []*event.Event) 
 	if p.Restored {
 		held, otherwise = "restored", "foreign"
 	}
-	return fmt.Errorf("a rollup may count %q of device %q at %s already, and %w; give --treat-as %s (from=%s) if this store has held these readings, or --treat-as %s (from=%s) if it has not",
-		r.Resource, e.Device, time.Unix(0, r.Origin).UTC().Format(time.RFC3339Nano), ErrWhose, held, fromHere, otherwise, fromElsewhere)
+	return fmt.Errorf("a rollup may count %q of device %q at %s already, and %w; "+
+		"give --treat-as %s (from=%s) if this store has held these readings, "+
+		"or --treat-as %s (from=%s) if it has not",
+		r.Resource, e.Device, showTime(r.Origin), ErrWhose, held, fromHere, otherwise, fromElsewhere)
 }

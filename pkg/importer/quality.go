@@ -48,7 +48,8 @@ func (t *table) findQualities() error {
 			continue
 		}
 		of := slices.IndexFunc(t.names, func(other string) bool { return subject != "" && plainName(other) == subject })
-		if (of >= 0 || slices.Contains([]string{"", "opc", "data"}, subject)) && (t.isLong() || len(t.freeColumns()) > 1) {
+		isOfAll := slices.Contains([]string{"", "opc", "data"}, subject)
+		if (of >= 0 || isOfAll) && (t.isLong() || len(t.freeColumns()) > 1) {
 			t.qualities = append(t.qualities, &quality{index: t.take(i), of: of})
 		}
 	}
@@ -95,7 +96,7 @@ func (q *quality) settle(name string, options *Options) error {
 	default:
 		question := ask("the column %q has the codes %.20q, and does not say which is good", name, q.codes)
 		for _, code := range q.codes[:min(len(q.codes), 4)] {
-			question.add("to flag all other rows", "good", code)
+			question = question.offer("to flag all other rows", "good", code)
 		}
 		return question.offer("to store the column like any other", "quality-column", none)
 	}

@@ -25,22 +25,15 @@ func ask(format string, args ...any) *QuestionError {
 	return &QuestionError{Cause: fmt.Sprintf(format, args...)}
 }
 
-func (q *QuestionError) add(meaning, flag string, values ...string) {
-	q.Choices = append(q.Choices, Choice{Flag: flag, Values: values, Meaning: meaning})
-}
-
-func (q *QuestionError) addOpen(meaning, flag, example string) {
-	q.Choices = append(q.Choices, Choice{Flag: flag, Values: []string{example}, Open: true, Meaning: meaning})
-}
-
-// offer and offerOpen are add and addOpen for a chain of calls.
+// offer adds a choice, and returns q.
 func (q *QuestionError) offer(meaning, flag string, values ...string) *QuestionError {
-	q.add(meaning, flag, values...)
+	q.Choices = append(q.Choices, Choice{Flag: flag, Values: values, Meaning: meaning})
 	return q
 }
 
+// offerOpen adds a choice whose value is only an example.
 func (q *QuestionError) offerOpen(meaning, flag, example string) *QuestionError {
-	q.addOpen(meaning, flag, example)
+	q.Choices = append(q.Choices, Choice{Flag: flag, Values: []string{example}, Open: true, Meaning: meaning})
 	return q
 }
 
@@ -58,10 +51,11 @@ func (q *QuestionError) Error() string {
 	return q.Cause + "; give " + strings.Join(answers, ", or ")
 }
 
+var plainWord = lazyPattern(`^[\w%+./:-]+$`)
+
 // shellWord quotes a value so that it can be pasted into a command.
 func shellWord(value string) string {
-	_, rest := leading(value, func(c byte) bool { return isDigit(c) || isLetter(c) || strings.IndexByte("%+-./:_", c) >= 0 })
-	if value != "" && rest == "" {
+	if plainWord().MatchString(value) {
 		return value
 	}
 	return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"

@@ -62,7 +62,8 @@ func (r *records) Read(into []byte) (int, error) {
 // next returns a row without its empty cells at the end, valid until the next call, and its line.
 func (r *records) next() (cells []string, line int, err error) {
 	r.unread, r.delimiters = wire.MaxSize, 64*MaxColumns // a quoted cell may hold many
-	if cells, err = r.csv.Read(); err != nil {
+	cells, err = r.csv.Read()
+	if err != nil {
 		return nil, 0, err
 	}
 	line, _ = r.csv.FieldPos(0)
@@ -70,13 +71,15 @@ func (r *records) next() (cells []string, line int, err error) {
 	for i, cell := range cells {
 		if !r.ours {
 			cell = strings.TrimSpace(cell)
-			if cell != "" && (cell[0] == 0 || cell[0] == 0x1a || cell[0] == 0xef) { // a power cut's padding, DOS's end, a joined file's mark
+			// These are a power cut's padding, DOS's end of file, and a joined file's byte order mark.
+			if cell != "" && (cell[0] == 0 || cell[0] == 0x1a || cell[0] == 0xef) {
 				cell = strings.TrimLeft(cell, "\x00\x1a\ufeff")
 			}
 		} else if r.returns == keptReturn {
 			cell = strings.ReplaceAll(cell, keptReturn, "\r")
 		}
-		if cells[i] = wire.UnguardCell(cell); cell != "" {
+		cells[i] = wire.UnguardCell(cell)
+		if cell != "" {
 			width = i + 1
 		}
 	}

@@ -44,17 +44,19 @@ func post(ctx context.Context, service client.Service, lines []byte, past Past, 
 func persist(ctx context.Context, options *Options, call func(context.Context) error) error {
 	wait := backoff.NewExponentialBackOff()
 	wait.InitialInterval, wait.MaxInterval = 200*time.Millisecond, 10*time.Second
+	tell := func(err error, next time.Duration) {
+		options.note("Trying again in %v: %v", next.Round(100*time.Millisecond), err)
+	}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		ctx, cancel := context.WithTimeout(ctx, longestCall)
 		defer cancel()
 		err := call(ctx)
-		if refusal, ok := errors.AsType[*client.RefusalError](err); ok && refusal.Status < http.StatusBadGateway && refusal.Status != http.StatusTooManyRequests {
+		refusal, ok := errors.AsType[*client.RefusalError](err)
+		if ok && refusal.Status < http.StatusBadGateway && refusal.Status != http.StatusTooManyRequests {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(wait), backoff.WithMaxElapsedTime(patience), backoff.WithNotify(func(err error, next time.Duration) {
-		options.note("Trying again in %v: %v", next.Round(100*time.Millisecond), err)
-	}))
+	}, backoff.WithBackOff(wait), backoff.WithMaxElapsedTime(patience), backoff.WithNotify(tell))
 	return err
 }
 

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -128,8 +127,9 @@ func parseStamp(text string) (stamp, bool) {
 
 func (r *stampReader) readDigits(text string) (string, bool) {
 	digits, rest := leading(text, isDigit)
+	hasDate := r.count == 3 || r.count == 2 && r.month != 0
 	switch {
-	case !r.hasClock && (strings.HasPrefix(rest, ":") && len(digits) <= 2 || r.count == 3 || r.count == 2 && r.month != 0):
+	case !r.hasClock && (hasDate || strings.HasPrefix(rest, ":") && len(digits) <= 2):
 		return r.readClock(digits, rest)
 	case r.count == 0 && slices.Contains([]int{8, 12, 14, 17}, len(digits)) && (digits[:2] == "19" || digits[:2] == "20"):
 		r.numbers, r.count = [3]string{digits[:4], digits[4:6], digits[6:8]}, 3
@@ -154,8 +154,11 @@ func (r *stampReader) readLetters(text string) (string, bool) {
 
 // readMark takes an offset, or what stands between the parts.
 func (r *stampReader) readMark(text string) (rest string, ok bool) {
-	switch c := text[0]; {
-	case (c == '+' || c == '-') && r.hasClock && (r.count > 0 && (r.count >= 2 || r.month != 0) || r.count == 0 && len(text) <= len("+00:00")):
+	c := text[0]
+	followsDate := r.count >= 2 || r.count == 1 && r.month != 0
+	endsLoneClock := r.count == 0 && len(text) <= len("+00:00")
+	switch {
+	case (c == '+' || c == '-') && r.hasClock && (followsDate || endsLoneClock):
 		r.offset, rest, r.hasOffset = cutOffset(text)
 		return rest, r.hasOffset
 	case r.hasOffset && (c == '[' || c == '('): // the zone's name, after its offset
@@ -209,7 +212,8 @@ func (s *stamp) readClock(digits, rest string) (string, bool) {
 		parts, count = [3]string{digits[:2], digits[2:4], digits[4:]}, len(digits)/2
 	}
 	isDotted := strings.HasPrefix(rest, ".")
-	for first := rest; count < 3 && len(rest) > 1 && rest[0] == first[0] && strings.IndexByte(":.-", rest[0]) >= 0 && isDigit(rest[1]) && len(digits) <= 2; count++ {
+	hasMarks := len(digits) <= 2 && rest != "" && strings.IndexByte(":.-", rest[0]) >= 0
+	for first := rest; hasMarks && count < 3 && len(rest) > 1 && rest[0] == first[0] && isDigit(rest[1]); count++ {
 		parts[count], rest = leading(rest[1:], isDigit)
 	}
 	if isDotted && count == 2 && len(parts[1]) == 1 { // 7.5 is not 07:05
@@ -225,7 +229,8 @@ func (s *stamp) readClock(digits, rest string) (string, bool) {
 	}
 	hour, minute, second := atoi(parts[0]), atoi(parts[1]), atoi(parts[2])
 	s.seconds, s.hasClock = hour*3600+minute*60+second, true
-	return rest, max(len(parts[0]), len(parts[1]), len(parts[2])) <= 2 && minute < 60 && second <= 60 && s.seconds <= secondsPerDay
+	longest := max(len(parts[0]), len(parts[1]), len(parts[2]))
+	return rest, longest <= 2 && minute < 60 && second <= 60 && s.seconds <= secondsPerDay
 }
 
 // billionths reads the digits after a decimal mark.
@@ -248,7 +253,8 @@ func (s *stamp) readWord(word string) bool {
 		if s.seconds >= 13*3600 {
 			return lower[0] == 'p'
 		}
-		if s.seconds %= 12 * 3600; lower[0] == 'p' {
+		s.seconds %= 12 * 3600
+		if lower[0] == 'p' {
 			s.seconds += 12 * 3600
 		}
 		return s.hasClock
@@ -273,54 +279,9 @@ func cutOffset(text string) (seconds int, rest string, ok bool) {
 	} else if strings.HasPrefix(rest, ":") {
 		minutes, rest = leading(rest[1:], isDigit)
 	}
-	if seconds = atoi(hours)*3600 + atoi(minutes)*60; text[0] == '-' {
+	seconds = atoi(hours)*3600 + atoi(minutes)*60
+	if text[0] == '-' {
 		seconds = -seconds
 	}
 	return seconds, rest, hours != "" && max(len(hours), len(minutes)) <= 2 && atoi(hours) <= 14 && atoi(minutes) < 60
-}
-
-// The times that a number may stand for when no unit is given: from 1990 to 2100, in seconds.
-const earliestEpoch, latestEpoch = 631_152_000, 4_102_444_800
-
-var epochUnits = map[string]int64{"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1}
-
-// parseEpoch reads a number of units since 1970. With no unit, the number's size tells it.
-func parseEpoch(text, unit string) (origin int64, ok bool) {
-	whole, fraction, ok := splitDecimal(text)
-	if !ok {
-		return 0, false
-	}
-	size := epochUnits[unit]
-	for guess := int64(1e9); size == 0 && guess > 0; guess /= 1000 {
-		if seconds := whole / (1e9 / guess); seconds >= earliestEpoch && seconds < latestEpoch {
-			size = guess
-		}
-	}
-	return whole*size + int64(billionths(fraction))*size/1e9, size != 0 && whole < 9e18/size
-}
-
-// parseSerial reads a spreadsheet's days since 1899. They are seldom exact, so it rounds as the spreadsheet shows them.
-func parseSerial(text string) (stamp, bool) {
-	days, fraction, ok := splitDecimal(text)
-	if !ok || days < 61 || days > 1e5 {
-		return stamp{}, false
-	}
-	step := time.Second
-	if len(fraction) >= 9 {
-		step = time.Millisecond
-	}
-	at := time.Date(1899, 12, 30+int(days), 0, 0, 0, 0, time.UTC).Add(time.Duration(billionths(fraction)) * secondsPerDay).Round(step)
-	return stampOf(at), true
-}
-
-func splitDecimal(text string) (whole int64, fraction string, ok bool) {
-	digits, rest := leading(text, isDigit)
-	if rest != "" && (rest[0] == '.' || rest[0] == ',') {
-		fraction, rest = leading(rest[1:], isDigit)
-	}
-	if digits == "" || rest != "" {
-		return 0, "", false
-	}
-	whole, err := strconv.ParseInt(digits, 10, 64)
-	return whole, fraction, err == nil
 }

@@ -33,7 +33,10 @@ type Tally struct {
 }
 
 func (t *Tally) add(o Tally) {
-	*t = Tally{t.Stored + o.Stored, t.Duplicates + o.Duplicates, t.DeadLetters + o.DeadLetters, t.DroppedByRule + o.DroppedByRule}
+	t.Stored += o.Stored
+	t.Duplicates += o.Duplicates
+	t.DeadLetters += o.DeadLetters
+	t.DroppedByRule += o.DroppedByRule
 }
 
 // Store is the service's side of an import. It puts a batch of JSON Lines
@@ -53,7 +56,8 @@ func Store(ctx context.Context, s *store.Store, engine *query.Engine, rules *rul
 		return Tally{}, err
 	}
 	result, err := queue.Submit(ctx, ingest.Batch{
-		Source: "import", History: true, Restored: past.Restored, Held: past.wasHeld(), CountReadings: true, Events: events,
+		Source: "import", History: true, Restored: past.Restored, Held: past.wasHeld(),
+		CountReadings: true, Events: events,
 	})
 	result.Duplicates += known
 	return Tally(result), err
@@ -63,14 +67,16 @@ func Store(ctx context.Context, s *store.Store, engine *query.Engine, rules *rul
 func decodeBatch(lines []byte) (events []*event.Event, excerpts []bool, err error) {
 	number, readings := 0, 0
 	for line := range bytes.Lines(lines) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		e, err := wire.Decode(bytes.TrimSpace(line))
 		if err != nil {
 			return nil, nil, fmt.Errorf("line %d: %w", number, err)
 		}
-		if readings += len(e.Readings); len(events) == MaxBatchEvents || readings > MaxBatchReadings {
+		readings += len(e.Readings)
+		if len(events) == MaxBatchEvents || readings > MaxBatchReadings {
 			return nil, nil, fmt.Errorf("line %d: a batch holds at most %d events and %d readings; the import command sends a file of any size",
 				number, MaxBatchEvents, MaxBatchReadings)
 		}

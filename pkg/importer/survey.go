@@ -60,7 +60,9 @@ func (all tables) doubt() (err error) {
 	return err
 }
 
-func (all tables) explain(q *QuestionError, origin int64) { all[0].explain(q, origin) }
+func (all tables) explain(q *QuestionError, origin int64) *QuestionError {
+	return all[0].explain(q, origin)
+}
 
 // zone is that of the times that state none, or "" if all do.
 func (all tables) zone() string {
@@ -138,8 +140,10 @@ func (t *table) observe(r *row) (err error) {
 	return nil
 }
 
+var markNames = map[string]byte{"point": '.', "comma": ','}
+
 func (t *table) settleColumns() error {
-	marks := decimalMarks{given: map[string]byte{"point": '.', "comma": ','}[t.options.Decimal], commaSeparated: t.delimiter == ','}
+	marks := decimalMarks{given: markNames[t.options.Decimal], commaSeparated: t.delimiter == ','}
 	if t.ours && t.delimiter == ',' {
 		marks.given = cmp.Or(marks.given, '.')
 	}

@@ -22,9 +22,11 @@ var partMarks = [len(partNames)]string{"", "-", "-", " ", ":", ":"}
 
 const hourPart = 3
 
+func partName(title string) string { return strings.TrimPrefix(plainName(title), "#") }
+
 // partOf returns an index of partNames, or -1.
 func partOf(name string) int {
-	name = strings.TrimPrefix(plainName(name), "#")
+	name = partName(name)
 	return slices.IndexFunc(partNames[:], func(names []string) bool { return slices.Contains(names, name) })
 }
 
@@ -103,7 +105,8 @@ func (l *layout) columnNamed(name string) int {
 func (l *layout) joinGiven(names []string, options *Options) {
 	l.time = l.columnNamed(names[0])
 	marks := partMarks[1:]
-	if l.markTimed(options); l.timedRows > 0 {
+	l.markTimed(options)
+	if l.timedRows > 0 {
 		marks = partMarks[hourPart:]
 		l.hasShares = len(names) == 2 && options.TimeFormat == "" && l.holdsShares(l.columnNamed(names[1]))
 	}
@@ -126,7 +129,7 @@ func (l *layout) findParts(first int) {
 		for _, names := range partNames[first:] {
 			at := -1
 			for i, cell := range row.cells {
-				if at < 0 && !slices.Contains(columns, i) && slices.Contains(names, strings.TrimPrefix(plainName(cell), "#")) {
+				if at < 0 && !slices.Contains(columns, i) && slices.Contains(names, partName(cell)) {
 					at = i
 				}
 			}
@@ -139,7 +142,8 @@ func (l *layout) findParts(first int) {
 		if first == 0 && len(columns) >= hourPart {
 			l.time, l.parts, l.partMarks = columns[0], columns[1:], partMarks[1:]
 			return
-		} else if first == hourPart && len(columns) > 0 && !slices.ContainsFunc(l.timedCells(columns[0]), hasFraction) {
+		}
+		if first == hourPart && len(columns) > 0 && !slices.ContainsFunc(l.timedCells(columns[0]), hasFraction) {
 			l.parts, l.partMarks = columns, partMarks[hourPart:]
 			return
 		}

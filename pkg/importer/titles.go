@@ -84,7 +84,7 @@ func (s *stack) closeGap() (lines []int, err error) {
 	for _, row := range gap {
 		text := gist(row.cells)
 		switch {
-		case s.header >= 0 && slices.Equal(row.cells, s.rows[s.header].cells):
+		case s.isHeader(row.cells):
 			hasHeader = true
 		case slices.ContainsFunc(s.titles, func(first title) bool { return first.gist == text }):
 			repeated = append(repeated, text)

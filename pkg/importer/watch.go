@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -21,7 +20,6 @@ var (
 		`(meter|station|site|sensor|entity|logger|source|host|room|location|machine|` +
 		`asset|plant|inverter|turbine|channel|register|zähler)(id|no|nr|number|nummer|name|code|key)?)$`)
 	idSuffix = lazyPattern(`[ _.-](?i:id)$|[a-z]I[Dd]$`)
-	endName  = lazyPattern(`(?i)(^|[^a-z])(end|ende|stop|to|until|till|bis|tot|fin|eind)(time|date|datum|zeit)?($|[^a-z])`)
 )
 
 // watcher looks, in the first pass over a table's rows, for columns that speak against the way it is read.
@@ -47,58 +45,6 @@ type label struct {
 	isText  bool
 }
 
-// otherTime is a column of times beside the one that is used.
-type otherTime struct {
-	index    int
-	isEnd    bool
-	previous string
-	varies   bool
-	// differs is the first of its times that is not the row's.
-	differs witness
-}
-
-// findOtherTimes sets further columns of times aside. Once the user has chosen, only the end of a span is.
-func (t *table) findOtherTimes(chosen bool) {
-	for _, i := range t.freeColumns() {
-		cells := t.sampled(i)
-		isTime := func(cell string) bool {
-			m, err := parseMoment(cell, t.options)
-			return err == nil && (isDate(cell, &m) || timeName().MatchString(t.names[i]))
-		}
-		hasDates := countOf(cells, isTime)*2 > len(cells) || len(cells) == 0 && timeName().MatchString(t.names[i]) && t.hasDates(i)
-		if !hasDates && countOf(cells, isClock)*2 <= len(cells) {
-			continue
-		}
-		isEnd := endName().MatchString(t.names[i]) || i == slices.Max(t.timeColumns())+1 && t.leadsOn(cells)
-		if isEnd || hasDates && !chosen {
-			t.others = append(t.others, &otherTime{index: t.take(i), isEnd: isEnd})
-		}
-	}
-}
-
-// hasDates looks at all the sample's rows, also those that lack the table's own time.
-func (t *table) hasDates(column int) bool {
-	return slices.ContainsFunc(t.rows[t.header+1:], func(row sampleRow) bool {
-		_, err := parseMoment(cellAt(row.cells, column), t.options)
-		return err == nil
-	})
-}
-
-// leadsOn reports whether most of the cells are the time of the next row, as the ends of spans are.
-func (t *table) leadsOn(cells []string) bool {
-	starts := t.sampled(t.time)
-	if t.clock >= 0 {
-		starts = t.sampled(t.clock)
-	}
-	count := 0
-	for i := 1; i < min(len(starts), len(cells)); i++ {
-		if cells[i-1] == starts[i] && starts[i] != starts[i-1] {
-			count++
-		}
-	}
-	return count*2 > len(cells)
-}
-
 // isIdentity goes by a column's name, since ids may be written as 111.0.
 func (t *table) isIdentity(column int) bool {
 	name := plainName(t.names[column])
@@ -109,7 +55,10 @@ func (t *table) isIdentity(column int) bool {
 func (t *table) findLabels() {
 	candidates := slices.Clone(t.tags)
 	for _, f := range t.fields {
-		if f.column != nil && f.clock == "" && len(t.fields) > 1 && (!f.fractions || t.isIdentity(f.index)) && f.booleans == 0 {
+		if f.column == nil || f.clock != "" || len(t.fields) == 1 {
+			continue
+		}
+		if f.booleans == 0 && (!f.fractions || t.isIdentity(f.index)) {
 			candidates = append(candidates, f.index)
 		}
 	}
@@ -123,20 +72,20 @@ func (t *table) findLabels() {
 	t.previous = map[series]*watched{}
 }
 
-func (t *table) watch(r *row, of series, origin int64) {
+func (t *table) watch(r *row, origin int64) {
 	for _, other := range t.others {
 		t.watchTime(other, r, origin)
 	}
 	if len(t.labels) == 0 || r.isPart {
 		return
 	}
-	last, known := t.previous[of]
+	last, known := t.previous[r.series]
 	if !known && len(t.previous) == mostWatched {
 		return
 	}
 	if !known {
 		last = &watched{labels: make([]uint64, len(t.labels))}
-		t.previous[series{strings.Clone(of.device), strings.Clone(of.resource)}] = last
+		t.previous[r.clone()] = last
 	}
 	step := 1 + cmp.Compare(origin, last.origin)
 	if known {
@@ -152,24 +101,6 @@ func (t *table) watch(r *row, of series, origin int64) {
 			l.values[value] = true
 		}
 		last.labels[i] = value
-	}
-}
-
-func (t *table) watchTime(other *otherTime, r *row, origin int64) {
-	cell := cellAt(r.cells, other.index)
-	if other.isEnd || cell == "" || other.varies && other.differs.line != 0 {
-		return
-	}
-	other.varies = other.varies || other.previous != "" && cell != other.previous
-	other.previous = cell
-	m, err := parseMoment(cell, t.options)
-	if err != nil {
-		return
-	}
-	isItsDay := !m.hasClock && m.orders != 0 && m.date == r.date && t.clock < 0
-	early, late, err := t.times.instants(cell, &m)
-	if !isItsDay && (err != nil || early/1e9 != origin/1e9 && late/1e9 != origin/1e9) {
-		other.differs.keepFirst(r.line, cell)
 	}
 }
 
@@ -231,7 +162,7 @@ func (t *table) doubt() error {
 		if q == nil {
 			q = ask("the column %q seems to tell several series apart", t.names[l.index])
 		}
-		t.offerLabel(q, l)
+		q = t.offerLabel(q, l)
 	}
 	if q != nil && len(t.options.SeriesColumns) > 0 {
 		q.Cause += " as well, so keep the --series-column that you gave"
@@ -245,46 +176,23 @@ func (t *table) doubt() error {
 	return nil
 }
 
-func (t *table) offerLabel(q *QuestionError, l *label) {
-	q.add("for a series for each of its values", "series-column", t.flagValue(l.index))
+func (t *table) offerLabel(q *QuestionError, l *label) *QuestionError {
+	return q.offer("for a series for each of its values", "series-column", t.flagValue(l.index))
 }
 
-func (t *table) askWhichTime(other *otherTime, cell witness) error {
-	all := []int{t.time}
-	for _, o := range t.others {
-		if !o.isEnd {
-			all = append(all, o.index)
-		}
-	}
-	slices.Sort(all)
-	q := ask("line %d: the column %q has a time of its own, %q", cell.line, t.names[other.index], cell.text)
-	names := make([]string, len(all))
-	takeTurns := !t.isLong() && len(t.fields) >= len(all)
-	for i, column := range all {
-		names[i] = t.flagValue(column)
-		takeTurns = takeTurns && (i == 0 || slices.ContainsFunc(t.fields, func(f field) bool { return f.index > all[i-1] && f.index < column }))
-	}
-	if takeTurns {
-		q.add("if each has the times of the columns beside it", "time-column", names...)
-	}
-	for _, name := range names[:min(len(names), 4)] {
-		q.add("for the whole row", "time-column", name)
-	}
-	return q
-}
-
-func (t *table) explain(q *QuestionError, origin int64) {
+func (t *table) explain(q *QuestionError, origin int64) *QuestionError {
 	at := time.Unix(0, origin).UTC()
 	if t.times.local && t.options.Zone == nil && at.Weekday() == time.Sunday && at.Hour() >= 1 && at.Hour() <= 3 {
-		q.addOpen("with your own zone, if the clocks were put back then", "timezone", "Europe/Berlin")
+		q = q.offerOpen("with your own zone, if the clocks were put back then", "timezone", "Europe/Berlin")
 	}
 	for _, l := range t.labels {
 		isLikely := len(l.values) <= mostNamed || t.stalls(t.steps)*10 >= sum(t.steps)
 		if t.explainsStalls(l) && isLikely && len(q.Choices) < 4 {
-			t.offerLabel(q, l)
+			q = t.offerLabel(q, l)
 		}
 	}
 	if len(q.Choices) == 0 {
-		q.addOpen("if a column tells them apart", "series-column", "NAME")
+		q = q.offerOpen("if a column tells them apart", "series-column", "NAME")
 	}
+	return q
 }

@@ -121,7 +121,7 @@ func chooseSheet(book *excelize.File, given string) (string, error) {
 		return sheets[0], nil
 	}
 	for _, sheet := range sheets {
-		q.add("", "sheet", sheet)
+		q = q.offer("", "sheet", sheet)
 	}
 	return "", q
 }
