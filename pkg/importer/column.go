@@ -25,7 +25,8 @@ type column struct {
 	// point and comma are the first numbers that need that mark, and either the first that each reads differently.
 	point, comma, either          witness
 	fractions, negative, unsigned bool
-	// suffix is the smallest unit that follows the numbers in their cells, and foreign the first cell that cannot be put in it.
+	// suffix is the smallest unit that follows the numbers in their cells, and foreign the first cell
+	// that cannot be put in it.
 	suffix   string
 	foreign  witness
 	converts bool
@@ -158,7 +159,8 @@ func (c *column) settle(marks decimalMarks) (err error) {
 	switch {
 	case c.isNumeric && c.foreign.line != 0:
 		unit := cmp.Or(c.suffix, "plain digits")
-		return ask("line %d: %q of %q cannot be put in %s, as its other numbers are", c.foreign.line, c.foreign.text, c.name, unit).
+		return ask("line %d: %q of %q cannot be put in %s, as its other numbers are", c.foreign.line, c.foreign.text,
+			c.name, unit).
 			offer("to store it as text", "text-column", c.name).
 			offer("to flag the numbers in other units", "number-column", c.name)
 	case !c.isNumeric && c.booleans > 0 && c.booleans >= c.texts+c.numbers:
@@ -183,8 +185,10 @@ func (c *column) findMark(marks decimalMarks) (byte, error) {
 	comma, _, _ := plainNumber(c.either.text, ',')
 	switch {
 	case c.point.line != 0 && c.comma.line != 0:
-		return 0, ask("%q has two decimal marks: line %d has %q and line %d has %q", c.name, c.point.line, c.point.text, c.comma.line, c.comma.text).
-			offer("to flag those with a comma", "decimal", "point").offer("to flag those with a point", "decimal", "comma")
+		return 0, ask("%q has two decimal marks: line %d has %q and line %d has %q", c.name, c.point.line, c.point.text,
+			c.comma.line, c.comma.text).
+			offer("to flag those with a comma", "decimal", "point").
+			offer("to flag those with a point", "decimal", "comma")
 	case c.comma.line != 0:
 		return ',', nil
 	case c.point.line != 0:
@@ -205,17 +209,20 @@ func (c *column) findMark(marks decimalMarks) (byte, error) {
 func (c *column) describe(options *Options) {
 	switch {
 	case c.valueType != common.ValueTypeString && c.firstText.line != 0:
-		options.note("%q has %d cells of text, such as %.40q on line %d; they are flagged, and stay out of aggregates (see --missing and --text-column)",
+		options.note("%q has %d cells of text, such as %.40q on line %d; they are flagged, "+
+			"and stay out of aggregates (see --missing and --text-column)",
 			c.name, c.texts, c.firstText.text, c.firstText.line)
 	case c.valueType == common.ValueTypeString && c.firstFigure.line != 0:
-		options.note("%q is stored as text, although it has %.40q on line %d (see --number-column)", c.name, c.firstFigure.text, c.firstFigure.line)
+		options.note("%q is stored as text, although it has %.40q on line %d (see --number-column)", c.name,
+			c.firstFigure.text, c.firstFigure.line)
 	}
 	if c.isNumeric && c.converts {
 		options.note("%q has several units, and is stored in %s", c.name, c.units)
 	}
 }
 
-// read puts a cell's value in a reading of known type, and reports false for a placeholder. Other text is kept, and flagged.
+// read puts a cell's value in a reading of known type, and reports false for a placeholder.
+// Other text is kept, and flagged.
 func (c *column) read(text string, r *event.Reading) bool {
 	value, fits := text, true
 	switch r.Type {

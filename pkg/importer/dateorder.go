@@ -57,7 +57,8 @@ func (t *timeline) settle() error {
 	left := slices.DeleteFunc([]order{dmy, mdy, ymd}, func(o order) bool { return t.orders[o].against.line != 0 })
 	if len(left) == 0 {
 		a, b := t.orders[dmy].against, t.orders[mdy].against
-		return fmt.Errorf("the dates are in two orders: line %d has %q and line %d has %q; correct them, or give --date-order and --skip-bad",
+		return fmt.Errorf("the dates are in two orders: line %d has %q and line %d has %q; correct them, "+
+			"or give --date-order and --skip-bad",
 			a.line, a.text, b.line, b.text)
 	}
 	reason := "no other reading fits every date"
@@ -68,7 +69,8 @@ func (t *timeline) settle() error {
 		}
 	}
 	if w := t.difference(left); w.line != 0 {
-		q := ask("line %d: the date %q is ambiguous, and no other line tells which is the day and which the month", w.line, w.text)
+		q := ask("line %d: the date %q is ambiguous, and no other line tells which is the day and which the month",
+			w.line, w.text)
 		for _, o := range left {
 			q = q.offer("for "+orderWords[o], "date-order", orderNames[o])
 		}

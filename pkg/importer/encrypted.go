@@ -23,7 +23,8 @@ func (o *Options) decrypt(file *bufio.Reader) (*bufio.Reader, error) {
 	}
 	plain, err := key.ReadParts(file)
 	if errors.Is(err, crypt.ErrWrongKey) {
-		return nil, fmt.Errorf("%w. If the archive is from before a rotation, add --previous-key-file or --keys-of", err)
+		return nil, fmt.Errorf("%w. If the archive is from before a rotation, add --previous-key-file or --keys-of",
+			err)
 	} else if err != nil {
 		return nil, err
 	}

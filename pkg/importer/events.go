@@ -88,7 +88,8 @@ func (t *table) longReading(r *row, cell string) (event.Reading, bool) {
 		if data, err := base64.StdEncoding.DecodeString(cell); err == nil {
 			reading.Kind, reading.Value = event.Binary, string(data)
 		}
-	case strings.HasPrefix(reading.Type, common.ValueTypeObject) && json.Valid([]byte(cell)) && !strings.ContainsAny(cell, "\r\n"):
+	case strings.HasPrefix(reading.Type, common.ValueTypeObject) && json.Valid([]byte(cell)) &&
+		!strings.ContainsAny(cell, "\r\n"):
 		reading.Kind = event.Object
 	case class != event.Other && (!exact || t.delimiter != ','):
 		ok := c.read(cell, &reading)

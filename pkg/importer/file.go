@@ -39,8 +39,9 @@ type file struct {
 	lines []int
 }
 
-// OpenFile reads a file through, or standard input for "-", and returns an error if any of it is bad, or a *QuestionError
-// if it is ambiguous. It reads no further than the file's size at the start, so a logger may go on writing.
+// OpenFile reads a file through, or standard input for "-", and returns an error if any of it is bad,
+// or a *QuestionError if it is ambiguous.
+// It reads no further than the file's size at the start, so a logger may go on writing.
 func OpenFile(ctx context.Context, path string, options Options) (*Source, error) {
 	if path == "-" {
 		return OpenStream(ctx, os.Stdin, "", options)

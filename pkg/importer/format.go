@@ -16,7 +16,8 @@ var formatParts = [...][3]string{
 
 var (
 	letterMinutes = lazyPattern(`(?i)(hh[^a-z]?)mm`)
-	letterParts   = strings.NewReplacer("YYYY", "%Y", "yyyy", "%Y", "YY", "%y", "yy", "%y", "MMM", "%b", "MM", "%m", "mm", "%m",
+	letterParts   = strings.NewReplacer(
+		"YYYY", "%Y", "yyyy", "%Y", "YY", "%y", "yy", "%y", "MMM", "%b", "MM", "%m", "mm", "%m",
 		"DD", "%d", "dd", "%d", "HH", "%H", "hh", "%H", "SSS", "%f", "SS", "%S", "ss", "%S")
 )
 

@@ -14,8 +14,8 @@ var (
 	deviceName   = lazyPattern(`^device(name|id)?$`)
 	resourceName = lazyPattern(`^(resource(name)?|tag(name)?|metric|variable|parameter)$`)
 	// A column with one of these names is a long table's resource only if the table has one column of values.
-	seriesName = lazyPattern(`^((entity|sensor|point|datapoint|item|channel|signal|field|var|variable|metric|tag|node)` +
-		`(id|name|path)?|name|path|topic)$`)
+	seriesName = lazyPattern(`^((entity|sensor|point|datapoint|item|channel|signal|field|var|` +
+		`variable|metric|tag|node)(id|name|path)?|name|path|topic)$`)
 	valueName = lazyPattern(`^((var|tag|sensor|point)?value|val|wert|valeur|valor|reading)$`)
 )
 
@@ -116,7 +116,8 @@ func (t *table) readNames() error {
 func checkText(cells []string) error {
 	for _, cell := range cells {
 		if !utf8.ValidString(cell) {
-			return ask("%.60q is not UTF-8", cell).offerOpen("if that is the file's encoding, as it is in the West", "encoding", "windows-1252")
+			return ask("%.60q is not UTF-8", cell).
+				offerOpen("if that is the file's encoding, as it is in the West", "encoding", "windows-1252")
 		}
 	}
 	return nil
@@ -146,7 +147,8 @@ func (t *table) flagValue(column int) string {
 func (t *table) given(flag, name string) (int, error) {
 	at := indexOf(t.names, name)
 	if at < 0 {
-		return 0, fmt.Errorf("--%s %q names none of the columns %.60q", flag, name, t.names[:min(len(t.names), mostNamed)])
+		return 0, fmt.Errorf("--%s %q names none of the columns %.60q", flag, name,
+			t.names[:min(len(t.names), mostNamed)])
 	}
 	return t.take(at), nil
 }
@@ -235,7 +237,8 @@ func (t *table) findLoneValue() (value, resource int) {
 	resource = t.find(seriesName().MatchString)
 	for _, i := range t.freeColumns() {
 		name := plainName(t.names[i])
-		isMeasure := slices.ContainsFunc(t.sampled(i), isNumber) && !timeName().MatchString(name) && !qualityName().MatchString(name)
+		isMeasure := slices.ContainsFunc(t.sampled(i), isNumber) && !timeName().MatchString(name) &&
+			!qualityName().MatchString(name)
 		if i != value && i != resource && isMeasure && !identityName().MatchString(name) {
 			return -1, -1
 		}

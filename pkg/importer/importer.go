@@ -94,7 +94,9 @@ func (s *Source) Send(ctx context.Context, service client.Service) (Tally, error
 }
 
 // SendTo is Send with a function that does what Store does.
-func (s *Source) SendTo(ctx context.Context, store func(context.Context, []byte, Past) (Tally, error)) (total Tally, err error) {
+func (s *Source) SendTo(
+	ctx context.Context, store func(context.Context, []byte, Past) (Tally, error),
+) (total Tally, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	batches := make(chan batch) // the next is made while one is stored
 	group.Go(func() error {
@@ -132,7 +134,8 @@ func (s *Source) eachBatch(ctx context.Context, send func(lines []byte) error) e
 		if !s.isSummed {
 			s.ledger.addEvent(e)
 		}
-		// A row that comes back to a time goes by its id alone, or its values that equal the earlier row's would count as stored.
+		// A row that comes back to a time goes by its id alone, or its values that equal the earlier
+		// row's would count as stored.
 		comesBack := s.keepsRepeats && sent.addEvent(e) && e.Origin != b.origin
 		if comesBack {
 			e.ID = exactID(e)

@@ -93,7 +93,8 @@ func (r *renamer) device(named string) (string, error) {
 	case r.from == "":
 		r.from = strings.Clone(named)
 	case named != "" && named != r.from:
-		return "", fmt.Errorf("the file has several devices, such as %q and %q, which --device would merge; leave it out", r.from, named)
+		return "", fmt.Errorf("the file has several devices, such as %q and %q, which --device would merge; "+
+			"leave it out", r.from, named)
 	}
 	return r.to, nil
 }

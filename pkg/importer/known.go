@@ -15,7 +15,10 @@ import (
 // dropKnown takes out the readings that the store has under another event's id, where the pipeline would not find them.
 // An excerpt's may be in any event. A whole event's may be only in a table's row or an excerpt,
 // since two whole events are two however alike they are.
-func dropKnown(ctx context.Context, s *store.Store, engine *query.Engine, rules *rule.Engine, events []*event.Event, excerpts []bool, restored bool) (dropped int64, err error) {
+func dropKnown(
+	ctx context.Context, s *store.Store, engine *query.Engine, rules *rule.Engine, events []*event.Event,
+	excerpts []bool, restored bool,
+) (dropped int64, err error) {
 	if len(events) == 0 {
 		return 0, nil
 	}
@@ -68,7 +71,9 @@ func isPart(id string) bool {
 // dropEqual takes out the readings that are stored with the same resource,
 // origin and value, and no other id. One stored reading accounts for only one of them,
 // as it is or as it was before the rules. moved is the events with the origins that rules give them.
-func dropEqual(ctx context.Context, engine *query.Engine, device string, events, moved []*event.Event, onlyParts bool) (dropped int64, err error) {
+func dropEqual(
+	ctx context.Context, engine *query.Engine, device string, events, moved []*event.Event, onlyParts bool,
+) (dropped int64, err error) {
 	origins, withIDs := make([]int64, 0, len(events)), false
 	for _, e := range slices.Concat(events, moved) {
 		for i := range e.Readings {

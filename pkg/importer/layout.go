@@ -203,7 +203,8 @@ func (l *layout) noTimes(options *Options, timeColumn string) error {
 		case err == nil:
 			return errNoValues
 		case options.TimeFormat != "":
-			return fmt.Errorf("line %d: %.60q does not fit --time-format %s", next.line, text, shellWord(options.TimeFormat))
+			return fmt.Errorf("line %d: %.60q does not fit --time-format %s", next.line, text,
+				shellWord(options.TimeFormat))
 		default:
 			return fmt.Errorf("line %d: %w", next.line, notATime(text))
 		}

@@ -130,5 +130,6 @@ func notATime(text string) error {
 			offerOpen("or ms, us or ns since 1970", "time-unit", "s").
 			offerOpen("with the file's own format, if it is a date", "time-format", "%y%m%d%H%M%S")
 	}
-	return noTimeError{ask("%.60q %v", text, errNoTime).offerOpen("with the file's own format", "time-format", "%d/%m/%Y %H:%M")}
+	return noTimeError{ask("%.60q %v", text, errNoTime).
+		offerOpen("with the file's own format", "time-format", "%d/%m/%Y %H:%M")}
 }

@@ -66,13 +66,22 @@ type Flag struct {
 // Flags lists the options.
 func (o *Options) Flags() []Flag {
 	return []Flag{
-		{"device", "store under the device `NAME`, not the file's own; from core-data, take only that device", &o.Device, nil},
-		{"timezone", "the `ZONE` of times that state none, such as Europe/Berlin or +01:00 (default: UTC)", &o.Zone, nil},
+		{
+			"device", "store under the device `NAME`, not the file's own; from core-data, take only that device",
+			&o.Device, nil,
+		},
+		{
+			"timezone", "the `ZONE` of times that state none, such as Europe/Berlin or +01:00 (default: UTC)", &o.Zone,
+			nil,
+		},
 		{"start", "leave out what is before this `TIME`, such as 2025-03-01", &o.Start, nil},
 		{"end", "leave out what is at or after this `TIME`, or now", &o.End, nil},
 		{"sheet", "the `NAME` or number of a workbook's sheet", &o.Sheet, nil},
 		{"encoding", "the `NAME` of the file's encoding, such as windows-1252 (default: UTF-8)", &o.Encoding, nil},
-		{"delimiter", "the `NAME` of what parts the cells", &o.Delimiter, []string{"comma", "semicolon", "tab", "pipe"}},
+		{
+			"delimiter", "the `NAME` of what parts the cells", &o.Delimiter,
+			[]string{"comma", "semicolon", "tab", "pipe"},
+		},
 		{"header", "the `LINE` that names the columns, or none", &o.Header, nil},
 		{"units-row", "the `LINE` that gives their units, or none", &o.UnitsRow, nil},
 		{"time-column", "the `NAME` or number of the column of times, or several joined by +; " +
@@ -91,7 +100,8 @@ func (o *Options) Flags() []Flag {
 		{"text-column", "the `NAME` of a column to store as text", &o.TextColumns, nil},
 		{"missing", "a further `TEXT` that stands for no value, such as -9999", &o.Missing, nil},
 		{"treat-as", "the `KIND` of data: new or repeated data goes through rules, and repeated or restored data, " +
-			"which this store once held, is taken out of rollups", &o.TreatAs, []string{"new", "repeated", "restored", "foreign"}},
+			"which this store once held, is taken out of rollups", &o.TreatAs,
+			[]string{"new", "repeated", "restored", "foreign"}},
 		{"skip-bad", "leave out lines that cannot be read, and name them", &o.SkipBad, nil},
 	}
 }

@@ -4,7 +4,8 @@ import (
 	"slices"
 )
 
-var endName = lazyPattern(`(?i)(^|[^a-z])(end|ende|stop|to|until|till|bis|tot|fin|eind)(time|date|datum|zeit)?($|[^a-z])`)
+var endName = lazyPattern(`(?i)(^|[^a-z])(end|ende|stop|to|until|till|bis|tot|fin|eind)` +
+	`(time|date|datum|zeit)?($|[^a-z])`)
 
 // otherTime is a column of times beside the one that is used.
 type otherTime struct {

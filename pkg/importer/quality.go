@@ -84,10 +84,11 @@ func (q *quality) observe(code string) {
 // settle learns which codes are good. A bare number says nothing: 0 is good in OPC UA, and bad in OPC DA.
 func (q *quality) settle(name string, options *Options) error {
 	isPlain := func(code string) bool { return goodCode().MatchString(code) || badCode().MatchString(code) }
+	hasGoodCode := slices.ContainsFunc(q.codes, goodCode().MatchString)
 	switch {
 	case len(options.Good) > 0:
 		q.good = options.Good
-	case countOf(q.codes, isPlain) == len(q.codes), slices.ContainsFunc(q.codes, goodCode().MatchString) && len(q.codes) < mostNamed:
+	case countOf(q.codes, isPlain) == len(q.codes), hasGoodCode && len(q.codes) < mostNamed:
 		q.isPlain = true
 	case strings.Contains(plainName(name), "validity") && slices.Contains(q.codes, "1"):
 		q.good = []string{"1"}

@@ -13,7 +13,8 @@ import (
 // MaxColumns is as many as a spreadsheet has.
 const MaxColumns = 16_384
 
-// keptReturn stands for a carriage return inside the CSV reader, which would drop one before a line feed. UTF-8 has no such byte.
+// keptReturn stands for a carriage return inside the CSV reader, which would drop one before a line feed.
+// UTF-8 has no such byte.
 const keptReturn = "\xff"
 
 // dialect is how a file's text falls into cells.
@@ -34,7 +35,8 @@ type records struct {
 	unread, delimiters int
 }
 
-var errLongRow = fmt.Errorf("the row has more than %d MiB or %d cells; is a quote left open?", wire.MaxSize>>20, MaxColumns)
+var errLongRow = fmt.Errorf("the row has more than %d MiB or %d cells; is a quote left open?", wire.MaxSize>>20,
+	MaxColumns)
 
 func (d dialect) read(text io.Reader) *records {
 	r := &records{dialect: d, text: text}

@@ -57,7 +57,8 @@ func (t *table) eachRow(ctx context.Context, bad *skips, visit func(*row) error)
 		} else if titles, err := stacked.closeGap(); err != nil {
 			return err
 		} else if titles != nil {
-			footer = slices.DeleteFunc(footer, func(words lineError) bool { return slices.Contains(titles, words.line) })
+			isTitle := func(words lineError) bool { return slices.Contains(titles, words.line) }
+			footer = slices.DeleteFunc(footer, isTitle)
 		}
 		if errors.Is(err, errNoTime) {
 			start := cmp.Or(r.time, r.cells[0])

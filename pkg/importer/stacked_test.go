@@ -45,7 +45,8 @@ func TestPastedExportsOfOneMeterNeedNoAnswer(t *testing.T) {
 		{"Meter 1\nDate:,2025-04-01", "Meter 1\nDate:,2025-05-01"},
 		{"Meter 1 (01.03.2025 - 13.03.2025) page 1 of 2", "Meter 1 (14.03.2025 - 31.03.2025) page 2 of 2"},
 	} {
-		text := lines(titles[0], "time,v", "@ 08:00,1.5", "# power cut", "@ 08:30,2.0", titles[1], "time,v", "@ 09:00,2.5")
+		text := lines(titles[0], "time,v", "@ 08:00,1.5", "# power cut", "@ 08:30,2.0", titles[1], "time,v",
+			"@ 09:00,2.5")
 		want := []string{"08:00 oven v=1.5", "08:30 oven v=2.0", "09:00 oven v=2.5"}
 		require.Equal(t, want, readAnswering(t, text, "", Options{}), titles)
 	}

@@ -131,7 +131,8 @@ func (r *stampReader) readDigits(text string) (string, bool) {
 	switch {
 	case !r.hasClock && (hasDate || strings.HasPrefix(rest, ":") && len(digits) <= 2):
 		return r.readClock(digits, rest)
-	case r.count == 0 && slices.Contains([]int{8, 12, 14, 17}, len(digits)) && (digits[:2] == "19" || digits[:2] == "20"):
+	case r.count == 0 && slices.Contains([]int{8, 12, 14, 17}, len(digits)) &&
+		(digits[:2] == "19" || digits[:2] == "20"):
 		r.numbers, r.count = [3]string{digits[:4], digits[4:6], digits[6:8]}, 3
 		return text[8:], true
 	case r.count == 3 || len(digits) > 4:

@@ -42,7 +42,10 @@ func (t *Tally) add(o Tally) {
 // Store is the service's side of an import. It puts a batch of JSON Lines
 // through the pipeline as history, or none of it if a line cannot be decoded.
 // Calls must take turns.
-func Store(ctx context.Context, s *store.Store, engine *query.Engine, rules *rule.Engine, queue *ingest.Queue, lines []byte, past Past) (Tally, error) {
+func Store(
+	ctx context.Context, s *store.Store, engine *query.Engine, rules *rule.Engine, queue *ingest.Queue, lines []byte,
+	past Past,
+) (Tally, error) {
 	events, excerpts, err := decodeBatch(lines)
 	if err != nil {
 		return Tally{}, fmt.Errorf("%w: %w", ingest.ErrInvalid, err)
@@ -77,8 +80,10 @@ func decodeBatch(lines []byte) (events []*event.Event, excerpts []bool, err erro
 		}
 		readings += len(e.Readings)
 		if len(events) == MaxBatchEvents || readings > MaxBatchReadings {
-			return nil, nil, fmt.Errorf("line %d: a batch holds at most %d events and %d readings; the import command sends a file of any size",
-				number, MaxBatchEvents, MaxBatchReadings)
+			return nil, nil,
+				fmt.Errorf("line %d: a batch holds at most %d events and %d readings; "+
+					"the import command sends a file of any size",
+					number, MaxBatchEvents, MaxBatchReadings)
 		}
 		events, excerpts = append(events, e), append(excerpts, wire.CutExcerpt(e))
 	}

@@ -27,7 +27,8 @@ func readAll(text string, options Options) (readings, ids []string, err error) {
 		ids = append(ids, strings.Clone(e.ID))
 		for _, r := range e.Readings {
 			at := time.Unix(0, r.Origin).UTC().Format("2006-01-02 15:04:05.999999999")
-			readings = append(readings, strings.Join(strings.Fields(fmt.Sprintln(at, e.Device, r.Resource+"="+r.Value, r.Type, r.Units, r.Flags)), " "))
+			line := fmt.Sprintln(at, e.Device, r.Resource+"="+r.Value, r.Type, r.Units, r.Flags)
+			readings = append(readings, strings.Join(strings.Fields(line), " "))
 		}
 		return nil
 	})
@@ -40,7 +41,8 @@ func readAll(text string, options Options) (readings, ids []string, err error) {
 const clean = "time,temp,n\n2025-03-14 08:00:00,-1.5,7\n2025-03-14 20:30:00,1200.25,\n"
 
 func variants() map[string]string {
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
+	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	utf16, _ := encoder.String(strings.ReplaceAll(clean, ",", "\t"))
 	timed := func(a, b string) string {
 		return strings.NewReplacer("2025-03-14 08:00:00", a, "2025-03-14 20:30:00", b).Replace(clean)
 	}
@@ -50,22 +52,25 @@ func variants() map[string]string {
 		"utf-16 and tabs": utf16,
 		"german":          "sep=;\nDatum;Zeit;temp;n\n14.03.2025;08:00;-1,5;7\n14.03.2025;20:30;1.200,25;-\n",
 		"titles":          "Oven report,,\nDate:,2025-04-01\n,,\n\n" + clean + ",,\nTotal,1198.75,7\nEnd of data\n",
-		"spaces":          "time, \"temp\", n \n 2025-03-14 08:00:00 , −1.5, 7\n2025-03-14 20:30:00, \"1,200.25\", NA\n",
-		"joined":          strings.Replace(clean, "7\n", "7\ntime,temp,n\n", 1),
-		"reordered":       ",n,temp,when\n0,7,-1.5,2025-03-14T08:00:00Z\n1,null,1200.25,2025-03-14T21:30:00+01:00",
-		"time last":       "temp,n,\n-1.5,7,2025-03-14 08:00\n1200.25,,2025-03-14 20:30\n",
-		"no units":        strings.Replace(clean, "time,temp,n\n", ",temp,n\n-,-,-\n", 1),
-		"brackets":        strings.Replace(clean, "-1.5", "(1.5)", 1),
-		"minus last":      strings.Replace(clean, "-1.5", "1.5-", 1),
-		"full width":      strings.Replace(clean, "-1.5", "－１．５", 1),
-		"long":            "time,tag,value\n2025-03-14 08:00,temp,-1.5\n2025-03-14 08:00,n,7\n2025-03-14 20:30,temp,1200.25\n",
-		"zone in header":  strings.Replace(timed("2025-03-14 01:00", "2025-03-14 13:30"), "time", `"Date Time, GMT-07:00"`, 1),
-		"american":        timed("3/14/25 8:00 AM", "3/14/25 8:30:00\u202fp.m."),
-		"month names":     timed("14-Mar-2025 08:00", `"Friday, March 14th, 2025 8:30 PM"`),
-		"unix date":       timed("Fri Mar 14 08:00:00 UTC 2025", "14/Mar/2025:13:30:00 -0700"),
-		"compact":         timed("20250314080000", "20250314T203000Z"),
-		"epochs":          timed("1741939200.0", "1741984200000"),
-		"nanoseconds":     timed("1741939200000000", "1741984200000000000"),
+		"spaces": "time, \"temp\", n \n 2025-03-14 08:00:00 , −1.5, 7\n" +
+			"2025-03-14 20:30:00, \"1,200.25\", NA\n",
+		"joined":     strings.Replace(clean, "7\n", "7\ntime,temp,n\n", 1),
+		"reordered":  ",n,temp,when\n0,7,-1.5,2025-03-14T08:00:00Z\n1,null,1200.25,2025-03-14T21:30:00+01:00",
+		"time last":  "temp,n,\n-1.5,7,2025-03-14 08:00\n1200.25,,2025-03-14 20:30\n",
+		"no units":   strings.Replace(clean, "time,temp,n\n", ",temp,n\n-,-,-\n", 1),
+		"brackets":   strings.Replace(clean, "-1.5", "(1.5)", 1),
+		"minus last": strings.Replace(clean, "-1.5", "1.5-", 1),
+		"full width": strings.Replace(clean, "-1.5", "－１．５", 1),
+		"long": "time,tag,value\n2025-03-14 08:00,temp,-1.5\n2025-03-14 08:00,n,7\n" +
+			"2025-03-14 20:30,temp,1200.25\n",
+		"zone in header": strings.Replace(timed("2025-03-14 01:00", "2025-03-14 13:30"), "time",
+			`"Date Time, GMT-07:00"`, 1),
+		"american":    timed("3/14/25 8:00 AM", "3/14/25 8:30:00\u202fp.m."),
+		"month names": timed("14-Mar-2025 08:00", `"Friday, March 14th, 2025 8:30 PM"`),
+		"unix date":   timed("Fri Mar 14 08:00:00 UTC 2025", "14/Mar/2025:13:30:00 -0700"),
+		"compact":     timed("20250314080000", "20250314T203000Z"),
+		"epochs":      timed("1741939200.0", "1741984200000"),
+		"nanoseconds": timed("1741939200000000", "1741984200000000000"),
 	}
 }
 
@@ -73,7 +78,8 @@ func TestVariantsReadAsTheCleanFile(t *testing.T) {
 	want, wantIDs, err := readAll(clean, Options{})
 	require.NoError(t, err)
 	require.Equal(t, []string{
-		"2025-03-14 08:00:00 oven temp=-1.5 Float64", "2025-03-14 08:00:00 oven n=7 Int64", "2025-03-14 20:30:00 oven temp=1200.25 Float64",
+		"2025-03-14 08:00:00 oven temp=-1.5 Float64", "2025-03-14 08:00:00 oven n=7 Int64",
+		"2025-03-14 20:30:00 oven temp=1200.25 Float64",
 	}, want)
 	for name, text := range variants() {
 		t.Run(name, func(t *testing.T) {
@@ -95,10 +101,18 @@ func TestTables(t *testing.T) {
 		options    Options
 		want       string // the last reading, or a part of the error
 	}{
-		{"day or month", rows("01/02/2025", "01/03/2025"), Options{}, `line 2: the date "01/02/2025" is ambiguous, and no other line tells which is the day and which the month; give --date-order dmy for`},
+		{
+			"day or month", rows("01/02/2025", "01/03/2025"), Options{},
+			`line 2: the date "01/02/2025" is ambiguous, and no other line tells which is the day and which the month; ` +
+				`give --date-order dmy for`,
+		},
 		{"order given", rows("01/02/2025", "01/03/2025"), Options{DateOrder: "dmy"}, "2025-03-01 00:00:00"},
 		{"a late line tells", rows("01/02/2025", "01/13/2025", "01/03/2025"), Options{}, "2025-01-03 00:00:00"},
-		{"midnight tells", rows("1/2/2025 23:50", "1/2/2025 23:55", "2/2/2025 0:00", "2/2/2025 0:05", "3/2/2025 0:05"), Options{}, "2025-02-03 00:05:00"},
+		{
+			"midnight tells",
+			rows("1/2/2025 23:50", "1/2/2025 23:55", "2/2/2025 0:00", "2/2/2025 0:05", "3/2/2025 0:05"), Options{},
+			"2025-02-03 00:05:00",
+		},
 		{"two orders", rows("13/02/2025", "02/13/2025"), Options{}, "line 3 has"},
 		{"no such day", rows(day, day, "2025-02-30"), Options{}, "line 4: "},
 		{"far year", rows(day, "9999-01-01"), Options{}, "line 3: "},
@@ -106,19 +120,32 @@ func TestTables(t *testing.T) {
 		{"spreadsheet days given", rows("45730.3333333"), Options{TimeUnit: "excel"}, day + " 08:00:00 "},
 		{"shortened epoch", rows("1.74E+12", "1.74E+12"), Options{}, "lost digits"},
 		{"first pass", rows(fall+"01:30", fall+"02:00", fall+"02:30"), Options{Zone: berlin}, fall + "00:30"},
-		{"second pass", rows(fall+"02:00", fall+"02:30", fall+"02:00", fall+"02:30"), Options{Zone: berlin}, fall + "01:30"},
+		{
+			"second pass", rows(fall+"02:00", fall+"02:30", fall+"02:00", fall+"02:30"), Options{Zone: berlin},
+			fall + "01:30",
+		},
 		{"hourly repeat", rows(fall+"01:00", fall+"02:00", fall+"02:00"), Options{Zone: berlin}, fall + "01:00"},
-		{"newest first", rows(fall+"03:00", fall+"02:30", fall+"02:00", fall+"02:30"), Options{Zone: berlin}, fall + "00:30"},
+		{
+			"newest first", rows(fall+"03:00", fall+"02:30", fall+"02:00", fall+"02:30"), Options{Zone: berlin},
+			fall + "00:30",
+		},
 		{"named repeat", rows(fall + "02:30 CET"), Options{Zone: berlin}, fall + "01:30"},
 		{"name with no zone", rows(fall + "02:30 CET"), Options{}, "give --timezone"},
 		{"skipped hour", rows("2025-03-30 02:30"), Options{Zone: berlin}, "--timezone +01:00"},
-		{"thousand or one", "time;v\n" + day + ";1.234\n", Options{}, `line 2: the number "1.234" of "v" is ambiguous; give --decimal point for 1.234, or --decimal comma for 1234`},
+		{
+			"thousand or one", "time;v\n" + day + ";1.234\n", Options{},
+			`line 2: the number "1.234" of "v" is ambiguous; ` +
+				`give --decimal point for 1.234, or --decimal comma for 1234`,
+		},
 		{"mark given", "time;v\n" + day + ";1.234\n", Options{Decimal: "comma"}, "v=1234 Int64"},
 		{"another column tells", "time;u;v\n" + day + ";0,5;1,234\n", Options{}, "v=1.234 Float64"},
 		{"two marks", "time;v\n" + day + ";1.5\n" + day + ";1,5\n", Options{}, "two decimal marks"},
 		{"units row", "time,v\n,[°C]\n" + day + ",1.50\n", Options{}, "v=1.50 Float64 °C"},
 		{"unknown units", "when,v\n,kWp\n" + day + ",1\n", Options{}, "v=1 Int64 kWp"},
-		{"logger preamble", "TOA5,site,CR1000,7\nTIMESTAMP,RECORD,v\nTS,RN,Volts\n,,Avg\n" + day + ",1,2e3\n", Options{}, "v=2e3 Float64 Volts"},
+		{
+			"logger preamble", "TOA5,site,CR1000,7\nTIMESTAMP,RECORD,v\nTS,RN,Volts\n,,Avg\n" + day + ",1,2e3\n",
+			Options{}, "v=2e3 Float64 Volts",
+		},
 		{"unit in cells", "time,v\n" + day + ",45%\n", Options{}, "v=45 Int64 %"},
 		{"every digit", "time,v\n" + day + ",18446744073709551615\n", Options{}, "v=18446744073709551615 Uint64"},
 		{"booleans", "time,v\n" + day + ",TRUE\n", Options{}, "v=true Bool"},
@@ -132,8 +159,14 @@ func TestTables(t *testing.T) {
 		{"bad row", rows(day, day, "oops", day), Options{}, "line 4: "},
 		{"bad row skipped", rows(day, day, "oops", "2025-03-15"), Options{SkipBad: true}, "2025-03-15"},
 		{"open quote", rows(day) + day + ",\"1\n" + day + ",2\n", Options{}, "line 3: a quote is left open"},
-		{"devices merged", "time,device,v\n" + day + ",a,1\n" + day + ",b,1\n", Options{Device: "c"}, "several devices"},
-		{"cut line", `{"deviceName":"a","origin":1,"readings":[{"resourceName":"v"}]}` + "\n{\"devi", Options{}, "line 2: "},
+		{
+			"devices merged", "time,device,v\n" + day + ",a,1\n" + day + ",b,1\n", Options{Device: "c"},
+			"several devices",
+		},
+		{
+			"cut line", `{"deviceName":"a","origin":1,"readings":[{"resourceName":"v"}]}` + "\n{\"devi", Options{},
+			"line 2: ",
+		},
 		{"workbook", "PK\x03\x04", Options{}, "the workbook is damaged"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -152,8 +152,9 @@ func (l *layout) findParts(first int) {
 
 func hasFraction(cell string) bool { return isFraction(strings.TrimSuffix(cell, ".0")) }
 
-// likeliestTime takes the leftmost column that is mostly times. One that ends a span comes last, and one with a name such
-// as "time" first. Then dates come before large numbers, and times that vary before those that do not.
+// likeliestTime takes the leftmost column that is mostly times.
+// One that ends a span comes last, and one with a name such as "time" first.
+// Then dates come before large numbers, and times that vary before those that do not.
 func (l *layout) likeliestTime(options *Options) (best int) {
 	type count struct {
 		dates, epochs, named, varies, isEnd int

@@ -23,7 +23,8 @@ func (w *witness) keepFirst(line int, text string) {
 	}
 }
 
-// compactLayouts are the dates of ten digits, which look like seconds since 1970, and compactFormats the same as --time-format.
+// compactLayouts are the dates of ten digits, which look like seconds since 1970, and compactFormats the
+// same as --time-format.
 var (
 	compactLayouts = [...]string{"2006010215", "0601021504", "0201200615", "0102200615"}
 	compactFormats = [...]string{"%Y%m%d%H", "%y%m%d%H%M", "%d%m%Y%H", "%m%d%Y%H"}
@@ -136,7 +137,8 @@ func (t *timeline) instants(text string, m *moment) (early, late int64, err erro
 		}
 		late = early
 		if t.clock.nameAt(early) != m.zoneName {
-			return 0, 0, ask("the zone in %q is not that of %s", text, t.clock.zone).offerOpen("with the zone's own name", "timezone", "Europe/Berlin")
+			return 0, 0, ask("the zone in %q is not that of %s", text, t.clock.zone).
+				offerOpen("with the zone's own name", "timezone", "Europe/Berlin")
 		}
 	}
 	return early*1e9 + int64(m.nanoseconds), late*1e9 + int64(m.nanoseconds), nil
@@ -152,7 +154,8 @@ func (t *timeline) origin(line int, text string, m *moment, of series) (int64, e
 	if early != late {
 		t.repeated.keepFirst(line, text)
 		if min(e.ups, e.downs) > 1+(e.ups+e.downs)/4 {
-			return 0, fmt.Errorf("the clocks of %s showed %q twice, and the rows are in no order that tells which is meant; "+
+			return 0, fmt.Errorf("the clocks of %s showed %q twice, "+
+				"and the rows are in no order that tells which is meant; "+
 				"sort them, or give --timezone as an offset", t.clock.zone, text)
 		}
 	}

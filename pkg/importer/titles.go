@@ -91,7 +91,8 @@ func (s *stack) closeGap() (lines []int, err error) {
 			lines = append(lines, row.line)
 		case s.isPreamble(row.cells):
 		case len(row.cells) > 1 && s.names[s.time] != "" && cellAt(row.cells, s.time) == s.names[s.time]:
-			return nil, fmt.Errorf("line %d begins a table with other columns; save each table in a file of its own", row.line)
+			return nil, fmt.Errorf("line %d begins a table with other columns; save each table in a file of its own",
+				row.line)
 		case text != "":
 			unknown = append(unknown, witness{row.line, text})
 		}

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// mostLabels bounds the columns that are watched for telling series apart, and mostLabelValues what is kept of each.
+	// mostLabels bounds the columns that are watched for telling series apart, and mostLabelValues what
+	// is kept of each.
 	mostLabels, mostLabelValues = 32, 256
 	// mostWatched bounds the series whose rows are compared.
 	mostWatched = 10_000
@@ -171,7 +172,8 @@ func (t *table) doubt() error {
 		return q.offer("if it does not", "series-column", none)
 	}
 	if w := t.times.repeated; w.line != 0 {
-		t.options.note("The clocks showed %q (line %d) twice; the order of the rows tells which is meant", w.text, w.line)
+		t.options.note("The clocks showed %q (line %d) twice; the order of the rows tells which is meant", w.text,
+			w.line)
 	}
 	return nil
 }

@@ -80,15 +80,19 @@ func checkUnpackedSize(data content) error {
 	case !isWorkbook:
 		return errors.New("it is a zip file, but no .xlsx workbook; unpack it, or save the sheet as .xlsx or CSV")
 	case all > MaxWorkbookBytes:
-		return fmt.Errorf("the workbook unpacks to over the limit of %s; save the sheet as CSV", humanize.IBytes(MaxWorkbookBytes))
+		return fmt.Errorf("the workbook unpacks to over the limit of %s; save the sheet as CSV",
+			humanize.IBytes(MaxWorkbookBytes))
 	case inMemory > maxWorkbookMemory:
-		return fmt.Errorf("the workbook would take over the limit of %s of memory; save the sheet as CSV", humanize.IBytes(maxWorkbookMemory))
+		return fmt.Errorf("the workbook would take over the limit of %s of memory; save the sheet as CSV",
+			humanize.IBytes(maxWorkbookMemory))
 	}
 	return nil
 }
 
 func openWorkbook(data content, spareDir string) (*excelize.File, error) {
-	limits := excelize.Options{UnzipSizeLimit: MaxWorkbookBytes, UnzipXMLSizeLimit: largePart, TmpDir: tempDir(spareDir)}
+	limits := excelize.Options{
+		UnzipSizeLimit: MaxWorkbookBytes, UnzipXMLSizeLimit: largePart, TmpDir: tempDir(spareDir),
+	}
 	if data.path != "" {
 		return excelize.OpenFile(data.path, limits)
 	}
@@ -169,8 +173,8 @@ func writeSheet(ctx context.Context, book *excelize.File, sheet string, out io.W
 				cells[i] = look
 			} else if look != cell && strings.HasPrefix(look, dateMark) {
 				cells[i] = showSerial(cell, dayZero)
-			} else if number, err := strconv.ParseFloat(cell, 64); err == nil && look != cell && strings.Contains(cell, ".") {
-				cells[i] = strconv.FormatFloat(number, 'f', -1, 64) // 0.96 is stored as 0.95999999999999996
+			} else if look != cell && strings.Contains(cell, ".") {
+				cells[i] = shortestNumber(cell)
 			}
 		}
 		if err := cmp.Or(storedErr, shownErr, ctx.Err(), table.Write(cells)); err != nil {
@@ -215,7 +219,8 @@ func markDates(book *excelize.File) error {
 // isDateFormat goes by a format's code, or else by the numbers of the built-in formats in ECMA-376.
 func isDateFormat(id int, code string) bool {
 	if code != "" {
-		return !elapsedFormat().MatchString(code) && strings.ContainsAny(formatLiterals().ReplaceAllString(code, ""), "ymdhsYMDHS")
+		return !elapsedFormat().MatchString(code) &&
+			strings.ContainsAny(formatLiterals().ReplaceAllString(code, ""), "ymdhsYMDHS")
 	}
 	return id >= 14 && id <= 22 || id >= 27 && id <= 36 || id == 45 || id == 47 || id >= 50 && id <= 58
 }
@@ -234,4 +239,13 @@ func showSerial(cell string, dayZero time.Time) string {
 		return at.Format("15:04:05.999")
 	}
 	return at.Format("2006-01-02 15:04:05.999")
+}
+
+// shortestNumber gives 0.96 for the 0.95999999999999996 that a workbook stores. Other text stays as it is.
+func shortestNumber(text string) string {
+	number, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return text
+	}
+	return strconv.FormatFloat(number, 'f', -1, 64)
 }

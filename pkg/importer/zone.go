@@ -16,7 +16,8 @@ func ParseZone(text string) (*time.Location, error) {
 	}
 	zone, err := time.LoadLocation(text)
 	if err != nil {
-		return nil, fmt.Errorf("%q is not a time zone: give a name such as Europe/Berlin, or an offset such as +01:00", text)
+		return nil, fmt.Errorf("%q is not a time zone: give a name such as Europe/Berlin, or an offset such as +01:00",
+			text)
 	}
 	return zone, nil
 }
@@ -61,7 +62,8 @@ func (c *localClock) nameAt(instant int64) string {
 // course is where the rows of one series have got to, in nanoseconds.
 type course struct {
 	last int64
-	// lastEarly is the earlier instant of the last row's clock time, and repeats counts the rows so far in a repeated hour.
+	// lastEarly is the earlier instant of the last row's clock time, and repeats counts the rows so far
+	// in a repeated hour.
 	lastEarly int64
 	repeats   int
 	// isCoarse says that rows share clock times anyway. isPaired says that the rows of a repeated hour come two by two.
