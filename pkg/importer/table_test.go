@@ -103,8 +103,8 @@ func TestTables(t *testing.T) {
 	}{
 		{
 			"day or month", rows("01/02/2025", "01/03/2025"), Options{},
-			`line 2: the date "01/02/2025" is ambiguous, and no other line tells which is the day and which the month; ` +
-				`give --date-order dmy for`,
+			`line 2: the date "01/02/2025" is ambiguous, and no other line tells which is the day and ` +
+				`which the month; give --date-order dmy for`,
 		},
 		{"order given", rows("01/02/2025", "01/03/2025"), Options{DateOrder: "dmy"}, "2025-03-01 00:00:00"},
 		{"a late line tells", rows("01/02/2025", "01/13/2025", "01/03/2025"), Options{}, "2025-01-03 00:00:00"},

@@ -169,11 +169,12 @@ func writeSheet(ctx context.Context, book *excelize.File, sheet string, out io.W
 		looks, shownErr := shown.Columns()
 		for i, cell := range cells {
 			look := cellAt(looks, i)
-			if isBool(look) {
+			switch {
+			case isBool(look):
 				cells[i] = look
-			} else if look != cell && strings.HasPrefix(look, dateMark) {
+			case look != cell && strings.HasPrefix(look, dateMark):
 				cells[i] = showSerial(cell, dayZero)
-			} else if look != cell && strings.Contains(cell, ".") {
+			case look != cell && strings.Contains(cell, "."):
 				cells[i] = shortestNumber(cell)
 			}
 		}
