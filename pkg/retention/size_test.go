@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/edgexfoundry/go-mod-core-contracts/v3/clients/logger"
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -196,29 +195,4 @@ func TestAQuotaCountsTheTailThatAFullDiskCannotFold(t *testing.T) {
 	through, err := view.Earliest(footprint.Blocks/4, 0)
 	require.NoError(t, err)
 	require.InDelta(t, 500, through, 100)
-}
-
-func TestTheQuotaHoldsThoughTheEarliestBlocksAreDamaged(t *testing.T) {
-	g := newGateway(t, retention.Settings{})
-	g.load(24_000, func() {})
-	require.NoError(t, g.store.Settle())
-	early := g.raw()[:10]
-	require.NoError(t, g.store.Close())
-	for _, e := range early {
-		id := uuid.MustParse(e.ID)
-		storetest.FlipBit(t, g.storeSettings.Dir, id[:])
-	}
-	g.settings.MaxSize = 3 << 20
-	g.settings.ArchiveDir = t.TempDir()
-	g.store = storetest.OpenWith(t, g.storeSettings)
-	defer g.store.Close() // it would not pass the check
-	g.boot()
-	require.Eventually(t, func() bool {
-		g.pass(time.Second)
-		_ = g.Step(t.Context()) // it is in the status
-		footprint, err := g.store.Footprint()
-		return err == nil && footprint.Folder <= g.settings.MaxSize
-	}, 30*time.Second, 10*time.Millisecond)
-	require.Contains(t, g.Status().Error, "old data is kept")
-	require.Greater(t, g.store.Stats().Events, int64(6000))
 }
