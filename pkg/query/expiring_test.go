@@ -41,7 +41,11 @@ func TestFiguresAreTheSameAfterExpiry(t *testing.T) {
 				cutoff += r.Int64N((last - first) / 3)
 				expireUpTo(t, s, engine, cutoff)
 				requireSameFigures(t, raw, answer(), "minutes", seed)
-				_, err := s.ExpireRollups(t.Context(), rollup.Minutes, store.Cutoff{Seq: math.MaxUint64, Origin: cutoff - (last-first)/4})
+				hoursUpTo := cutoff - (last-first)/4
+				if seed%4 >= 2 { // as when minutes are kept no longer than readings
+					hoursUpTo = math.MaxInt64
+				}
+				_, err := s.ExpireRollups(t.Context(), rollup.Minutes, store.Cutoff{Seq: math.MaxUint64, Origin: hoursUpTo})
 				require.NoError(t, err)
 				requireSameFigures(t, raw, answer(), "hours", seed)
 			}
