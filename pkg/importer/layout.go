@@ -151,10 +151,19 @@ func (l *layout) findHeader(options *Options) {
 		if l.header >= 0 && l.rows[l.header].line+1 == row.line && isPlaceholder(cellAt(row.cells, l.time)) {
 			score -= 2 // more likely the units of the row above
 		}
-		if !l.timed[i] && score > 0 && score >= best && !l.isHeader(row.cells) {
+		if !l.timed[i] && score > 0 && score >= best && !l.isHeader(row.cells) && !l.beginsSecondTable(i) {
 			l.header, best = i, score
 		}
 	}
+}
+
+// beginsSecondTable reports whether a row names the times as the header does, although that has data below it already.
+func (l *layout) beginsSecondTable(row int) bool {
+	if l.header < 0 || !l.timed[l.header+1] {
+		return false
+	}
+	name := cellAt(l.rows[l.header].cells, l.time)
+	return name != "" && name == cellAt(l.rows[row].cells, l.time)
 }
 
 func (l *layout) isHeader(cells []string) bool {

@@ -32,6 +32,8 @@ func TestTablesUnderDifferentTitlesAreNotJoined(t *testing.T) {
 	}
 	_, _, err := readAll(lines("time,gas", early, "@ 08:30,2.5", "time,water", late), Options{SkipBad: true})
 	require.ErrorContains(t, err, "line 4 begins a table with other columns")
+	_, _, err = readAll(lines("time,gas", early, "time,water", late, "@ 09:30,81.5"), Options{})
+	require.ErrorContains(t, err, "line 3 begins a table with other columns")
 }
 
 func TestPastedExportsOfOneMeterNeedNoAnswer(t *testing.T) {
