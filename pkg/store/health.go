@@ -199,7 +199,10 @@ func (s *Store) isBeingRead() bool {
 // loadOrDegrade leaves the store readable if the disk takes no writes.
 func (s *Store) loadOrDegrade() error {
 	s.files.Resume()
-	_, _ = s.releaseSpareIfShort(s.withinLimit(largestSpare, sparesInLimit)) // opening fails if the disk does
+	largest := s.withinLimit(largestSpare, sparesInLimit)
+	if free, err := s.releaseSpareIfShort(largest); err == nil && free <= largest { // opening fails if the disk does
+		s.budget.noteTooLittle(free) // what the spare has freed is for a delete, and not for a compaction
+	}
 	err := s.load(false)
 	if err == nil {
 		return nil

@@ -62,7 +62,7 @@ func (v *version) release() {
 // load opens the database and rebuilds all that is kept in memory.
 func (s *Store) load(readOnly bool) error {
 	// Opening turns the journal into a table of its size. The compactions that follow must not borrow.
-	endBorrowing := s.files.Borrow()
+	endBorrowing := s.files.BorrowToOpen()
 	db, err := openDatabase(s.files, s.budget.tableSize, s.sizeLimit(), readOnly)
 	endBorrowing()
 	if err != nil {

@@ -32,6 +32,7 @@ type Guarded struct {
 	floor      int64 // compactions pause when no more is free
 	failure    atomic.Pointer[error]
 	borrowers  atomic.Int32
+	opening    atomic.Bool
 	batchBegan atomic.Pointer[time.Time]
 	changed    atomic.Pointer[chan struct{}] // closed to wake the paused compactions
 }
@@ -55,6 +56,13 @@ func (g *Guarded) Borrow() (done func()) {
 	return func() { g.borrowers.Add(-1) }
 }
 
+// BorrowToOpen is Borrow for the tables that an opening writes. It ends by itself at
+// the new journal, since LevelDB starts its compactions before its Open returns.
+func (g *Guarded) BorrowToOpen() (done func()) {
+	g.opening.Store(true)
+	return func() { g.opening.Store(false) }
+}
+
 // BeginBatch starts the clock that Waited reads.
 func (g *Guarded) BeginBatch() { g.batchBegan.Store(new(time.Now())) }
 
@@ -74,7 +82,7 @@ func (g *Guarded) Waited() time.Duration {
 func (g *Guarded) awaitRoom(size int) {
 	for {
 		changed := *g.changed.Load()
-		if g.borrowers.Load() > 0 || g.Waited() >= SlowWrite || g.Err() != nil {
+		if g.borrowers.Load() > 0 || g.opening.Load() || g.Waited() >= SlowWrite || g.Err() != nil {
 			return
 		}
 		usage, err := g.Usage()
@@ -118,6 +126,9 @@ func (g *Guarded) attempt(write func() error) error {
 
 // Create implements storage.Storage.
 func (g *Guarded) Create(fd storage.FileDesc) (storage.Writer, error) {
+	if fd.Type == storage.TypeJournal {
+		g.opening.Store(false)
+	}
 	file := &guardedFile{disk: g, kind: fd.Type}
 	err := g.attempt(func() (err error) {
 		file.Writer, err = g.Disk.Create(fd)
